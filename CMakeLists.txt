@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(czk VERSION 0.1.0 LANGUAGES C CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CZK_CUDA AUTO CACHE STRING "Build the CUDA backend: AUTO, ON or OFF")
+set(CZK_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+option(CZK_WERROR "Treat warnings as errors" OFF)
+option(CZK_TESTS "Build the tests" ON)
+
+include(cmake/compiler.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/layers.cmake)
+
+# A layer links only the layers before it, and tests/layers checks its includes likewise.
+czk_layer(base USES Threads::Threads PkgConfig::CRYPTO m)
+czk_layer(math USES czk_base)
+czk_layer(r1cs USES czk_math)
+czk_layer(gadgets USES czk_r1cs)
+czk_layer(backend USES czk_gadgets)
+include(cmake/cuda.cmake)
+czk_layer(groth16 USES czk_backend)
+czk_layer(filecoin USES czk_groth16 PkgConfig::YAJL)
+czk_layer(engine USES czk_filecoin)
+czk_layer(rpc USES czk_engine PkgConfig::NGHTTP2 PkgConfig::EVENT PkgConfig::PROTOBUF_C)
+include(cmake/protocol.cmake OPTIONAL)
+czk_layer(cli USES czk_rpc)
+
+add_executable(czk src/cli/main.c)
+target_link_libraries(czk PRIVATE czk_cli)
+
+if(CZK_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,21 @@
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+add_compile_definitions(_GNU_SOURCE CZK_VERSION="${PROJECT_VERSION}")
+
+set(warnings -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla)
+if(CZK_WERROR)
+  list(APPEND warnings -Werror)
+endif()
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:${warnings}>"
+  "$<$<COMPILE_LANGUAGE:C>:-Wpedantic;-Wstrict-prototypes;-Wmissing-prototypes>")
+
+if(CZK_SANITIZE)
+  set(sanitize -fsanitize=${CZK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
+  add_link_options(${sanitize})
+endif()

@@ -1,0 +1,39 @@
+# Adds the CUDA backend if there is a compiler for it. The runtime is linked statically and loads
+# the driver only when asked for a card, so the same program runs on a machine without one.
+if(NOT CZK_CUDA STREQUAL "OFF")
+  find_program(CMAKE_CUDA_COMPILER nvcc HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
+endif()
+if(CZK_CUDA STREQUAL "OFF" OR NOT CMAKE_CUDA_COMPILER)
+  if(CZK_CUDA STREQUAL "ON")
+    message(FATAL_ERROR "CZK_CUDA is ON, but there is no nvcc on PATH or under CUDA_HOME")
+  endif()
+  message(STATUS "Building without CUDA")
+  return()
+endif()
+
+# Machine code for each generation, so that no first proof waits for the driver to compile, and
+# PTX for later ones.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+  set(architectures 75-real 80-real 86-real 90)
+  foreach(newer 100 120)
+    if(known MATCHES "sm_${newer}")
+      list(APPEND architectures ${newer}-real)
+    endif()
+  endforeach()
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "Cards to compile for")
+endif()
+set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
+enable_language(CUDA)
+
+file(GLOB kernels CONFIGURE_DEPENDS src/backend/cuda/*.cu)
+add_library(czk_cuda OBJECT ${kernels})
+set_target_properties(czk_cuda PROPERTIES CUDA_STANDARD 17)
+target_include_directories(czk_cuda PRIVATE src)
+target_compile_options(czk_cuda PRIVATE -Xcompiler=-Wall,-Wextra -Xfatbin=-compress-all
+  $<$<BOOL:${CZK_WERROR}>:--Werror=all-warnings>)
+target_sources(czk_backend PRIVATE $<TARGET_OBJECTS:czk_cuda>)
+target_compile_definitions(czk_backend PRIVATE CZK_WITH_CUDA)
+find_library(CZK_CUDART cudart_static HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+target_link_libraries(czk_backend PUBLIC ${CZK_CUDART} ${CMAKE_DL_LIBS} rt stdc++)

@@ -1,0 +1,10 @@
+# Makes the static library czk_<name> from the C and C++ files under src/<name>.
+function(czk_layer name)
+  cmake_parse_arguments(LAYER "" "" USES ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${name}/*.c src/${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/cli/main\\.c$")
+  add_library(czk_${name} STATIC ${sources} ${PROJECT_SOURCE_DIR}/src/base/portable.h)
+  set_target_properties(czk_${name} PROPERTIES LINKER_LANGUAGE C)
+  target_include_directories(czk_${name} PUBLIC src)
+  target_link_libraries(czk_${name} PUBLIC ${LAYER_USES})
+endfunction()

@@ -1,0 +1,169 @@
+/* The one table of operations behind which a CPU and a card look alike.
+ *
+ * Memory is named by handle and offset. Operations on a queue run in order and may return before
+ * they have run; a failure may surface at a later call. None allocates. A caller keeps each
+ * operation short by its arguments and calls `finish` between them: those are the slices between
+ * which other work takes the device. One thread uses a queue at a time; a device serves many. */
+#pragma once
+
+#include "base/status.h"
+#include "math/curve.h"
+#include "math/windows.h"
+#include "r1cs/circuit.h"
+
+C_LINKAGE_BEGIN
+
+/* Each backend extends these with its own members. */
+typedef struct backend backend_t;
+typedef struct {
+    const backend_t *backend;
+} device_t;
+typedef struct {
+    device_t *device;
+} queue_t;
+
+typedef struct {
+    char name[96];
+    size_t total_bytes, free_bytes;
+    uint64_t allocations; /* of device or pinned memory, since the device was opened */
+} device_info_t;
+
+/* Operations need offsets that are multiples of 16 bytes. */
+typedef struct {
+    void *handle;
+    size_t offset;
+} place_t;
+
+static inline place_t place_plus(place_t place, size_t bytes) {
+    place.offset += bytes;
+    return place;
+}
+
+/* The witnesses of several partitions, end to end, with a copy of their circuit's tables. */
+typedef struct {
+    const circuit_t *circuit;
+    place_t tables, memory;
+    uint32_t partitions;
+} witnesses_t;
+
+/* Evaluations lie in bit-reversed order, and coefficients in natural order. The coset is that of
+ * the root of unity of twice the size. Interpolation leaves out the division by the size. */
+typedef enum {
+    TRANSFORM_INTERPOLATE,
+    TRANSFORM_EVALUATE_ON_COSET,
+    TRANSFORM_INTERPOLATE_ON_COSET,
+} transform_t;
+
+enum { MAX_LOG_DOMAIN = 27 };
+
+/* `banks` times 2^bank_bits running sums, in a form of the backend's choice. Zero bytes are empty
+ * buckets. `scratch` has room for `max_terms` additions in one operation. */
+typedef struct {
+    group_t group;
+    uint32_t banks, bank_bits;
+    place_t memory, scratch;
+    size_t max_terms;
+} buckets_t;
+
+/* The members of `list` among the variables [first, end). `bases` is the first member's base. */
+typedef struct {
+    list_t list;
+    uint32_t first, end;
+    place_t bases;
+} members_t;
+
+/* Bit sums give each partition one bit of a bucket's number, and this many partitions one bank. */
+enum { PARTITIONS_PER_BANK = 16 };
+
+/* Multiples of one point: entry (bank << bank_bits) + i is what bucket i of that bank stands for,
+ * that is, the point times the digit times its window's power of two. */
+typedef struct {
+    group_t group;
+    windows_t windows;
+    place_t points; /* affine */
+} multiples_t;
+
+struct backend {
+    const char *name;
+    bool uses_host_memory;
+    uint32_t chunk_points;  /* how many bases suit one operation */
+    uint32_t max_bank_bits; /* beyond this, wider windows lose to the memory system */
+    double fold_cost;       /* of folding one bucket, in additions to a bucket */
+
+    /* With no device, or no driver, this fails and says why. */
+    status_t (*count_devices)(uint32_t *count);
+    status_t (*open)(device_t **device, uint32_t ordinal);
+    void (*close)(device_t *device);
+    status_t (*describe)(device_t *device, device_info_t *info);
+    /* STATUS_NO_MEMORY leaves the device usable. The memory is not zeroed. */
+    status_t (*allocate)(device_t *device, place_t *place, size_t bytes);
+    void (*release)(device_t *device, place_t place);
+
+    /* Work on an urgent queue overtakes work that other queues have already started. */
+    status_t (*open_queue)(device_t *device, queue_t **queue, bool urgent);
+    void (*close_queue)(queue_t *queue);
+    /* Waits for the queue, and adds to `*busy_seconds` the time since the last finish that the
+     * device spent on it, by the device's own clock. */
+    status_t (*finish)(queue_t *queue, double *busy_seconds);
+
+    status_t (*zero)(queue_t *queue, place_t place, size_t bytes);
+    /* These two are done with the host's bytes when they return. */
+    status_t (*upload)(queue_t *queue, place_t to, const void *from, size_t bytes);
+    status_t (*download)(queue_t *queue, void *to, place_t from, size_t bytes);
+    /* Copies from a file beside the queue's pending work, which must not touch `to`. */
+    status_t (*read_file)(queue_t *queue, place_t to, int descriptor, uint64_t offset,
+                          size_t bytes);
+    /* Turns stored points into affine ones, in place. One that is malformed or, with
+     * `check_curve`, off the curve makes this call or the next finish fail with STATUS_BAD_KEY. */
+    status_t (*decode_points)(queue_t *queue, group_t group, place_t points, size_t count,
+                              bool check_curve);
+
+    /* Runs one stage of the circuit in every partition. */
+    status_t (*run_stage)(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
+    /* Fills a vector of the domain's size with one side's row values, as evaluations. Input i
+     * adds the row `input * 0 = 0` after the circuit's own, and the rest are zero. */
+    status_t (*evaluate_rows)(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                              uint32_t partition, side_t side);
+
+    /* Vectors hold fr_t. log_size is 1 to MAX_LOG_DOMAIN. */
+    status_t (*transform)(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform);
+    /* x[i] *= y[i] */
+    status_t (*multiply)(queue_t *queue, place_t x, place_t y, size_t count);
+    /* x[i] = x_factor x[i] + y_factor y[i], left as scalar_t. */
+    status_t (*combine)(queue_t *queue, place_t x, const fr_t *x_factor, place_t y,
+                        const fr_t *y_factor, size_t count);
+
+    size_t (*bucket_bytes)(group_t group);
+    /* Enough for either group. */
+    size_t (*scratch_bytes)(device_t *device, size_t max_terms);
+    /* Adds affine bases by the digits of scalar_t values: count * windows.count terms. */
+    status_t (*add_scalars)(queue_t *queue, const buckets_t *buckets, windows_t windows,
+                            place_t bases, place_t scalars, size_t count);
+    /* The same for the members that are field variables: members * windows.count * partitions
+     * terms. Partition p has the banks from p * windows_banks(windows) on. */
+    status_t (*add_fields)(queue_t *queue, const buckets_t *buckets, windows_t windows,
+                           const witnesses_t *witnesses, const members_t *members);
+    /* Adds the base of each member that is a bit, once in each bank, to the bucket whose number
+     * is its values in that bank's partitions: members * banks terms. Bucket 0 may be left out. */
+    status_t (*add_bits)(queue_t *queue, const buckets_t *buckets, const witnesses_t *witnesses,
+                         const members_t *members);
+    /* Gives the host bank_bits + 1 points (g1_t or g2_t) for each bank, and spoils the buckets.
+     * Point j sums the buckets whose number has bit j set; the last point sums them all. */
+    status_t (*fold)(queue_t *queue, void *sums, const buckets_t *buckets);
+
+    /* For keys: stored[i] is the table's point times the fr_t factors[i], as a file stores it. */
+    status_t (*multiply_fixed)(queue_t *queue, place_t stored, const multiples_t *multiples,
+                               place_t factors, size_t count);
+};
+
+extern const backend_t cpu_backend;
+extern const backend_t cuda_backend; /* in a build without CUDA it finds no device, and says so */
+
+typedef enum { BACKEND_AUTO, BACKEND_CPU, BACKEND_CUDA } backend_choice_t;
+
+/* "auto", "cpu" or "cuda". */
+status_t backend_choice_parse(backend_choice_t *choice, const char *name);
+/* Logs what BACKEND_AUTO chose, and why. BACKEND_CUDA without a usable card is an error. */
+status_t backend_choose(const backend_t **backend, backend_choice_t choice);
+
+C_LINKAGE_END

@@ -1,0 +1,22 @@
+/* Whole reads and writes. Messages name the file, except where only a descriptor is given. */
+#pragma once
+
+#include "base/status.h"
+
+C_LINKAGE_BEGIN
+
+/* The caller frees `*bytes`, which has a zero byte after its end. Works on pipes too. */
+status_t file_read(uint8_t **bytes, size_t *length, const char *path);
+status_t file_write(const char *path, const void *bytes, size_t length);
+
+/* A file that ends early is STATUS_IO. */
+status_t file_read_at(int descriptor, void *bytes, size_t length, uint64_t offset);
+status_t file_write_at(int descriptor, const void *bytes, size_t length, uint64_t offset);
+
+/* As file_read_at, on all threads: one thread copies from the page cache at a few GB/s. */
+status_t file_read_parallel(int descriptor, void *bytes, size_t length, uint64_t offset);
+
+/* Like mkdir -p. */
+status_t file_make_folders(const char *path);
+
+C_LINKAGE_END

@@ -1,0 +1,68 @@
+#include "base/log.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/status.h"
+#include "base/text.h"
+
+static log_level_t threshold = LOG_LEVEL_INFO;
+static log_style_t line_style = LOG_STYLE_PLAIN;
+
+void log_configure(log_level_t level, log_style_t style) {
+    threshold = level;
+    line_style = style;
+}
+
+static void append_time(text_t *line) {
+    struct timespec now;
+    struct tm utc;
+    char seconds[32];
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+    (void)strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
+    text_printf(line, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+}
+
+static void append_on_one_line(text_t *line, const char *message) {
+    for (const char *at = message; *at; at++) {
+        if ((unsigned char)*at < ' ' || *at == '\x7f')
+            text_printf(line, "\\x%02x", (unsigned)*at);
+        else
+            text_append(line, at, 1);
+    }
+}
+
+void log_write(log_level_t level, const char *format, ...) {
+    static const char *const names[] = {"error", "warn", "info", "debug"};
+    static const char *const plain_prefixes[] = {"error: ", "warning: ", "", ""};
+    if (level > threshold)
+        return;
+    char message[STATUS_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    text_t line = {0};
+    switch (line_style) {
+    case LOG_STYLE_PLAIN:
+        text_printf(&line, "czk: %s", plain_prefixes[level]);
+        append_on_one_line(&line, message);
+        break;
+    case LOG_STYLE_TEXT:
+        append_time(&line);
+        text_printf(&line, " %-5s ", names[level]);
+        append_on_one_line(&line, message);
+        break;
+    case LOG_STYLE_JSON:
+        text_printf(&line, "{\"time\":\"");
+        append_time(&line);
+        text_printf(&line, "\",\"level\":\"%s\",\"message\":", names[level]);
+        text_json_string(&line, message);
+        text_printf(&line, "}");
+        break;
+    }
+    (void)fprintf(stderr, "%s\n", line.failed ? "czk: no memory for a log line" : line.bytes);
+    text_free(&line);
+}

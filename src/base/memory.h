@@ -1,0 +1,29 @@
+/* Host allocation. All of it passes through here, so that failure has one message. */
+#pragma once
+
+#include "base/status.h"
+
+C_LINKAGE_BEGIN
+
+/* Zeroed memory for `count` items, aligned to 16 bytes; release it with free(). On failure the
+ * message is set and the result is NULL. */
+void *memory_allocate(size_t count, size_t item_bytes);
+
+/* Makes the array at `*items_address` hold at least `needed` items, at least doubling it. New
+ * items are not zeroed, and a failure leaves the array as it was. */
+status_t memory_reserve(void *items_address, size_t *capacity, size_t needed, size_t item_bytes);
+
+/* Zeroed pages straight from the kernel, huge where it allows: for vectors of many megabytes. */
+void *memory_map(size_t bytes);
+void memory_unmap(void *pages, size_t bytes);
+
+/* Gives a status: TRY(ALLOCATE(items, count)). */
+#define ALLOCATE(pointer, count)                                                                   \
+    (((pointer) = (__typeof__(pointer))memory_allocate(count, sizeof(__typeof__(*(pointer)))))     \
+         ? STATUS_OK                                                                               \
+         : STATUS_NO_MEMORY)
+
+#define RESERVE(pointer, capacity, needed)                                                         \
+    memory_reserve(&(pointer), &(capacity), needed, sizeof(__typeof__(*(pointer))))
+
+C_LINKAGE_END

@@ -1,0 +1,12 @@
+/* The subcommands. Each takes its own name as argv[0], and gives the process's exit status. */
+#pragma once
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+
+int command_circuit(int argc, char **argv);
+int command_witness(int argc, char **argv);
+int command_gen(int argc, char **argv);
+int command_setup(int argc, char **argv);
+int command_prove(int argc, char **argv);
+int command_verify(int argc, char **argv);
+int command_serve(int argc, char **argv);

@@ -1,0 +1,30 @@
+/* Finding a circuit's key files, and telling the network's from any other. */
+#pragma once
+
+#include <limits.h>
+
+#include "filecoin/circuit_id.h"
+#include "groth16/key_file.h"
+
+typedef enum { KEY_PARAMS, KEY_VK } key_part_t;
+
+/* The name that the network gives the file. */
+const char *key_file_name(circuit_id_t id, key_part_t part);
+
+typedef struct {
+    /* From --params or srs.param_cache. If NULL: FIL_PROOFS_PARAMETER_CACHE, or else the first of
+     * cuzk's and Curio's default folders that holds the file. */
+    const char *folder;
+    bool allow_dev_keys;
+} key_source_t;
+
+/* STATUS_BAD_KEY, naming the file and the folders tried, if it is not there. */
+status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
+                  key_part_t part);
+
+/* Reads the .vk, and refuses one that is not the network's unless the source allows that. */
+status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, circuit_id_t id);
+
+/* Opens the .params, and checks that it belongs to `key`. */
+status_t key_open_params(params_file_t **file, const key_source_t *source, circuit_id_t id,
+                         const verifying_key_t *key);

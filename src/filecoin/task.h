@@ -1,0 +1,34 @@
+/* A decoded request: all that the prover and the verifier need. It does not refer to the request.
+ * Bad data is STATUS_BAD_INPUT, with a message that says where and what. */
+#pragma once
+
+#include "filecoin/request.h"
+#include "math/fr.h"
+#include "r1cs/circuit.h"
+
+typedef struct {
+    circuit_id_t circuit;
+    uint32_t partitions;
+    /* Partition p's advice (see witness_t) starts at advice[p * advice_count]. Its first
+     * `inputs` values are the public inputs, derived from the request as the network derives
+     * them, so the same array serves the verifier. */
+    uint32_t advice_count, inputs;
+    scalar_t *advice;
+    size_t held_bytes;
+    struct vanilla *vanilla; /* what task_check reads */
+} task_t;
+
+/* Parses the payload, derives the challenges and lays out the advice. Hashes no Merkle path. */
+status_t task_decode(task_t **task, const request_t *request);
+void task_free(task_t *task);
+
+/* Recomputes every path and label on the host. If it passes, every row of the circuit holds. For
+ * a PoSt the message names every bad sector. */
+status_t task_check(const task_t *task);
+
+/* Whether to leave the check to the backend's witness pass, and call task_check only if that
+ * gives STATUS_UNSATISFIED. True for a PoSt, whose check costs as much as its witness. */
+bool task_defers_check(const task_t *task);
+
+/* Builds a circuit's templates and layout; free it with circuit_free. */
+status_t circuit_build(circuit_t **circuit, circuit_id_t id);

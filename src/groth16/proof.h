@@ -1,0 +1,26 @@
+/* A Groth16 proof, and the values that hide its witness. */
+#pragma once
+
+#include "base/status.h"
+#include "math/curve.h"
+
+enum { PROOF_BYTES = 192 };
+
+typedef struct {
+    g1_affine_t a;
+    g2_affine_t b;
+    g1_affine_t c;
+} proof_t;
+
+typedef struct {
+    fr_t r, s;
+} blinding_t;
+
+/* Compressed A, B and C. */
+void proof_encode(uint8_t bytes[PROOF_BYTES], const proof_t *proof);
+/* As strict as the network: each point in its subgroup, and none at infinity. Otherwise
+ * STATUS_INVALID_PROOF. */
+status_t proof_decode(proof_t *proof, const uint8_t bytes[PROOF_BYTES]);
+
+/* From the operating system's random source. */
+status_t blinding_draw(blinding_t *blinding);

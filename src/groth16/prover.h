@@ -1,0 +1,71 @@
+/* Groth16 proving on one device, for any number of threads.
+ *
+ * Calls take turns by the priority of their thread's work_t, then by arrival. A more urgent call
+ * starts at once, and the others pause at the end of their slice. If it needs their memory they
+ * give it up and later resume, having lost at most the step in flight. Cancelling a call's
+ * work_t ends it within a slice.
+ *
+ * Keys stream from their files, that is from the page cache, under the arithmetic. Device memory
+ * that no proof needs keeps decoded pieces of them, and workspaces are kept for the next proof. */
+#pragma once
+
+#include "backend/backend.h"
+#include "groth16/key_file.h"
+#include "groth16/proof.h"
+#include "groth16/timings.h"
+
+typedef struct prover prover_t;
+typedef struct proving_key proving_key_t;
+
+typedef struct {
+    const backend_t *backend;
+    uint32_t ordinal;
+    size_t memory_cap;     /* for workspaces and kept keys together; 0: what the device has */
+    size_t memory_left;    /* stays free on the device, for other programs */
+    uint32_t chunk_points; /* bases in one piece of a key; 0: the backend's choice */
+} prover_options_t;
+
+typedef struct {
+    device_info_t device;
+    size_t held_bytes; /* by this prover */
+    uint64_t slices;   /* finished so far: while a call is active, a hung device stops this */
+} prover_info_t;
+
+status_t prover_open(prover_t **prover, const prover_options_t *options);
+/* After its keys have been dropped. */
+void prover_close(prover_t *prover);
+status_t prover_describe(prover_t *prover, prover_info_t *info);
+/* Gives the device back all memory that is neither in use nor a resident key's. */
+void prover_trim(prover_t *prover);
+
+/* Cheap: checks that the file fits the circuit, and reads no list. Both must outlive the key.
+ * A `resident` key, once used, keeps its bases and a workspace whatever else needs memory. */
+status_t prover_add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
+                        const params_file_t *file, bool resident);
+/* Not while a call uses the key. Gives the device bytes that were freed. */
+size_t prover_drop_key(prover_t *prover, proving_key_t *key);
+/* Does what a first proof of that many partitions would: makes its workspace, and keeps as much
+ * of the key on the device as fits. */
+status_t prover_warm(prover_t *prover, proving_key_t *key, uint32_t partitions);
+/* Reads the whole file again, and checks that every base is on the curve. Forgets kept pieces. */
+status_t prover_check_key(prover_t *prover, proving_key_t *key);
+
+/* The least device memory in which that many partitions can be proved together. */
+size_t prover_least_bytes(const prover_t *prover, const proving_key_t *key, uint32_t partitions);
+
+enum { MAX_PARTITIONS = 64 };
+
+/* Partitions of one circuit, of one request or of several. They share passes over the key. */
+typedef struct {
+    uint32_t partitions;
+    const scalar_t *advice[MAX_PARTITIONS]; /* as in witness_t */
+    const blinding_t *blinding;             /* for every partition; NULL: fresh random values */
+    void (*on_progress)(void *context, uint32_t partitions_done); /* may be NULL */
+    void *context;
+} batch_t;
+
+/* Writes PROOF_BYTES for each partition, unverified, and adds to `timings`. A witness that fails
+ * a check gives STATUS_UNSATISFIED before any transform or sum has started. Work that can never
+ * fit gives STATUS_NO_MEMORY at once, with the amount needed. */
+status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
+                      const batch_t *batch);

@@ -1,0 +1,25 @@
+/* Picks the limb arithmetic: 64-bit limbs on the host, 32-bit limbs on a card. Both store the
+ * same bytes. A test defines NARROW_LIMBS to run the card's arithmetic on the host.
+ *
+ * Each gives these, on n limbs, for a modulus p below 2^(n * LIMB_BITS - 1), with operands and
+ * results in [0, p), and outputs that may be inputs:
+ *   limbs_add, limbs_sub        plain, giving the carry or the borrow
+ *   modular_add, modular_sub
+ *   montgomery_mul              a b / 2^(n * LIMB_BITS)
+ *   montgomery_sqr
+ *   montgomery_mul_add          (a b + c d) / 2^(n * LIMB_BITS) with one reduction; p must be
+ *                               below a third of the radix, which holds for Fp and not for Fr */
+#pragma once
+
+#if defined(__CUDA_ARCH__) || defined(NARROW_LIMBS)
+#include "math/limb32.h"
+#else
+#include "math/limb64.h"
+#endif
+
+/* A card needs its products inlined to keep operands in registers. The host gains nothing. */
+#ifdef __CUDACC__
+#define FIELD_PRODUCT SHARED
+#else
+#define FIELD_PRODUCT SHARED_CALL
+#endif

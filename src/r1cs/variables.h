@@ -1,0 +1,67 @@
+/* Variables are numbered as Groth16 lists them: the constant one, the other inputs, then the
+ * private variables. Each is a bit, stored packed, or a field element, stored in a slot; inputs
+ * are field elements. The tables here turn a variable into its slot and its place in each list
+ * of the key, in constant time and one byte for each variable. */
+#pragma once
+
+#include "base/bits.h"
+
+/* The lists of a key that have one base for each of some variables. */
+typedef enum {
+    LIST_L, /* every private variable */
+    LIST_A, /* every input, and the private variables that occur in A */
+    LIST_B, /* the variables that occur in B */
+    LIST_COUNT,
+} list_t;
+
+/* 32 variables: bit i of a mask is variable 32 * block + i. Counts are of all earlier blocks.
+ * There are variables / 32 + 1 blocks, so that ranks can be taken at the very end too. */
+typedef struct ALIGNED(16) {
+    uint32_t is_field, in_a, in_b;
+    uint32_t fields_before, a_before, b_before, a_fields_before, b_fields_before;
+} variable_block_t;
+
+typedef struct {
+    const variable_block_t *blocks;
+    uint32_t inputs;
+} variable_index_t;
+
+SHARED uint32_t ones_below(uint32_t mask, uint32_t variable) {
+    return count_ones(mask & ((1U << (variable % 32)) - 1));
+}
+
+SHARED bool variable_is_field(variable_index_t index, uint32_t variable) {
+    return (index.blocks[variable / 32].is_field >> (variable % 32) & 1) != 0;
+}
+
+/* The field variables before this one. */
+SHARED uint32_t variable_slot(variable_index_t index, uint32_t variable) {
+    const variable_block_t *block = &index.blocks[variable / 32];
+    return block->fields_before + ones_below(block->is_field, variable);
+}
+
+SHARED bool list_has(variable_index_t index, list_t list, uint32_t variable) {
+    if (list == LIST_L)
+        return variable >= index.inputs;
+    const variable_block_t *block = &index.blocks[variable / 32];
+    return ((list == LIST_A ? block->in_a : block->in_b) >> (variable % 32) & 1) != 0;
+}
+
+/* The list's members before this variable: the position of its base. */
+SHARED uint32_t list_rank(variable_index_t index, list_t list, uint32_t variable) {
+    if (list == LIST_L)
+        return variable < index.inputs ? 0 : variable - index.inputs;
+    const variable_block_t *block = &index.blocks[variable / 32];
+    return list == LIST_A ? block->a_before + ones_below(block->in_a, variable)
+                          : block->b_before + ones_below(block->in_b, variable);
+}
+
+/* The list's field members before this variable. */
+SHARED uint32_t list_field_rank(variable_index_t index, list_t list, uint32_t variable) {
+    if (list == LIST_L)
+        return variable < index.inputs ? 0 : variable_slot(index, variable) - index.inputs;
+    const variable_block_t *block = &index.blocks[variable / 32];
+    return list == LIST_A
+               ? block->a_fields_before + ones_below(block->in_a & block->is_field, variable)
+               : block->b_fields_before + ones_below(block->in_b & block->is_field, variable);
+}

@@ -1,0 +1,60 @@
+/* One partition's compact witness, wherever it lives. Its memory starts zeroed but for the advice.
+ */
+#pragma once
+
+#include "base/bits.h"
+#include "math/fr.h"
+
+/* What fixes the size of a witness. */
+typedef struct {
+    uint32_t variables; /* inputs included */
+    uint32_t fields;    /* variables that are field elements */
+    uint32_t advice;    /* values that the request supplies */
+} witness_shape_t;
+
+typedef struct {
+    uint32_t *fault; /* set by a gadget whose check fails */
+    /* The inputs, from the constant one on, then every value that no gadget can compute, such as
+     * a Merkle sibling, in the order of the layout. All are in the field. */
+    const scalar_t *advice;
+    fr_t *fields;   /* by slot */
+    uint32_t *bits; /* by variable; zero at field variables */
+} witness_t;
+
+/* Offsets within a witness's memory, which has the members above in that order. */
+enum { WITNESS_FAULT_OFFSET = 0, WITNESS_ADVICE_OFFSET = 32 };
+
+SHARED size_t witness_fields_offset(witness_shape_t shape) {
+    return WITNESS_ADVICE_OFFSET + (size_t)shape.advice * sizeof(scalar_t);
+}
+
+SHARED size_t witness_bits_offset(witness_shape_t shape) {
+    return witness_fields_offset(shape) + (size_t)shape.fields * sizeof(fr_t);
+}
+
+SHARED size_t witness_bytes(witness_shape_t shape) {
+    return round_up(witness_bits_offset(shape) + ((size_t)shape.variables / 32 + 2) * 4, 256);
+}
+
+/* The witness of one partition, of several that lie end to end in `memory`. */
+SHARED witness_t witness_at(void *memory, witness_shape_t shape, uint32_t partition) {
+    char *base = (char *)memory + partition * witness_bytes(shape);
+    witness_t witness = {(uint32_t *)(void *)base,
+                         (const scalar_t *)(void *)(base + WITNESS_ADVICE_OFFSET),
+                         (fr_t *)(void *)(base + witness_fields_offset(shape)),
+                         (uint32_t *)(void *)(base + witness_bits_offset(shape))};
+    return witness;
+}
+
+SHARED uint32_t witness_bit(witness_t witness, uint32_t variable) {
+    return atomic_read_bits(&witness.bits[variable / 32]) >> (variable % 32) & 1;
+}
+
+/* Stores 32 bits from `variable` on. Zeros change nothing, so fewer bits need no count. */
+SHARED void witness_set_bits(witness_t witness, uint32_t variable, uint32_t bits) {
+    uint64_t spread = (uint64_t)bits << (variable % 32);
+    if ((uint32_t)spread)
+        atomic_set_bits(&witness.bits[variable / 32], (uint32_t)spread);
+    if (spread >> 32)
+        atomic_set_bits(&witness.bits[variable / 32 + 1], (uint32_t)(spread >> 32));
+}
