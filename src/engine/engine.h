@@ -1,0 +1,112 @@
+/* Jobs from request to verified proof: queue, priorities, memory, keys and cards. No sockets.
+ *
+ * Any thread may call, and only engine_open and engine_close wait. Each callback runs exactly
+ * once, on any thread, perhaps before the call that was given it returns. It must not block or
+ * call the engine, and its arguments last only until it returns. A call that fails or refuses
+ * never runs its completion callback. */
+#pragma once
+
+#include "base/text.h"
+#include "engine/snapshot.h"
+#include "filecoin/request.h"
+
+typedef struct engine engine_t;
+
+/* Finds the cards, starts their processes, and begins to load keys in the background. A process
+ * is this program, run again with CARD_COMMAND. */
+status_t engine_open(engine_t **engine, const engine_options_t *options);
+/* Cancels what is left, and returns when every callback has run. */
+void engine_close(engine_t *engine);
+
+#define CARD_COMMAND "card"
+/* The whole life of such a process. */
+status_t engine_serve_card(void);
+
+/* ---- Jobs ---- */
+
+typedef struct {
+    const char *request_id; /* copied; if empty, a UUID is drawn */
+    uint32_t priority;      /* as on the wire: 0 is the kind's own, and an unknown one normal */
+    request_t request;      /* of a valid kind; what it points to must last until `release` */
+    size_t bytes;           /* that `release` frees; they count against the budget until then */
+    /* Always runs, also after a refusal; for a job, as soon as it is decoded. May take its time. */
+    void (*release)(void *owner);
+    void *owner;
+} submission_t;
+
+typedef enum {
+    ADMITTED,
+    REFUSED_FULL,     /* the queue or its memory: RESOURCE_EXHAUSTED */
+    REFUSED_DRAINING, /* UNAVAILABLE */
+} admission_t;
+
+/* What engine_prove and engine_submit would answer now, for a request of that size. A refusal
+ * leaves its cause in status_message(). Seal jobs never cause a PoSt to be refused. */
+admission_t engine_would_admit(engine_t *engine, proof_kind_t kind, size_t bytes);
+
+typedef struct {
+    const char *job_id;
+    /* Completed, failed or cancelled; after engine_abandon, wherever the job then was. */
+    job_state_t state;
+    const char *message; /* empty unless it failed or was cancelled */
+    const uint8_t *proof;
+    size_t proof_bytes;
+    uint64_t queue_wait_ms, srs_load_ms, synthesis_ms, gpu_compute_ms, total_ms;
+} job_result_t;
+
+typedef void (*job_callback_t)(void *context, const job_result_t *result);
+/* Names one wait for a result. Never 0. */
+typedef uint64_t ticket_t;
+
+/* A job for this caller alone: its id is the request's, and its result is not stored. */
+admission_t engine_prove(engine_t *engine, ticket_t *ticket, const submission_t *submission,
+                         job_callback_t on_result, void *context);
+
+typedef struct {
+    char *job_id;            /* the caller frees it */
+    uint32_t queue_position; /* unfinished jobs that go before it */
+} receipt_t;
+
+/* A job whose result is stored. Its id is the request's, unless that names a stored job that is
+ * unfinished or completed: then "#" and a number are appended. */
+admission_t engine_submit(engine_t *engine, receipt_t *receipt, const submission_t *submission);
+
+/* Waits for a job of engine_submit. STATUS_BAD_INPUT if the id is unknown. */
+status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
+                      job_callback_t on_result, void *context);
+
+/* For a deadline, a timeout or a client that left: runs the callback now, unless it has run. The
+ * job is cancelled if the ticket is from engine_prove. */
+void engine_abandon(engine_t *engine, ticket_t ticket);
+
+/* Cancels every unfinished job with that job id or request id. Whether one had left the queue. */
+bool engine_cancel(engine_t *engine, const char *id);
+
+/* ---- Keys ---- */
+
+typedef struct {
+    status_t status;
+    const char *message;
+    bool was_loaded;       /* before the call */
+    uint64_t milliseconds; /* of engine_preload */
+    uint64_t freed_bytes;  /* by engine_evict, on the host */
+} key_result_t;
+
+typedef void (*key_callback_t)(void *context, const key_result_t *result);
+
+/* Loads the key as far as the budget allows, and warms the cards with it. */
+status_t engine_preload(engine_t *engine, circuit_id_t circuit, key_callback_t on_done,
+                        void *context);
+/* Frees the key on host and cards. The result is STATUS_USAGE while jobs use it. */
+status_t engine_evict(engine_t *engine, circuit_id_t circuit, key_callback_t on_done,
+                      void *context);
+
+/* ---- State ---- */
+
+/* Refuses seal jobs from now on, and calls back when no job is left. PoSt is served until
+ * engine_close; the caller bounds the wait. Call it once. */
+void engine_drain(engine_t *engine, void (*on_drained)(void *context), void *context);
+
+status_t engine_snapshot(engine_t *engine, engine_snapshot_t **snapshot);
+/* Appends Prometheus's text format. */
+status_t engine_metrics(engine_t *engine, text_t *text);

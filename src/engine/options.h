@@ -1,0 +1,43 @@
+/* What the configuration tells the engine. Comments name the keys. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/log.h"
+#include "filecoin/keys.h"
+
+enum { MAX_CARDS = 32, NO_POST_CARD = -1 };
+
+typedef struct {
+    backend_choice_t backend;
+    /* gpus.devices; none: every card. Each entry gets a process, so an ordinal may be listed
+     * twice. On the CPU only the count matters. */
+    uint32_t ordinals[MAX_CARDS];
+    size_t ordinal_count;
+    /* gpus.post_device: seal jobs stay off the first entry that has this ordinal. */
+    int64_t post_ordinal;
+    size_t card_memory_cap;   /* gpus.memory_cap; 0: what the card has */
+    size_t card_memory_left;  /* gpus.memory_reserve: stays free for other programs */
+    double card_idle_seconds; /* gpus.idle_release: then all but WinningPoSt's share goes back */
+    double card_hang_seconds; /* gpus.hang_timeout: a card that ends no slice is restarted */
+    size_t card_threads;      /* gpus.gpu_threads: in each card's process; 0: every CPU */
+    size_t host_threads;      /* synthesis.threads: to decode, check and verify; 0: every CPU */
+
+    size_t memory_budget; /* memory.total_budget; 0: the host's or cgroup's, less the margin */
+    size_t memory_margin; /* memory.safety_margin */
+    double
+        key_idle_seconds; /* memory.eviction_min_idle: before a host short of memory gets a key */
+
+    size_t max_queue;      /* scheduler.max_queue: unfinished seal jobs, and as many PoSt jobs */
+    size_t max_results;    /* scheduler.max_results: of engine_submit; the oldest go first */
+    size_t max_batch_size; /* scheduler.max_batch_size */
+    size_t lookahead;      /* pipeline.synthesis_lookahead: batches made ready for each card */
+
+    key_source_t keys;           /* srs.param_cache and --dev-keys; must outlive the engine */
+    bool preload[CIRCUIT_COUNT]; /* srs.preload, by circuit_id_index */
+
+    /* For the cards' processes. */
+    log_level_t log_level;
+    log_style_t log_style;
+} engine_options_t;
+
+engine_options_t engine_default_options(void);

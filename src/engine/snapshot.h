@@ -1,0 +1,83 @@
+/* The engine's state at one moment: all that GetStatus, /status and health show. */
+#pragma once
+
+#include "base/work.h"
+#include "engine/options.h"
+
+/* In the order that a job passes them. */
+typedef enum {
+    JOB_QUEUED,
+    JOB_PREPARING, /* being decoded and checked */
+    JOB_READY,     /* waits for its key or a card */
+    JOB_PROVING,
+    JOB_VERIFYING,
+    JOB_COMPLETED,
+    JOB_FAILED,
+    JOB_CANCELLED,
+} job_state_t;
+
+typedef struct {
+    char *id;
+    proof_kind_t kind;
+    priority_t priority;
+    job_state_t state;
+    uint32_t partitions, partitions_done; /* both 0 until the request is decoded */
+    double age_seconds;
+    double synthesis_seconds, gpu_seconds; /* as in job_result_t; 0 until known */
+} job_snapshot_t;
+
+typedef struct {
+    uint32_t ordinal;
+    char name[96];
+    size_t total_bytes, free_bytes, held_bytes; /* as of the last second */
+    bool usable;                                /* false while it starts, or cannot */
+    bool kept_for_post;
+    int process; /* its id; 0 if there is none */
+    uint64_t restarts;
+    const job_snapshot_t *job; /* the one that has the card; NULL when idle */
+    double busy_seconds;       /* with that job */
+} card_snapshot_t;
+
+/* The values are those of the protocol. */
+typedef enum {
+    KEY_HOT,  /* held in host memory */
+    KEY_WARM, /* open, and read through the page cache: being loaded, or beyond the budget */
+} key_tier_t;
+
+typedef struct {
+    circuit_id_t circuit;
+    key_tier_t tier;
+    uint64_t bytes, held_bytes;
+    uint32_t users;
+    double idle_seconds;
+    bool evictable;
+} key_snapshot_t;
+
+typedef struct {
+    uint32_t pending, in_progress; /* pending: JOB_QUEUED */
+    uint64_t completed, failed, cancelled;
+} kind_snapshot_t;
+
+enum { DEGRADED_BYTES = 512 };
+
+typedef struct {
+    double uptime_seconds;
+    const char *backend; /* "cpu" or "cuda" */
+    bool draining;
+    char degraded[DEGRADED_BYTES];     /* why; empty when all is well */
+    size_t budget_bytes, used_bytes;   /* of host memory: keys and jobs */
+    size_t locked_bytes;               /* the part of used_bytes that cannot be paged out */
+    size_t max_preparing;              /* how many jobs of one priority are decoded at once */
+    kind_snapshot_t kinds[KIND_COUNT]; /* by kind - 1 */
+    card_snapshot_t cards[MAX_CARDS];
+    size_t card_count;
+    key_snapshot_t keys[CIRCUIT_COUNT];
+    size_t key_count;
+    job_snapshot_t *jobs; /* unfinished ones, most urgent first, then those of the last 30 s */
+    size_t job_count;
+} engine_snapshot_t;
+
+void engine_snapshot_free(engine_snapshot_t *snapshot);
+
+/* cuzk's names: "porep-c2" and the like. */
+const char *kind_status_name(proof_kind_t kind);
