@@ -1,3 +1,90 @@
-int main(void) {
-    return 2;
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "cli/options.h"
+
+typedef struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary; /* NULL hides the command */
+} command_t;
+
+static int command_help(int argc, char **argv);
+static int command_version(int argc, char **argv);
+
+static const command_t commands[] = {
+    {"help", command_help, "Show this list, or the help of one command"},
+    {"--help", command_help, NULL},
+    {"-h", command_help, NULL},
+    {"--version", command_version, NULL},
+    {"-V", command_version, NULL},
+};
+
+static void print_commands(FILE *stream) {
+    (void)fprintf(stream, "czk makes Filecoin's Groth16 proofs, on a GPU or on the CPU.\n\n"
+                          "Usage: czk COMMAND [ARGUMENTS]\n\nCommands:\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (commands[i].summary)
+            (void)fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
+    }
+    (void)fprintf(stream, "\nEach command has --help, with an example. czk --version prints the "
+                          "version.\nExit status: 0 done, 1 failed or invalid, 2 wrong usage or "
+                          "configuration.\n");
+}
+
+static int run_command(const char *name, int argc, char **argv) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(commands[i].name, name) == 0)
+            return commands[i].run(argc, argv);
+    }
+    return exit_status_of(failure(STATUS_USAGE, "unknown command \"%s\"; see czk --help", name));
+}
+
+static int command_help(int argc, char **argv) {
+    if (argc > 1 && argv[1][0] != '-')
+        return run_command(argv[1], 2, (char *[]){argv[1], "--help", NULL});
+    print_commands(stdout);
+    return exit_status_of(STATUS_OK);
+}
+
+static int command_version(int argc, char **argv) {
+    (void)argc;
+    (void)argv;
+    printf("czk %s\n", CZK_VERSION);
+    return exit_status_of(STATUS_OK);
+}
+
+static bool is_hidden_command(const char *word) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (!commands[i].summary && commands[i].run != command_help &&
+            strcmp(commands[i].name, word) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Under cuzk's names the program is the daemon. It still knows its version, and the commands with
+ * which the daemon starts its own children. */
+static bool stands_in_for_cuzk(int argc, char **argv) {
+    const char *slash = strrchr(argv[0], '/');
+    const char *program = slash ? slash + 1 : argv[0];
+    return (strcmp(program, "cuzk") == 0 || strcmp(program, "cuzk-daemon") == 0) &&
+           !(argc > 1 && is_hidden_command(argv[1]));
+}
+
+int main(int argc, char **argv) {
+    if (argc > 0 && stands_in_for_cuzk(argc, argv))
+        return run_command("serve", argc, argv);
+    if (argc < 2) {
+        print_commands(stderr);
+        return EXIT_USAGE;
+    }
+    /* As with the reference, --params DIR may come before the command. */
+    if (argc > 3 && strcmp(argv[1], "--params") == 0) {
+        char *command = argv[3];
+        memmove(&argv[2], &argv[1], 2 * sizeof *argv);
+        argv[1] = command;
+    }
+    return run_command(argv[1], argc - 1, argv + 1);
 }

@@ -1,0 +1,60 @@
+/* Written by scripts/derive_curve_constants.py. Elements are in Montgomery form. */
+#pragma once
+
+/* clang-format off */
+/* The curve's parameter is the negative of this. */
+#define CURVE_PARAMETER 0xd201000000010000ULL
+#define G1_GENERATOR_X \
+    LIMB(0x5cb38790fd530c16), LIMB(0x7817fc679976fff5), LIMB(0x154f95c7143ba1c1), \
+    LIMB(0xf0ae6acdf3d0e747), LIMB(0xedce6ecc21dbf440), LIMB(0x120177419e0bfb75)
+#define G1_GENERATOR_Y \
+    LIMB(0xbaac93d50ce72271), LIMB(0x8c22631a7918fd8e), LIMB(0xdd595f13570725ce), \
+    LIMB(0x51ac582950405194), LIMB(0x0e1c8c3fad0059c0), LIMB(0x0bbc3efc5008a26a)
+#define G2_GENERATOR_X_C0 \
+    LIMB(0xf5f28fa202940a10), LIMB(0xb3f5fb2687b4961a), LIMB(0xa1a893b53e2ae580), \
+    LIMB(0x9894999d1a3caee9), LIMB(0x6f67b7631863366b), LIMB(0x058191924350bcd7)
+#define G2_GENERATOR_X_C1 \
+    LIMB(0xa5a9c0759e23f606), LIMB(0xaaa0c59dbccd60c3), LIMB(0x3bb17e18e2867806), \
+    LIMB(0x1b1ab6cc8541b367), LIMB(0xc2b6ed0ef2158547), LIMB(0x11922a097360edf3)
+#define G2_GENERATOR_Y_C0 \
+    LIMB(0x4c730af860494c4a), LIMB(0x597cfa1f5e369c5a), LIMB(0xe7e6856caa0a635a), \
+    LIMB(0xbbefb5e96e0d495f), LIMB(0x07d3a975f0ef25a2), LIMB(0x0083fd8e7e80dae5)
+#define G2_GENERATOR_Y_C1 \
+    LIMB(0xadc0fc92df64b05d), LIMB(0x18aa270a2b1461dc), LIMB(0x86adac6a3be4eba0), \
+    LIMB(0x79495c4ec93da33a), LIMB(0xe7175850a43ccaed), LIMB(0x0b2bc2a163de1bf2)
+/* (beta x, y) is (x, y) times minus the square of the parameter, throughout G1. */
+#define G1_BETA \
+    LIMB(0x30f1361b798a64e8), LIMB(0xf3b8ddab7ece5a2a), LIMB(0x16a8ca3ac61577f7), \
+    LIMB(0xc26a2ff874fd029b), LIMB(0x3636b76660701c6e), LIMB(0x051ba4ab241b6160)
+/* (1 + u)^(k (p - 1) / 6), which is w^(k p) / w^k. */
+#define FROBENIUS_1_C0 \
+    LIMB(0x07089552b319d465), LIMB(0xc6695f92b50a8313), LIMB(0x97e83cccd117228f), \
+    LIMB(0xa35baecab2dc29ee), LIMB(0x1ce393ea5daace4d), LIMB(0x08f2220fb0fb66eb)
+#define FROBENIUS_1_C1 \
+    LIMB(0xb2f66aad4ce5d646), LIMB(0x5842a06bfc497cec), LIMB(0xcf4895d42599d394), \
+    LIMB(0xc11b9cba40a8e8d0), LIMB(0x2e3813cbe5a0de89), LIMB(0x110eefda88847faf)
+#define FROBENIUS_2_C0 \
+    LIMB(0x0000000000000000), LIMB(0x0000000000000000), LIMB(0x0000000000000000), \
+    LIMB(0x0000000000000000), LIMB(0x0000000000000000), LIMB(0x0000000000000000)
+#define FROBENIUS_2_C1 \
+    LIMB(0xcd03c9e48671f071), LIMB(0x5dab22461fcda5d2), LIMB(0x587042afd3851b95), \
+    LIMB(0x8eb60ebe01bacb9e), LIMB(0x03f97d6e83d050d2), LIMB(0x18f0206554638741)
+#define FROBENIUS_3_C0 \
+    LIMB(0x7bcfa7a25aa30fda), LIMB(0xdc17dec12a927e7c), LIMB(0x2f088dd86b4ebef1), \
+    LIMB(0xd1ca2087da74d4a7), LIMB(0x2da2596696cebc1d), LIMB(0x0e2b7eedbbfd87d2)
+#define FROBENIUS_3_C1 \
+    LIMB(0x7bcfa7a25aa30fda), LIMB(0xdc17dec12a927e7c), LIMB(0x2f088dd86b4ebef1), \
+    LIMB(0xd1ca2087da74d4a7), LIMB(0x2da2596696cebc1d), LIMB(0x0e2b7eedbbfd87d2)
+#define FROBENIUS_4_C0 \
+    LIMB(0x890dc9e4867545c3), LIMB(0x2af322533285a5d5), LIMB(0x50880866309b7e2c), \
+    LIMB(0xa20d1b8c7e881024), LIMB(0x14e4f04fe2db9068), LIMB(0x14e56d3f1564853a)
+#define FROBENIUS_4_C1 \
+    LIMB(0x0000000000000000), LIMB(0x0000000000000000), LIMB(0x0000000000000000), \
+    LIMB(0x0000000000000000), LIMB(0x0000000000000000), LIMB(0x0000000000000000)
+#define FROBENIUS_5_C0 \
+    LIMB(0x82d83cf50dbce43f), LIMB(0xa2813e53df9d018f), LIMB(0xc6f0caa53c65e181), \
+    LIMB(0x7525cf528d50fe95), LIMB(0x4a85ed50f4798a6b), LIMB(0x171da0fd6cf8eebd)
+#define FROBENIUS_5_C1 \
+    LIMB(0x3726c30af242c66c), LIMB(0x7c2ac1aad1b6fe70), LIMB(0xa04007fbba4b14a2), \
+    LIMB(0xef517c3266341429), LIMB(0x0095ba654ed2226b), LIMB(0x02e370eccc86f7dd)
+/* clang-format on */
