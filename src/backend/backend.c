@@ -1,0 +1,50 @@
+#include "backend/backend.h"
+
+#include <string.h>
+
+#include "base/log.h"
+
+#ifndef CZK_WITH_CUDA
+static status_t count_no_devices(uint32_t *count) {
+    *count = 0;
+    return failure(STATUS_BAD_DEVICE, "this program was built without CUDA");
+}
+
+static status_t open_no_device(device_t **device, uint32_t ordinal) {
+    *device = NULL;
+    return count_no_devices(&ordinal);
+}
+
+const backend_t cuda_backend = {
+    .name = "cuda", .count_devices = count_no_devices, .open = open_no_device};
+#endif
+
+status_t backend_choice_parse(backend_choice_t *choice, const char *name) {
+    static const char *const names[] = {
+        [BACKEND_AUTO] = "auto", [BACKEND_CPU] = "cpu", [BACKEND_CUDA] = "cuda"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcmp(name, names[i]) == 0) {
+            *choice = (backend_choice_t)i;
+            return STATUS_OK;
+        }
+    }
+    return failure(STATUS_USAGE, "unknown backend \"%s\": choose auto, cpu or cuda", name);
+}
+
+status_t backend_choose(const backend_t **backend, backend_choice_t choice) {
+    *backend = &cpu_backend;
+    if (choice == BACKEND_CPU)
+        return STATUS_OK;
+    uint32_t cards = 0;
+    status_t status = cuda_backend.count_devices(&cards);
+    if (status != STATUS_OK && choice == BACKEND_CUDA)
+        return failure_within(status, "cannot use the cuda backend");
+    if (status != STATUS_OK) {
+        log_info("using the cpu backend: %s", status_message());
+        return STATUS_OK;
+    }
+    if (choice == BACKEND_AUTO)
+        log_info("using the cuda backend: found %u card%s", cards, cards == 1 ? "" : "s");
+    *backend = &cuda_backend;
+    return STATUS_OK;
+}
