@@ -10,6 +10,10 @@ typedef enum { KEY_PARAMS, KEY_VK } key_part_t;
 
 /* The name that the network gives the file. */
 const char *key_file_name(circuit_id_t id, key_part_t part);
+/* The first 16 bytes of BLAKE2b-512 over the network's file, in hex. */
+const char *key_network_digest(circuit_id_t id, key_part_t part);
+/* Where the file would be in that folder. */
+status_t key_path(char path[PATH_MAX], const char *folder, circuit_id_t id, key_part_t part);
 
 typedef struct {
     /* From --params or srs.param_cache. If NULL: FIL_PROOFS_PARAMETER_CACHE, or else the first of

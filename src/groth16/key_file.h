@@ -1,27 +1,11 @@
-/* bellperson's .vk and .params files. Every failure is STATUS_BAD_KEY and names the file. */
+/* bellperson's .params files: a verifying key, then five lists of bases. Every failure but a lack
+ * of memory is STATUS_BAD_KEY, and names the file. */
 #pragma once
 
 #include <sys/stat.h>
 
-#include "base/status.h"
-#include "math/curve.h"
+#include "groth16/verifying_key.h"
 #include "r1cs/circuit.h"
-
-enum { KEY_DIGEST_BYTES = 16 };
-
-typedef struct {
-    g1_affine_t alpha_g1, beta_g1, delta_g1;
-    g2_affine_t beta_g2, gamma_g2, delta_g2;
-    uint32_t inputs; /* the constant one included */
-    g1_affine_t *input_bases;
-    uint8_t digest[KEY_DIGEST_BYTES]; /* the start of BLAKE2b-512 over the stored key */
-} verifying_key_t;
-
-/* Reads a .vk file, whose digest covers all its bytes. */
-status_t verifying_key_read(verifying_key_t *key, const char *path);
-void verifying_key_free(verifying_key_t *key);
-/* Whether the points are the same. */
-bool verifying_key_equal(const verifying_key_t *a, const verifying_key_t *b);
 
 /* In the order of the file. */
 typedef enum {
@@ -38,6 +22,9 @@ typedef struct {
     uint32_t count;
     uint64_t offset; /* of the first point */
 } section_t;
+
+/* Where a key for that circuit has its lists. Gives the length of the file. */
+uint64_t params_lay_out(section_t sections[SECTION_COUNT], const circuit_t *circuit);
 
 /* An open .params file. Only its head and its list lengths have been read. */
 typedef struct {

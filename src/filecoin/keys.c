@@ -1,0 +1,99 @@
+#include "filecoin/keys.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+
+typedef struct {
+    const char *circuit;
+    key_part_t part;
+    const char *digest, *name;
+} network_key_t;
+
+static const network_key_t network_keys[2 * CIRCUIT_COUNT] = {
+#include "filecoin/network_keys.inc"
+};
+
+static const char *const default_folders[] = {"/data/zk/params",
+                                              "/var/tmp/filecoin-proof-parameters"};
+
+static const network_key_t *network_key(circuit_id_t id, key_part_t part) {
+    const network_key_t *key = network_keys;
+    while (key->part != part || strcmp(key->circuit, circuit_id_name(id)) != 0)
+        key++;
+    return key;
+}
+
+const char *key_file_name(circuit_id_t id, key_part_t part) {
+    return network_key(id, part)->name;
+}
+
+const char *key_network_digest(circuit_id_t id, key_part_t part) {
+    return network_key(id, part)->digest;
+}
+
+status_t key_path(char path[PATH_MAX], const char *folder, circuit_id_t id, key_part_t part) {
+    if (snprintf(path, PATH_MAX, "%s/%s", folder, key_file_name(id, part)) >= PATH_MAX)
+        return failure(STATUS_BAD_KEY, "the name of the key folder is too long: %s", folder);
+    return STATUS_OK;
+}
+
+/* A file that cannot be reached counts as there, so that opening it tells why. */
+static bool is_there(const char *path) {
+    struct stat about;
+    return stat(path, &about) == 0 || (errno != ENOENT && errno != ENOTDIR);
+}
+
+status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
+                  key_part_t part) {
+    const char *chosen = source->folder ? source->folder : getenv("FIL_PROOFS_PARAMETER_CACHE");
+    bool is_chosen = chosen && *chosen;
+    for (size_t i = 0; i < (is_chosen ? 1 : COUNT_OF(default_folders)); i++) {
+        TRY(key_path(path, is_chosen ? chosen : default_folders[i], id, part));
+        if (is_there(path))
+            return STATUS_OK;
+    }
+    return failure(STATUS_BAD_KEY, "the key of %s is missing: there is no %s in %s%s%s",
+                   circuit_id_name(id), key_file_name(id, part),
+                   is_chosen ? chosen : default_folders[0], is_chosen ? "" : " or ",
+                   is_chosen ? "" : default_folders[1]);
+}
+
+status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, circuit_id_t id) {
+    *key = (verifying_key_t){0};
+    char path[PATH_MAX];
+    TRY(key_find(path, source, id, KEY_VK));
+    TRY(verifying_key_read(key, path));
+    char digest[2 * KEY_DIGEST_BYTES + 1];
+    for (size_t i = 0; i < KEY_DIGEST_BYTES; i++)
+        (void)snprintf(digest + 2 * i, 3, "%02x", key->digest[i]);
+    if (strcmp(digest, key_network_digest(id, KEY_VK)) == 0)
+        return STATUS_OK;
+    if (source->allow_dev_keys) {
+        log_warn("%s has a development key: the network will not accept its proofs",
+                 circuit_id_name(id));
+        return STATUS_OK;
+    }
+    verifying_key_free(key);
+    return failure(STATUS_BAD_KEY,
+                   "%s is not the network's key: its digest is %s, not %s. Download it again, or "
+                   "pass --dev-keys if it is a development key",
+                   path, digest, key_network_digest(id, KEY_VK));
+}
+
+status_t key_open_params(params_file_t **file, const key_source_t *source, circuit_id_t id,
+                         const verifying_key_t *key) {
+    *file = NULL;
+    char path[PATH_MAX];
+    TRY(key_find(path, source, id, KEY_PARAMS));
+    TRY(params_open(file, path));
+    if (verifying_key_equal(&(*file)->verifying_key, key))
+        return STATUS_OK;
+    params_close(*file);
+    *file = NULL;
+    return failure(STATUS_BAD_KEY, "%s does not belong to its .vk: they are from different setups",
+                   path);
+}

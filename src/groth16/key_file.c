@@ -1,0 +1,135 @@
+#include "groth16/key_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+static const char *const section_names[SECTION_COUNT] = {"H", "L", "A", "B in G1", "B in G2"};
+
+/* The section whose length is stored at `*end`, which then moves past it. */
+static section_t next_section(uint64_t *end, section_id_t id, uint32_t count) {
+    section_t section = {id == SECTION_B_G2 ? GROUP_G2 : GROUP_G1, count, *end + LIST_LENGTH_BYTES};
+    *end = section.offset + count * affine_bytes(section.group);
+    return section;
+}
+
+uint64_t params_lay_out(section_t sections[SECTION_COUNT], const circuit_t *circuit) {
+    const uint32_t counts[SECTION_COUNT] = {
+        [SECTION_H] = (1U << circuit_log_domain(circuit)) - 1,
+        [SECTION_L] = circuit_list_length(circuit, LIST_L),
+        [SECTION_A] = circuit_list_length(circuit, LIST_A),
+        [SECTION_B_G1] = circuit_list_length(circuit, LIST_B),
+        [SECTION_B_G2] = circuit_list_length(circuit, LIST_B),
+    };
+    uint64_t end = verifying_key_bytes(circuit->header.inputs);
+    for (section_id_t id = 0; id < SECTION_COUNT; id++)
+        sections[id] = next_section(&end, id, counts[id]);
+    return end;
+}
+
+static status_t check_reaches(const params_file_t *file, uint64_t end, const char *list) {
+    uint64_t size = (uint64_t)file->opened_as.st_size;
+    if (end <= size)
+        return STATUS_OK;
+    return failure(STATUS_BAD_KEY,
+                   "it is cut short: %" PRIu64 " bytes, but its list %s needs %" PRIu64, size, list,
+                   end);
+}
+
+static status_t read_length(const params_file_t *file, uint32_t *length, uint64_t offset,
+                            const char *list) {
+    uint8_t bytes[LIST_LENGTH_BYTES];
+    TRY(check_reaches(file, offset + sizeof bytes, list));
+    TRY(file_read_at(file->descriptor, bytes, sizeof bytes, offset));
+    *length = list_length_load(bytes);
+    return STATUS_OK;
+}
+
+/* Comes before the head is read, so that a damaged count of inputs allocates nothing. */
+static status_t find_sections(params_file_t *file) {
+    uint32_t count = 0;
+    TRY(read_length(file, &count, INPUT_LIST_OFFSET, "of inputs"));
+    file->bytes = verifying_key_bytes(count);
+    TRY(check_reaches(file, file->bytes, "of inputs"));
+    for (section_id_t id = 0; id < SECTION_COUNT; id++) {
+        TRY(read_length(file, &count, file->bytes, section_names[id]));
+        file->sections[id] = next_section(&file->bytes, id, count);
+        TRY(check_reaches(file, file->bytes, section_names[id]));
+    }
+    return STATUS_OK;
+}
+
+static status_t read_head(params_file_t *file) {
+    size_t length = file->sections[SECTION_H].offset - LIST_LENGTH_BYTES;
+    uint8_t *bytes = NULL;
+    TRY(ALLOCATE(bytes, length));
+    status_t status = file_read_at(file->descriptor, bytes, length, 0);
+    if (status == STATUS_OK)
+        status = verifying_key_decode(&file->verifying_key, bytes, length);
+    free(bytes);
+    return status;
+}
+
+static status_t open_and_read(params_file_t *file, const char *path) {
+    /* Without O_NONBLOCK a named pipe would hang the caller. */
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file->descriptor < 0 || fstat(file->descriptor, &file->opened_as) != 0)
+        return failure_errno(STATUS_BAD_KEY, "cannot open it");
+    if (!S_ISREG(file->opened_as.st_mode))
+        return failure(STATUS_BAD_KEY, "it is not a regular file");
+    TRY(ALLOCATE(file->path, strlen(path) + 1));
+    memcpy(file->path, path, strlen(path) + 1);
+    TRY(find_sections(file));
+    return read_head(file);
+}
+
+status_t params_open(params_file_t **file, const char *path) {
+    TRY(ALLOCATE(*file, 1));
+    status_t status = open_and_read(*file, path);
+    if (status == STATUS_OK)
+        return STATUS_OK;
+    params_close(*file);
+    *file = NULL;
+    return failure_within(status == STATUS_IO ? STATUS_BAD_KEY : status, "%s", path);
+}
+
+void params_close(params_file_t *file) {
+    if (!file)
+        return;
+    if (file->descriptor >= 0)
+        (void)close(file->descriptor);
+    verifying_key_free(&file->verifying_key);
+    free(file->path);
+    free(file);
+}
+
+static status_t check_length(const params_file_t *file, const char *list, uint32_t has,
+                             uint32_t needs) {
+    if (has == needs)
+        return STATUS_OK;
+    return failure(STATUS_BAD_KEY, "%s is for another circuit: its list %s has %u points, not %u",
+                   file->path, list, has, needs);
+}
+
+status_t params_check_fits(const params_file_t *file, const circuit_t *circuit) {
+    section_t needed[SECTION_COUNT];
+    params_lay_out(needed, circuit);
+    TRY(check_length(file, "of inputs", file->verifying_key.inputs, circuit->header.inputs));
+    for (section_id_t id = 0; id < SECTION_COUNT; id++)
+        TRY(check_length(file, section_names[id], file->sections[id].count, needed[id].count));
+    return STATUS_OK;
+}
+
+bool params_changed(const params_file_t *file) {
+    const struct stat *then = &file->opened_as;
+    struct stat now;
+    return stat(file->path, &now) != 0 || now.st_dev != then->st_dev ||
+           now.st_ino != then->st_ino || now.st_size != then->st_size ||
+           now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+}
