@@ -11,6 +11,8 @@ typedef struct {
     void *tables; /* header.bytes long */
     stage_t *stages;
     size_t stage_count;
+    struct matrices *matrices; /* each template's rows in full, which no backend needs */
+    size_t matrix_count;
 } circuit_t;
 
 void circuit_free(circuit_t *circuit);

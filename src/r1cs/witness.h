@@ -50,6 +50,15 @@ SHARED uint32_t witness_bit(witness_t witness, uint32_t variable) {
     return atomic_read_bits(&witness.bits[variable / 32]) >> (variable % 32) & 1;
 }
 
+/* `count` bits from `variable` on, lowest first; count is 1 to 32. */
+SHARED uint32_t witness_bits(witness_t witness, uint32_t variable, uint32_t count) {
+    uint32_t shift = variable % 32;
+    uint32_t bits = atomic_read_bits(&witness.bits[variable / 32]) >> shift;
+    if (shift + count > 32)
+        bits |= atomic_read_bits(&witness.bits[variable / 32 + 1]) << (31 - shift) << 1;
+    return bits & UINT32_MAX >> (32 - count);
+}
+
 /* Stores 32 bits from `variable` on. Zeros change nothing, so fewer bits need no count. */
 SHARED void witness_set_bits(witness_t witness, uint32_t variable, uint32_t bits) {
     uint64_t spread = (uint64_t)bits << (variable % 32);

@@ -1,0 +1,18 @@
+/* A circuit that uses every gadget and is quick to prove. */
+#pragma once
+
+#include "r1cs/circuit.h"
+
+typedef struct {
+    circuit_t *circuit;
+    /* Valid, and different for each partition. Partition p's starts at
+     * p * circuit->header.witness.advice, with its public inputs. Changing any one value but the
+     * constant one makes a gadget's check fail. */
+    scalar_t *advice;
+} small_circuit_t;
+
+/* Proves paths in two Merkle trees: one of `sha_levels` (0 to 31), each two SHA-256 compressions
+ * and 45,000 rows; one of `poseidon_levels` (1 to 10), each 530 rows. */
+small_circuit_t small_circuit_make(uint32_t sha_levels, uint32_t poseidon_levels,
+                                   uint32_t partitions, uint64_t seed);
+void small_circuit_free(small_circuit_t *small);
