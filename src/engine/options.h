@@ -27,7 +27,7 @@ typedef struct {
     double
         key_idle_seconds; /* memory.eviction_min_idle: before a host short of memory gets a key */
 
-    size_t max_queue;      /* scheduler.max_queue: unfinished seal jobs, and as many PoSt jobs */
+    size_t max_queue;      /* scheduler.max_queue: unfinished seal jobs; as many of each PoSt */
     size_t max_results;    /* scheduler.max_results: of engine_submit; the oldest go first */
     size_t max_batch_size; /* scheduler.max_batch_size */
     size_t lookahead;      /* pipeline.synthesis_lookahead: batches made ready for each card */

@@ -1,0 +1,55 @@
+#include "engine/budget.h"
+
+#include <stdio.h>
+
+#include "base/bits.h"
+
+/* More than any one proof can use, so that a large host keeps the rest for keys. */
+#define CPU_PROVER_BYTES (32 * GIB)
+
+budget_t budget_make(const engine_options_t *options, host_memory_t host, size_t cpu_provers) {
+    budget_t budget = {.total = options->memory_budget,
+                       .margin = options->memory_margin,
+                       .available = host.available};
+    if (!budget.total) {
+        /* The default margin would leave a small container nothing. */
+        budget.margin = min_size(budget.margin, host.total / 4);
+        budget.total = host.total - budget.margin;
+    }
+    if (cpu_provers) {
+        size_t cap = options->card_memory_cap;
+        size_t most = cap ? budget.total / 8 * 7 : budget.total / 4 * 3;
+        budget.provers = min_size(cap ? cap : CPU_PROVER_BYTES, most / cpu_provers) * cpu_provers;
+    }
+    return budget;
+}
+
+size_t budget_share(const budget_t *budget, lane_t lane) {
+    static const size_t eighths[LANE_COUNT] = {4, 3, 1};
+    return (budget->total - budget->provers) / 8 * eighths[lane];
+}
+
+size_t budget_of_jobs(const budget_t *budget) {
+    return budget->lanes[LANE_SEAL] + budget->lanes[LANE_WINDOW] + budget->lanes[LANE_WINNING];
+}
+
+size_t budget_working_bytes(const request_t *request, size_t bytes) {
+    /* A short WindowPoSt partition is padded, so at 32 and 64 GiB its advice is always that of
+     * this much payload. */
+    enum { FULL_PARTITION_BYTES = 64 << 20 };
+    if (request && request->kind == KIND_WINDOW_POST &&
+        request->registered_proof % SECTOR_SIZE_COUNT >= SECTOR_32G)
+        bytes = max_size(bytes, FULL_PARTITION_BYTES);
+    /* The decoded proofs, the advice and its shared copy are each smaller than the payload. */
+    return 3 * bytes + 64 * KIB;
+}
+
+size_text_t size_text(size_t bytes) {
+    size_text_t size;
+    size_t unit = bytes >= GIB ? GIB : bytes >= MIB ? MIB : KIB;
+    (void)snprintf(size.text, sizeof size.text, "%.1f %ciB", (double)bytes / (double)unit,
+                   unit == GIB   ? 'G'
+                   : unit == MIB ? 'M'
+                                 : 'K');
+    return size;
+}

@@ -1,0 +1,46 @@
+/* The host's memory budget. Provers on the CPU get a fixed part. Of the rest, each lane of jobs may
+ * take up to a share of its own, so that no lane ever waits for another's memory, and keys have
+ * whatever the jobs do not use. */
+#pragma once
+
+#include "engine/host.h"
+#include "engine/options.h"
+#include "filecoin/request.h"
+
+typedef enum { LANE_SEAL, LANE_WINDOW, LANE_WINNING, LANE_COUNT } lane_t;
+
+static inline lane_t lane_of(proof_kind_t kind) {
+    return kind == KIND_WINNING_POST  ? LANE_WINNING
+           : kind == KIND_WINDOW_POST ? LANE_WINDOW
+                                      : LANE_SEAL;
+}
+
+typedef struct {
+    size_t total;
+    size_t provers;           /* set aside for those on the CPU, all together */
+    size_t lanes[LANE_COUNT]; /* what jobs hold now */
+    size_t margin;            /* the host is short of memory when less than this is available */
+    size_t available;         /* on the host, as of the last look */
+} budget_t;
+
+budget_t budget_make(const engine_options_t *options, host_memory_t host, size_t cpu_provers);
+
+/* Whether the host is so short that the kernel may soon kill a process. */
+static inline bool budget_is_starved(const budget_t *budget) {
+    return budget->available < budget->margin / 2;
+}
+
+/* The most that the lane's jobs may hold. */
+size_t budget_share(const budget_t *budget, lane_t lane);
+size_t budget_of_jobs(const budget_t *budget);
+
+/* A bound on what a job allocates on the host beyond its request of `bytes`. With no request, the
+ * least that one of that size could need. */
+size_t budget_working_bytes(const request_t *request, size_t bytes);
+
+/* "44.0 GiB" and the like, for messages. */
+typedef struct {
+    char text[32];
+} size_text_t;
+
+size_text_t size_text(size_t bytes);

@@ -1,0 +1,76 @@
+/* What the engine and a card's process say to each other, one packet for each message. Both ends
+ * are the same program, so structs travel as they are, less their unused tails. */
+#pragma once
+
+#include "base/work.h"
+#include "engine/options.h"
+#include "groth16/prover.h"
+
+/* Where a card's process finds its end. */
+enum { CHANNEL_DESCRIPTOR = 3 };
+
+typedef enum {
+    ORDER_PROBE, /* which backend, and how many devices */
+    ORDER_OPEN,  /* the device; reports follow from then on */
+    ORDER_TRIM,
+    ORDER_CANCEL,
+    /* These name a key, and each ends with one REPLY_RESULT. */
+    ORDER_PROVE, /* carries, for each job, a descriptor of its advice */
+    ORDER_WARM,
+    ORDER_CHECK_KEY,
+    ORDER_DROP_KEY, /* once the calls that use it have ended */
+} order_kind_t;
+
+typedef struct {
+    backend_choice_t backend;
+    uint32_t ordinal;
+    size_t memory_cap, memory_left, threads;
+    double report_seconds;
+    log_level_t log_level;
+    log_style_t log_style;
+} card_setup_t;
+
+typedef struct {
+    order_kind_t kind;
+    card_setup_t setup; /* to probe and to open */
+    uint64_t call;
+    priority_t priority;
+    uint64_t key; /* a file that is opened again gets a new number */
+    circuit_id_t circuit;
+    bool resident;
+    uint32_t jobs;
+    char path[PATH_MAX];
+} order_t;
+
+typedef enum { REPLY_PROBED, REPLY_REPORT, REPLY_PROGRESS, REPLY_RESULT } reply_kind_t;
+
+enum { REPLY_MESSAGE_BYTES = 2048 };
+
+typedef struct {
+    reply_kind_t kind;
+    status_t status;
+    char message[REPLY_MESSAGE_BYTES];
+
+    backend_choice_t backend;
+    uint32_t devices;
+
+    prover_info_t info;   /* in reports and results; its name is empty if the device gave none */
+    size_t circuit_bytes; /* of host memory, for the layouts of the open keys */
+
+    uint64_t call;
+    uint32_t partitions_done;
+    double open_seconds; /* that the call spent on its key's layout */
+    timings_t timings;
+    uint8_t proofs[MAX_PARTITIONS * PROOF_BYTES];
+} reply_t;
+
+/* Never waits: a process that has stopped reading gives an error. */
+status_t order_send(int socket, const order_t *order, const int *advice);
+/* STATUS_CANCELLED once the engine has closed its end. */
+status_t order_receive(int socket, order_t *order, int advice[MAX_PARTITIONS]);
+
+status_t reply_send(int socket, const reply_t *reply);
+/* STATUS_CANCELLED if nothing came in time, and STATUS_BAD_DEVICE if nothing will. */
+status_t reply_receive(int socket, reply_t *reply, double seconds);
+/* Sets the status and, for a failure, copies this thread's message. */
+void reply_set_status(reply_t *reply, status_t status);

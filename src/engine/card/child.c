@@ -1,0 +1,241 @@
+/* A card's process. The main thread reads orders, each call gets a thread, and the prover decides
+ * whose turn it is. One more thread reports, so that the engine can tell a hang from hard work. */
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "engine/card/advice.h"
+#include "engine/card/child_keys.h"
+#include "engine/engine.h"
+#include "engine/threads.h"
+
+/* A process whose engine has gone ends within this time, even if its device hangs. */
+enum { EXIT_SECONDS = 10 };
+
+typedef struct child_call {
+    struct child_call *next;
+    order_t order;
+    work_t work;
+    child_key_t *key;
+    int descriptors[MAX_PARTITIONS];
+    advice_view_t advice[MAX_PARTITIONS];
+    reply_t reply;
+} child_call_t;
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    child_call_t *calls;
+    bool reporting, trim_wanted, closing;
+    double report_seconds;
+    child_keys_t keys;
+} child = {.lock = PTHREAD_MUTEX_INITIALIZER,
+           .changed = PTHREAD_COND_INITIALIZER,
+           .keys.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static status_t describe(reply_t *reply) {
+    reply->circuit_bytes = child_keys_circuit_bytes(&child.keys);
+    return prover_describe(child.keys.prover, &reply->info);
+}
+
+static void send_progress(void *context, uint32_t partitions_done) {
+    const child_call_t *call = context;
+    reply_t reply = {
+        .kind = REPLY_PROGRESS, .call = call->order.call, .partitions_done = partitions_done};
+    (void)reply_send(CHANNEL_DESCRIPTOR, &reply);
+}
+
+static status_t prove(child_call_t *call, proving_key_t *key) {
+    uint32_t each = circuit_partitions(call->order.circuit);
+    batch_t batch = {.on_progress = send_progress, .context = call};
+    for (uint32_t job = 0; job < call->order.jobs; job++) {
+        advice_view_t *view = &call->advice[job];
+        TRY(advice_map(view, call->descriptors[job]));
+        for (uint32_t partition = 0; partition < each; partition++)
+            batch.advice[batch.partitions++] = view->values + partition * (view->count / each);
+    }
+    TRY(prover_prove(child.keys.prover, key, call->reply.proofs, &call->reply.timings, &batch));
+    call->reply.partitions_done = batch.partitions;
+    return STATUS_OK;
+}
+
+static status_t use_key(child_call_t *call) {
+    const order_t *order = &call->order;
+    proving_key_t *key = NULL;
+    double start = clock_seconds();
+    TRY(child_key_open(&child.keys, call->key, &key, order));
+    call->reply.open_seconds = clock_seconds() - start;
+    if (order->kind == ORDER_WARM)
+        return prover_warm(child.keys.prover, key, circuit_partitions(order->circuit));
+    if (order->kind == ORDER_CHECK_KEY)
+        return prover_check_key(child.keys.prover, key);
+    return prove(call, key);
+}
+
+static void *run_call(void *argument) {
+    child_call_t *call = argument;
+    work_adopt(&call->work);
+    if (call->order.kind != ORDER_DROP_KEY)
+        reply_set_status(&call->reply, use_key(call));
+    work_adopt(NULL);
+    child_key_release(&child.keys, call->key);
+    /* Asking the driver takes time that a proof's reply should not wait for. */
+    if (call->order.kind != ORDER_PROVE)
+        (void)describe(&call->reply);
+    (void)reply_send(CHANNEL_DESCRIPTOR, &call->reply);
+
+    for (uint32_t job = 0; job < call->order.jobs; job++) {
+        advice_unmap(&call->advice[job]);
+        (void)close(call->descriptors[job]);
+    }
+    pthread_mutex_lock(&child.lock);
+    child_call_t **link = &child.calls;
+    while (*link != call)
+        link = &(*link)->next;
+    *link = call->next;
+    free(call);
+    pthread_cond_broadcast(&child.changed);
+    pthread_mutex_unlock(&child.lock);
+    return NULL;
+}
+
+/* Takes the call, unless it fails. */
+static status_t start_call(child_call_t *call) {
+    call->work.priority = call->order.priority;
+    call->reply.kind = REPLY_RESULT;
+    call->reply.call = call->order.call;
+    call->key = child_key_take(&child.keys, &call->order);
+    if (!call->key)
+        return STATUS_NO_MEMORY;
+    pthread_mutex_lock(&child.lock);
+    status_t status = thread_start(run_call, call);
+    if (status == STATUS_OK) {
+        call->next = child.calls;
+        child.calls = call;
+    }
+    pthread_mutex_unlock(&child.lock);
+    return status;
+}
+
+static void *report(void *unused) {
+    pthread_mutex_lock(&child.lock);
+    while (!child.closing) {
+        bool trim = child.trim_wanted;
+        child.trim_wanted = false;
+        pthread_mutex_unlock(&child.lock);
+        if (trim)
+            prover_trim(child.keys.prover);
+        reply_t reply = {.kind = REPLY_REPORT};
+        reply_set_status(&reply, describe(&reply));
+        (void)reply_send(CHANNEL_DESCRIPTOR, &reply);
+        pthread_mutex_lock(&child.lock);
+        if (!child.closing && !child.trim_wanted)
+            thread_wait_for(&child.changed, &child.lock, child.report_seconds);
+    }
+    child.reporting = false;
+    pthread_cond_broadcast(&child.changed);
+    pthread_mutex_unlock(&child.lock);
+    return unused;
+}
+
+static status_t find_devices(reply_t *reply, const card_setup_t *setup) {
+    const backend_t *backend = NULL;
+    TRY(backend_choose(&backend, setup->backend));
+    reply->backend = backend == &cpu_backend ? BACKEND_CPU : BACKEND_CUDA;
+    TRY(backend->count_devices(&reply->devices));
+    /* The engine wants to know why not, in case the machine has a card. */
+    uint32_t cards = 0;
+    if (setup->backend == BACKEND_AUTO && backend == &cpu_backend)
+        reply_set_status(reply, cuda_backend.count_devices(&cards));
+    return STATUS_OK;
+}
+
+static status_t probe(const card_setup_t *setup) {
+    reply_t reply = {.kind = REPLY_PROBED};
+    log_configure(setup->log_level, setup->log_style);
+    reply_set_status(&reply, find_devices(&reply, setup));
+    return reply_send(CHANNEL_DESCRIPTOR, &reply);
+}
+
+static status_t open_device(const card_setup_t *setup) {
+    log_configure(setup->log_level, setup->log_style);
+    parallel_configure(setup->threads);
+    bool on_cpu = setup->backend == BACKEND_CPU;
+    prover_options_t options = {.backend = on_cpu ? &cpu_backend : &cuda_backend,
+                                .ordinal = on_cpu ? 0 : setup->ordinal,
+                                .memory_cap = setup->memory_cap,
+                                .memory_left = setup->memory_left};
+    prover_t *prover = NULL;
+    reply_t reply = {.kind = REPLY_REPORT};
+    reply_set_status(&reply, prover_open(&prover, &options));
+    if (reply.status != STATUS_OK)
+        return reply_send(CHANNEL_DESCRIPTOR, &reply);
+    pthread_mutex_lock(&child.lock);
+    child.keys.prover = prover;
+    child.report_seconds = setup->report_seconds;
+    status_t status = thread_start(report, NULL);
+    child.reporting = status == STATUS_OK;
+    pthread_mutex_unlock(&child.lock);
+    return status;
+}
+
+static void trim_or_cancel(const order_t *order) {
+    pthread_mutex_lock(&child.lock);
+    if (order->kind == ORDER_TRIM) {
+        child.trim_wanted = true;
+        pthread_cond_broadcast(&child.changed);
+    }
+    for (child_call_t *call = child.calls; call; call = call->next)
+        if (call->order.call == order->call)
+            work_cancel(&call->work);
+    pthread_mutex_unlock(&child.lock);
+}
+
+static status_t obey_one_order(void) {
+    child_call_t *call = NULL;
+    status_t status = STATUS_OK;
+    TRY(ALLOCATE(call, 1));
+    TRY_OUT(order_receive(CHANNEL_DESCRIPTOR, &call->order, call->descriptors));
+    switch (call->order.kind) {
+    case ORDER_PROBE:
+        status = probe(&call->order.setup);
+        break;
+    case ORDER_OPEN:
+        status = open_device(&call->order.setup);
+        break;
+    case ORDER_TRIM:
+    case ORDER_CANCEL:
+        trim_or_cancel(&call->order);
+        break;
+    default:
+        TRY_OUT(start_call(call));
+        return STATUS_OK;
+    }
+out:
+    free(call);
+    return status;
+}
+
+status_t engine_serve_card(void) {
+    (void)prctl(PR_SET_NAME, "czk-card");
+    status_t status = STATUS_OK;
+    while (status == STATUS_OK)
+        status = obey_one_order();
+
+    (void)alarm(EXIT_SECONDS);
+    pthread_mutex_lock(&child.lock);
+    child.closing = true;
+    for (child_call_t *call = child.calls; call; call = call->next)
+        work_cancel(&call->work);
+    pthread_cond_broadcast(&child.changed);
+    while (child.calls || child.reporting)
+        pthread_cond_wait(&child.changed, &child.lock);
+    pthread_mutex_unlock(&child.lock);
+    child_keys_close(&child.keys);
+    if (child.keys.prover)
+        prover_close(child.keys.prover);
+    return status == STATUS_CANCELLED ? STATUS_OK : status;
+}

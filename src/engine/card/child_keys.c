@@ -1,0 +1,94 @@
+#include "engine/card/child_keys.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "filecoin/task.h"
+
+struct child_key {
+    child_key_t *next;
+    uint64_t number;
+    size_t references; /* of calls, and one while it is current */
+    pthread_mutex_t opening;
+    circuit_t *circuit;
+    params_file_t *file;
+    proving_key_t *proving_key;
+};
+
+child_key_t *child_key_take(child_keys_t *keys, const order_t *order) {
+    pthread_mutex_lock(&keys->lock);
+    child_key_t **link = &keys->current;
+    while (*link && (*link)->number != order->key)
+        link = &(*link)->next;
+    if (!*link && ALLOCATE(*link, 1) == STATUS_OK)
+        **link = (child_key_t){
+            .number = order->key, .references = 1, .opening = PTHREAD_MUTEX_INITIALIZER};
+    child_key_t *key = *link;
+    if (key && order->kind == ORDER_DROP_KEY)
+        *link = key->next;
+    else if (key)
+        key->references++;
+    pthread_mutex_unlock(&keys->lock);
+    return key;
+}
+
+void child_key_release(child_keys_t *keys, child_key_t *key) {
+    pthread_mutex_lock(&keys->lock);
+    bool last = --key->references == 0;
+    if (last && key->circuit)
+        keys->circuit_bytes -= key->circuit->header.bytes;
+    pthread_mutex_unlock(&keys->lock);
+    if (!last)
+        return;
+    if (key->proving_key)
+        (void)prover_drop_key(keys->prover, key->proving_key);
+    params_close(key->file);
+    if (key->circuit)
+        circuit_free(key->circuit);
+    pthread_mutex_destroy(&key->opening);
+    free(key);
+}
+
+/* After a failure the next caller goes on from the step that failed. */
+static status_t finish_opening(child_keys_t *keys, child_key_t *key, const order_t *order) {
+    if (!key->circuit) {
+        circuit_t *circuit = NULL;
+        TRY(circuit_build(&circuit, order->circuit));
+        pthread_mutex_lock(&keys->lock);
+        key->circuit = circuit;
+        keys->circuit_bytes += circuit->header.bytes;
+        pthread_mutex_unlock(&keys->lock);
+    }
+    if (!key->file)
+        TRY(params_open(&key->file, order->path));
+    if (!key->proving_key) {
+        proving_key_t *added = NULL;
+        TRY(prover_add_key(keys->prover, &added, key->circuit, key->file, order->resident));
+        key->proving_key = added;
+    }
+    return STATUS_OK;
+}
+
+status_t child_key_open(child_keys_t *keys, child_key_t *key, proving_key_t **proving_key,
+                        const order_t *order) {
+    pthread_mutex_lock(&key->opening);
+    status_t status = finish_opening(keys, key, order);
+    *proving_key = key->proving_key;
+    pthread_mutex_unlock(&key->opening);
+    return status;
+}
+
+size_t child_keys_circuit_bytes(child_keys_t *keys) {
+    pthread_mutex_lock(&keys->lock);
+    size_t bytes = keys->circuit_bytes;
+    pthread_mutex_unlock(&keys->lock);
+    return bytes;
+}
+
+void child_keys_close(child_keys_t *keys) {
+    while (keys->current) {
+        child_key_t *key = keys->current;
+        keys->current = key->next;
+        child_key_release(keys, key);
+    }
+}

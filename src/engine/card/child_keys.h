@@ -1,0 +1,28 @@
+/* The keys that a card's process has open, each with its circuit. Any thread may call. */
+#pragma once
+
+#include <pthread.h>
+
+#include "engine/card/channel.h"
+
+typedef struct child_key child_key_t;
+
+typedef struct {
+    pthread_mutex_t lock;
+    prover_t *prover;
+    child_key_t *current; /* those that have not been dropped */
+    size_t circuit_bytes;
+} child_keys_t;
+
+/* A reference to the order's key, which is not yet opened; NULL without memory. After
+ * ORDER_DROP_KEY no later order finds it, and the last release frees it. */
+child_key_t *child_key_take(child_keys_t *keys, const order_t *order);
+void child_key_release(child_keys_t *keys, child_key_t *key);
+
+/* The first caller builds the circuit and opens the file, and callers for other keys go on. */
+status_t child_key_open(child_keys_t *keys, child_key_t *key, proving_key_t **proving_key,
+                        const order_t *order);
+
+size_t child_keys_circuit_bytes(child_keys_t *keys);
+/* When no call is left. */
+void child_keys_close(child_keys_t *keys);

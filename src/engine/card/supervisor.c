@@ -1,0 +1,224 @@
+/* Finds the cards, and keeps a working process on each. */
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "engine/host.h"
+#include "engine/state.h"
+
+enum {
+    START_SECONDS = 60, /* a driver can take long to wake a card, whatever the hang timeout is */
+    EXIT_SECONDS = 5,
+    LONGEST_PAUSE_SECONDS = 30,
+};
+
+static double report_seconds(const engine_options_t *options) {
+    return fmax(fmin(1, options->card_hang_seconds / 4), 0.01);
+}
+
+static order_t setup_order(const engine_t *engine, order_kind_t kind, uint32_t ordinal) {
+    const engine_options_t *options = &engine->options;
+    bool on_cpu = engine->backend == BACKEND_CPU;
+    return (order_t){.kind = kind,
+                     .setup = {.backend = engine->backend,
+                               .ordinal = ordinal,
+                               .memory_cap = on_cpu ? engine->budget.provers / engine->card_count
+                                                    : options->card_memory_cap,
+                               .memory_left = on_cpu ? 0 : options->card_memory_left,
+                               .threads = options->card_threads,
+                               .report_seconds = report_seconds(options),
+                               .log_level = options->log_level,
+                               .log_style = options->log_style}};
+}
+
+static status_t probe(engine_t *engine, reply_t *reply) {
+    process_t *process = &engine->cards[0].process;
+    order_t order = setup_order(engine, ORDER_PROBE, 0);
+    TRY(process_start(process));
+    status_t status = order_send(process->socket, &order, NULL);
+    if (status == STATUS_OK)
+        status = reply_receive(process->socket, reply, START_SECONDS);
+    if (status != STATUS_OK) {
+        (void)process_end(*process, 0);
+        process->id = 0;
+        return failure_within(STATUS_BAD_DEVICE, "cannot look for cards");
+    }
+    return reply->status == STATUS_OK ? STATUS_OK : failure(reply->status, "%s", reply->message);
+}
+
+static status_t list_cards(engine_t *engine, uint32_t devices) {
+    const engine_options_t *options = &engine->options;
+    bool on_cuda = engine->backend == BACKEND_CUDA;
+    bool post_card_wanted = options->post_ordinal != NO_POST_CARD;
+    engine->card_count =
+        options->ordinal_count ? options->ordinal_count : min_size(devices, MAX_CARDS);
+    for (size_t i = 0; i < engine->card_count; i++) {
+        card_t *card = &engine->cards[i];
+        card->engine = engine;
+        card->ordinal = options->ordinal_count ? options->ordinals[i] : (uint32_t)i;
+        card->kept_for_post = post_card_wanted && card->ordinal == options->post_ordinal;
+        post_card_wanted = post_card_wanted && !card->kept_for_post;
+    }
+    /* A card that has dropped off the bus must not keep the others from starting. */
+    if (post_card_wanted)
+        log_warn(
+            "gpus.post_device is %lld, which is not among the %s in use: none is kept for PoSt",
+            (long long)options->post_ordinal, on_cuda ? "cards" : "CPU provers");
+    if (engine->card_count == 1 && engine->cards[0].kept_for_post) {
+        log_warn("gpus.post_device names the only card in use, so it proves seals too");
+        engine->cards[0].kept_for_post = false;
+    }
+    return engine->card_count ? STATUS_OK : failure(STATUS_BAD_DEVICE, "there is no card");
+}
+
+status_t cards_find(engine_t *engine) {
+    reply_t reply = {.backend = BACKEND_CPU, .devices = 1};
+    engine->backend = engine->options.backend;
+    if (engine->backend != BACKEND_CPU) {
+        status_t status = probe(engine, &reply);
+        if (status != STATUS_OK && engine->backend == BACKEND_CUDA)
+            return status;
+        if (status != STATUS_OK) {
+            reply_set_status(&reply, status);
+            reply.backend = BACKEND_CPU;
+            reply.devices = 1;
+        }
+    }
+    if (engine->backend == BACKEND_AUTO && reply.backend == BACKEND_CPU && host_has_card("")) {
+        (void)snprintf(engine->fallback, sizeof engine->fallback,
+                       "a card is present but unusable, so the CPU proves: %.400s", reply.message);
+        log_error("%s", engine->fallback);
+    }
+    engine->backend = reply.backend;
+    return list_cards(engine, reply.devices);
+}
+
+void card_give_up(card_t *card, const char *why) {
+    if (card->given_up)
+        return;
+    card->given_up = true;
+    card->usable = false;
+    (void)snprintf(card->trouble, sizeof card->trouble, "%.*s", CARD_TROUBLE_BYTES - 1, why);
+    if (card->process.id)
+        (void)shutdown(card->process.socket, SHUT_RDWR);
+}
+
+static void take_reply(card_t *card, const reply_t *reply) {
+    bool is_report = reply->kind == REPLY_REPORT;
+    /* A CUDA error can be sticky, and only a new process is sure to be rid of it. */
+    if (reply->status == STATUS_BAD_DEVICE || (is_report && reply->status != STATUS_OK)) {
+        card_give_up(card, reply->message);
+        return;
+    }
+    if (!is_report || !card->calls || reply->info.slices != card->info.slices)
+        card->alive_at = clock_seconds();
+    if (is_report || reply->info.device.name[0]) {
+        card->info = reply->info;
+        card->circuit_bytes = reply->circuit_bytes;
+    }
+    if (!is_report) {
+        calls_take_reply(card, reply);
+    } else if (!card->usable) {
+        card->usable = true;
+        card->failed_starts = 0;
+        log_info("card %u is ready: %s, process %d%s", card->ordinal, card->info.device.name,
+                 (int)card->process.id, card->kept_for_post ? ", kept for PoSt" : "");
+        if (card->restarts)
+            keys_warm_resident(card);
+    }
+}
+
+static void give_back_if_idle(card_t *card) {
+    for (const call_t *call = card->calls; call; call = call->next)
+        if (!call->resident)
+            return;
+    if (card->used_at > 0 &&
+        clock_seconds() - card->used_at >= card->engine->options.card_idle_seconds) {
+        order_t order = {.kind = ORDER_TRIM};
+        card->used_at = 0;
+        card_tell(card, &order, NULL);
+    }
+}
+
+/* Returns once the process has been given up. Whether it was ever usable. */
+static bool serve(card_t *card) {
+    engine_t *engine = card->engine;
+    order_t order = setup_order(engine, ORDER_OPEN, card->ordinal);
+    card_tell(card, &order, NULL);
+    card->alive_at = clock_seconds();
+    bool started = false;
+    reply_t reply;
+    while (!card->given_up) {
+        int socket = card->process.socket;
+        engine_unlock(engine);
+        status_t status = reply_receive(socket, &reply, report_seconds(&engine->options));
+        engine_lock(engine);
+        if (status == STATUS_BAD_DEVICE)
+            card_give_up(card, status_message());
+        if (card->given_up)
+            break;
+        if (status == STATUS_OK)
+            take_reply(card, &reply);
+        started = started || card->usable;
+        double limit = started ? engine->options.card_hang_seconds : START_SECONDS;
+        if (limit > 0 && clock_seconds() - card->alive_at > limit) {
+            status_set_message("it hangs: no progress for %g s", limit);
+            card_give_up(card, status_message());
+        }
+        if (card->usable)
+            give_back_if_idle(card);
+        engine_update(engine);
+    }
+    return started;
+}
+
+static void end_process(card_t *card) {
+    engine_t *engine = card->engine;
+    process_t process = card->process;
+    bool closing = engine->closing;
+    card->process.id = 0;
+    calls_end_all(card);
+    card->info.held_bytes = card->circuit_bytes = 0;
+    card->used_at = 0;
+    engine_update(engine);
+    engine_unlock(engine);
+    int ending = process.id ? process_end(process, closing ? EXIT_SECONDS : 0) : 0;
+    engine_lock(engine);
+    if (ending == -1)
+        log_error("card %u: process %d cannot be killed", card->ordinal, (int)process.id);
+    else if (WIFSIGNALED(ending) && WTERMSIG(ending) != SIGKILL)
+        log_error("card %u: its process died of signal %d", card->ordinal, WTERMSIG(ending));
+}
+
+/* A card that worked starts again at once; one that did not start waits ever longer. */
+static void pause_before_restart(card_t *card) {
+    double seconds =
+        card->failed_starts ? ldexp(0.1, 2 * (int)min_size(card->failed_starts, 8)) : 0;
+    double end = clock_seconds() + fmin(seconds, LONGEST_PAUSE_SECONDS);
+    while (!card->engine->closing && clock_seconds() < end)
+        engine_wait_for(card->engine, end - clock_seconds());
+}
+
+void *card_supervise(void *argument) {
+    card_t *card = argument;
+    engine_t *engine = card->engine;
+    engine_lock(engine);
+    while (!engine->closing) {
+        card->given_up = false;
+        if (!card->process.id && process_start(&card->process) != STATUS_OK)
+            card_give_up(card, status_message());
+        if (card->given_up || !serve(card))
+            card->failed_starts++;
+        if (engine->closing)
+            break;
+        log_error("card %u: %s; starting its process again", card->ordinal, card->trouble);
+        card->restarts++;
+        end_process(card);
+        pause_before_restart(card);
+    }
+    end_process(card);
+    return engine_leave(engine);
+}

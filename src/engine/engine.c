@@ -1,0 +1,134 @@
+/* The engine's life, from engine_open to engine_close. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "engine/host.h"
+#include "engine/jobs/scheduler.h"
+#include "engine/state.h"
+
+void engine_lock(engine_t *engine) {
+    pthread_mutex_lock(&engine->lock);
+}
+
+void engine_unlock(engine_t *engine) {
+    pthread_mutex_unlock(&engine->lock);
+}
+
+void engine_update(engine_t *engine) {
+    keys_plan(engine);
+    schedule(engine);
+    if (engine->on_drained && !engine->jobs) {
+        engine->on_drained(engine->drain_context);
+        engine->on_drained = NULL;
+    }
+    pthread_cond_broadcast(&engine->changed);
+}
+
+void engine_wait(engine_t *engine) {
+    pthread_cond_wait(&engine->changed, &engine->lock);
+}
+
+void engine_wait_for(engine_t *engine, double seconds) {
+    thread_wait_for(&engine->changed, &engine->lock, seconds);
+}
+
+status_t engine_spawn(engine_t *engine, void *(*body)(void *), void *argument) {
+    TRY(thread_start(body, argument));
+    engine->threads++;
+    return STATUS_OK;
+}
+
+void *engine_leave(engine_t *engine) {
+    engine->threads--;
+    engine_update(engine);
+    engine_unlock(engine);
+    return NULL;
+}
+
+/* What no event announces: the host running short, and results growing old. */
+static void *keep_house(void *argument) {
+    static const double period_seconds = 0.5;
+    engine_t *engine = argument;
+    engine_lock(engine);
+    while (!engine->closing) {
+        engine_unlock(engine);
+        host_memory_t memory = host_memory("");
+        engine_lock(engine);
+        engine->budget.available = memory.available;
+        keys_relieve_host(engine);
+        results_prune(engine);
+        engine_update(engine);
+        double next = clock_seconds() + period_seconds;
+        while (!engine->closing && clock_seconds() < next)
+            engine_wait_for(engine, next - clock_seconds());
+    }
+    return engine_leave(engine);
+}
+
+static status_t start(engine_t *engine) {
+    engine->budget = budget_make(&engine->options, host_memory(""),
+                                 engine->backend == BACKEND_CPU ? engine->card_count : 0);
+    log_info("memory budget: %s", size_text(engine->budget.total).text);
+    for (size_t i = 0; i < engine->card_count; i++)
+        TRY(engine_spawn(engine, card_supervise, &engine->cards[i]));
+    TRY(engine_spawn(engine, keep_house, engine));
+    return keys_preload_at_start(engine);
+}
+
+status_t engine_open(engine_t **engine, const engine_options_t *options) {
+    engine_t *opened = NULL;
+    TRY(ALLOCATE(opened, 1));
+    opened->options = *options;
+    opened->opened_at = clock_seconds();
+    pthread_mutex_init(&opened->lock, NULL);
+    pthread_cond_init(&opened->changed, NULL);
+    parallel_configure(options->host_threads);
+    key_pages_raise_limit();
+
+    status_t status = cards_find(opened);
+    if (status == STATUS_OK) {
+        engine_lock(opened);
+        status = start(opened);
+        engine_unlock(opened);
+    }
+    if (status != STATUS_OK) {
+        engine_close(opened);
+        return status;
+    }
+    *engine = opened;
+    return STATUS_OK;
+}
+
+void engine_close(engine_t *engine) {
+    if (!engine)
+        return;
+    engine_lock(engine);
+    engine->closing = true;
+    while (engine->jobs)
+        job_cancel(engine->jobs, "the daemon is shutting down");
+    for (size_t i = 0; i < engine->card_count; i++)
+        card_give_up(&engine->cards[i], "the daemon is shutting down");
+    engine_update(engine);
+    while (engine->threads)
+        engine_wait(engine);
+    results_prune(engine);
+    engine_unlock(engine);
+
+    /* The process that looked for cards, if no thread ever took it over. */
+    if (engine->cards[0].process.id)
+        (void)process_end(engine->cards[0].process, 0);
+    pthread_cond_destroy(&engine->changed);
+    pthread_mutex_destroy(&engine->lock);
+    free(engine);
+}
+
+void engine_drain(engine_t *engine, void (*on_drained)(void *context), void *context) {
+    engine_lock(engine);
+    engine->draining = true;
+    engine->on_drained = on_drained;
+    engine->drain_context = context;
+    engine_update(engine);
+    engine_unlock(engine);
+}

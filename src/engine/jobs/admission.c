@@ -1,0 +1,170 @@
+/* Whether a request becomes a job, and under which id. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/memory.h"
+#include "engine/state.h"
+
+static admission_t weigh(const engine_t *engine, lane_t lane, size_t bytes, size_t working) {
+    static const char *const names[LANE_COUNT] = {"seal", "WindowPoSt", "WinningPoSt"};
+    if (engine->closing || (engine->draining && lane == LANE_SEAL))
+        return failure(REFUSED_DRAINING, "the daemon is shutting down, and takes no %s job",
+                       names[lane]);
+    size_t share = budget_share(&engine->budget, lane);
+    if (bytes + working > share)
+        return failure(
+            REFUSED_FULL,
+            "this job can never fit: it needs %s of host memory, and %s jobs may have %s "
+            "of the %s in memory.total_budget",
+            size_text(bytes + working).text, names[lane], size_text(share).text,
+            size_text(engine->budget.total).text);
+
+    /* Queued requests must leave room for any one of them to start. */
+    size_t count = 0;
+    size_t queued_bytes = bytes;
+    for (const job_t *job = engine->jobs; job; job = job->next) {
+        count += job->lane == lane;
+        if (job->lane == lane && job->state == JOB_QUEUED) {
+            queued_bytes += job->submission.bytes;
+            working = max_size(working, job->working_bytes);
+        }
+    }
+    if (count >= engine->options.max_queue)
+        return failure(REFUSED_FULL, "the queue is full: %zu %s jobs (scheduler.max_queue)", count,
+                       names[lane]);
+    if (queued_bytes + working > share || engine->budget.lanes[lane] + bytes > share)
+        return failure(REFUSED_FULL,
+                       "the queue is full: %zu %s jobs fill their %s of memory.total_budget", count,
+                       names[lane], size_text(share).text);
+    return ADMITTED;
+}
+
+admission_t engine_would_admit(engine_t *engine, proof_kind_t kind, size_t bytes) {
+    engine_lock(engine);
+    admission_t admission = weigh(engine, lane_of(kind), bytes, budget_working_bytes(NULL, bytes));
+    engine_unlock(engine);
+    return admission;
+}
+
+static priority_t priority_of(const submission_t *submission) {
+    static const priority_t by_lane[LANE_COUNT] = {PRIORITY_NORMAL, PRIORITY_HIGH,
+                                                   PRIORITY_CRITICAL};
+    if (submission->priority == 0)
+        return by_lane[lane_of(submission->request.kind)];
+    return submission->priority <= PRIORITY_CRITICAL ? (priority_t)submission->priority
+                                                     : PRIORITY_NORMAL;
+}
+
+static status_t draw_uuid(text_t *text) {
+    uint8_t bytes[16];
+    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
+        return failure_errno(STATUS_IO, "cannot draw a job id");
+    bytes[6] = (uint8_t)(0x40 | (bytes[6] & 0x0f));
+    bytes[8] = (uint8_t)(0x80 | (bytes[8] & 0x3f));
+    for (size_t i = 0; i < sizeof bytes; i++)
+        text_printf(text, "%s%02x", i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "", bytes[i]);
+    return STATUS_OK;
+}
+
+static bool id_is_taken(const engine_t *engine, const char *id) {
+    const job_t *job = results_find(engine, id);
+    return job && job->state != JOB_FAILED && job->state != JOB_CANCELLED;
+}
+
+static status_t name_job(job_t *job, const char *request_id) {
+    text_t text = {0};
+    if (request_id && *request_id)
+        text_printf(&text, "%s", request_id);
+    else
+        TRY(draw_uuid(&text));
+    job->request_id = text.bytes;
+    TRY(text_status(&text));
+
+    text = (text_t){0};
+    text_printf(&text, "%s", job->request_id);
+    while (job->stored && !text.failed && id_is_taken(job->engine, text.bytes)) {
+        text_free(&text);
+        text = (text_t){0};
+        text_printf(&text, "%s#%" PRIu64, job->request_id, ++job->engine->last_number);
+    }
+    job->id = text.bytes;
+    return text_status(&text);
+}
+
+/* Gives the number of jobs that go before it. */
+static uint32_t enqueue(job_t *job) {
+    engine_t *engine = job->engine;
+    job_t *replaced = job->stored ? results_find(engine, job->id) : NULL;
+    if (replaced)
+        replaced->stored = false;
+    uint32_t position = 0;
+    job_t **link = &engine->jobs;
+    for (; *link && (*link)->work.priority >= job->work.priority; link = &(*link)->next)
+        position++;
+    job->next = *link;
+    *link = job;
+    engine->budget.lanes[job->lane] += job->submission.bytes;
+    return position;
+}
+
+/* Who gets the result: a waiter, or with a receipt whoever asks for it later. */
+typedef struct {
+    receipt_t *receipt;
+    ticket_t *ticket;
+    job_callback_t on_result;
+    void *context;
+} claim_t;
+
+static status_t create(engine_t *engine, const submission_t *submission, size_t working,
+                       const claim_t *claim) {
+    job_t *job = NULL;
+    status_t status = STATUS_OK;
+    TRY(ALLOCATE(job, 1));
+    *job = (job_t){.engine = engine,
+                   .lane = lane_of(submission->request.kind),
+                   .work.priority = priority_of(submission),
+                   .stored = claim->receipt != NULL,
+                   .watch = stopwatch_start(),
+                   .submission = *submission,
+                   .working_bytes = working,
+                   .advice = -1};
+    TRY_OUT(name_job(job, submission->request_id));
+    if (claim->receipt) {
+        TRY_OUT(ALLOCATE(claim->receipt->job_id, strlen(job->id) + 1));
+        memcpy(claim->receipt->job_id, job->id, strlen(job->id) + 1);
+        claim->receipt->queue_position = enqueue(job);
+    } else {
+        TRY_OUT(job_add_waiter(job, claim->ticket, claim->on_result, claim->context));
+        (void)enqueue(job);
+    }
+    engine_update(engine);
+    return STATUS_OK;
+out:
+    job_free(job);
+    return status;
+}
+
+static admission_t admit(engine_t *engine, const submission_t *submission, claim_t claim) {
+    size_t working = budget_working_bytes(&submission->request, submission->bytes);
+    engine_lock(engine);
+    admission_t admission =
+        weigh(engine, lane_of(submission->request.kind), submission->bytes, working);
+    if (admission == ADMITTED && create(engine, submission, working, &claim) != STATUS_OK)
+        admission = REFUSED_FULL;
+    engine->metrics.refused += admission != ADMITTED;
+    engine_unlock(engine);
+    if (admission != ADMITTED && submission->release)
+        submission->release(submission->owner);
+    return admission;
+}
+
+admission_t engine_prove(engine_t *engine, ticket_t *ticket, const submission_t *submission,
+                         job_callback_t on_result, void *context) {
+    return admit(engine, submission, (claim_t){NULL, ticket, on_result, context});
+}
+
+admission_t engine_submit(engine_t *engine, receipt_t *receipt, const submission_t *submission) {
+    return admit(engine, submission, (claim_t){.receipt = receipt});
+}

@@ -1,0 +1,101 @@
+/* Jobs on their way to a card and back. Whatever is no fault of a job's makes it ready again. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "engine/jobs/scheduler.h"
+#include "engine/state.h"
+
+/* A job that was on the card for this many lost processes may be what kills them. */
+enum { MAX_CRASHES = 3 };
+
+static void answer(job_t *job, status_t status, const char *message) {
+    job->answered = true;
+    job->answer = status;
+    if (status != STATUS_OK)
+        job_set_message(job, message);
+}
+
+static void take_failure(job_t *job, const dispatch_t *dispatch, const reply_t *reply) {
+    status_t status = reply->status;
+    stopwatch_lap(&job->watch, SPENT_LOST);
+    job->state = JOB_READY;
+    if (status == STATUS_CANCELLED || status == STATUS_DISPLACED)
+        return;
+    if (status == STATUS_BAD_DEVICE) {
+        job->avoid = job->card;
+        job->crashes++;
+        if (job->crashes < MAX_CRASHES)
+            return;
+        status_set_message("card %u failed %d times with this job, at last because %s",
+                           job->card->ordinal, MAX_CRASHES, reply->message);
+    } else if (dispatch->count > 1) {
+        if (status == STATUS_NO_MEMORY)
+            job->key->batch_limit = dispatch->count / 2;
+        else
+            job->alone = true;
+        return;
+    } else {
+        status_set_message("%s", reply->message);
+    }
+    job->state = JOB_VERIFYING;
+    answer(job, status, status_message());
+}
+
+static void end_dispatch(call_t *call, const reply_t *reply) {
+    dispatch_t *dispatch = (dispatch_t *)call;
+    for (size_t i = 0; i < dispatch->count; i++) {
+        job_t *job = dispatch->jobs[i];
+        if (!job)
+            continue;
+        job->dispatch = NULL;
+        if (reply->status != STATUS_OK) {
+            take_failure(job, dispatch, reply);
+            continue;
+        }
+        size_t bytes = (size_t)job->partitions * PROOF_BYTES;
+        memcpy(job->proof, reply->proofs + i * bytes, bytes);
+        stopwatch_lap_proof(&job->watch, &reply->timings, reply->open_seconds);
+        job->state = JOB_VERIFYING;
+        answer(job, STATUS_OK, "");
+    }
+    free(dispatch);
+}
+
+void dispatch_send(card_t *card, job_t *const *jobs, size_t count) {
+    dispatch_t *dispatch = NULL;
+    if (ALLOCATE(dispatch, 1) != STATUS_OK)
+        return; /* the jobs stay ready, for the next update */
+    dispatch->call.on_end = end_dispatch;
+    dispatch->count = count;
+    int advice[MAX_PARTITIONS];
+    for (size_t i = 0; i < count; i++) {
+        job_t *job = dispatch->jobs[i] = jobs[i];
+        stopwatch_lap_until(&job->watch, SPENT_KEY_WAIT, job->key->ready_at);
+        stopwatch_lap(&job->watch, SPENT_CARD_WAIT);
+        job->state = JOB_PROVING;
+        job->dispatch = dispatch;
+        job->card = card;
+        job->batch_size = (uint32_t)count;
+        advice[i] = job->advice;
+    }
+    order_t order = key_order(jobs[0]->key, ORDER_PROVE, jobs[0]->work.priority);
+    order.jobs = (uint32_t)count;
+    call_send(card, &dispatch->call, &order, advice);
+}
+
+void dispatch_withdraw(job_t *job) {
+    dispatch_t *dispatch = job->dispatch;
+    if (!dispatch)
+        return;
+    job->dispatch = NULL;
+    stopwatch_lap(&job->watch, SPENT_LOST);
+    bool wanted = false;
+    for (size_t i = 0; i < dispatch->count; i++) {
+        if (dispatch->jobs[i] == job)
+            dispatch->jobs[i] = NULL;
+        wanted = wanted || dispatch->jobs[i];
+    }
+    if (!wanted)
+        call_cancel(&dispatch->call);
+}

@@ -1,0 +1,78 @@
+/* A job, from admission until its result is forgotten. Callers hold the engine's lock. */
+#pragma once
+
+#include "engine/budget.h"
+#include "engine/jobs/stages.h"
+#include "engine/keys/cache.h"
+#include "filecoin/task.h"
+
+typedef struct waiter {
+    struct waiter *next;
+    ticket_t ticket;
+    job_callback_t on_result;
+    void *context;
+} waiter_t;
+
+typedef struct job {
+    struct job *next;
+    engine_t *engine;
+    char *id, *request_id;
+    lane_t lane;
+    work_t work;
+    job_state_t state;
+    bool stored; /* engine_await finds it; otherwise it belongs to its one waiter */
+    waiter_t *waiters;
+    stopwatch_t watch;
+
+    /* The job's thread frees these, whatever becomes of the job. */
+    bool started, ended; /* that thread */
+    submission_t submission;
+    size_t working_bytes; /* charged to its lane from when it starts */
+    task_t *task;
+    int advice; /* a descriptor, or -1 */
+    cached_key_t *key;
+
+    struct dispatch *dispatch; /* while a card has it */
+    card_t *card;              /* that had it last */
+    card_t *avoid;             /* that failed it */
+    uint32_t batch_size, crashes;
+    bool alone;    /* its batch failed, so it joins no other */
+    bool answered; /* by a card, with `answer`; a failure's text is in `message` */
+    status_t answer;
+
+    uint32_t partitions; /* 0 until it is decoded */
+    uint8_t *proof;
+    char *message;
+    double finished_at;
+} job_t;
+
+static inline bool job_is_finished(const job_t *job) {
+    return job->state >= JOB_COMPLETED;
+}
+
+static inline proof_kind_t job_kind(const job_t *job) {
+    return job->submission.request.kind;
+}
+
+/* Gives a queued job its thread and its working memory. If that fails, so does the job. */
+void job_start(job_t *job);
+/* The body of that thread. */
+void *job_run(void *argument);
+/* Hands the request back to its owner, once. Lets go of the lock. */
+void job_release_request(job_t *job);
+
+/* Answers every waiter now; the job's thread frees its memory afterwards. */
+void job_finish(job_t *job, job_state_t state, const char *message);
+void job_cancel(job_t *job, const char *why);
+void job_set_message(job_t *job, const char *message);
+void job_free(job_t *job);
+
+status_t job_add_waiter(job_t *job, ticket_t *ticket, job_callback_t on_result, void *context);
+
+/* How long status shows a finished job. */
+enum { RECENT_SECONDS = 30 };
+
+/* The job of engine_submit with that id, finished or not; NULL if there is none. */
+job_t *results_find(const engine_t *engine, const char *id);
+/* Forgets the results beyond the bound, and frees finished jobs that nothing shows. */
+void results_prune(engine_t *engine);

@@ -1,0 +1,137 @@
+/* No proof leaves unverified. When one fails, the data is ruled out first, then a passing fault,
+ * then the key, and only then is the card blamed. */
+#include "engine/jobs/proving.h"
+
+#include <stdio.h>
+
+#include "engine/jobs/scheduler.h"
+#include "engine/state.h"
+#include "groth16/verify.h"
+
+status_t job_run_stage(job_t *job, spent_t stage, status_t (*body)(job_t *job)) {
+    engine_unlock(job->engine);
+    status_t status = body(job);
+    engine_lock(job->engine);
+    TRY(work_check());
+    stopwatch_lap(&job->watch, stage);
+    return status;
+}
+
+status_t job_check(job_t *job) {
+    return task_check(job->task);
+}
+
+static status_t verify(job_t *job) {
+    const task_t *task = job->task;
+    const verifying_key_t *key = &job->key->verifying_key;
+    if (key->inputs != task->inputs)
+        return failure(STATUS_BAD_KEY, "%s is another circuit's: it has %u inputs, not %u",
+                       job->key->file->path, key->inputs, task->inputs);
+    return groth16_verify(key, job->proof, task->partitions, task->advice, task->advice_count);
+}
+
+/* What keeps a ready job from ever reaching a card. */
+static status_t check_prospects(job_t *job) {
+    if (job->state != JOB_READY)
+        return STATUS_OK;
+    if (job->key->status != STATUS_OK) {
+        stopwatch_lap(&job->watch, SPENT_KEY_WAIT);
+        return failure(job->key->status, "%s", job->key->message);
+    }
+    return schedule_check_cards(job->engine, job_kind(job));
+}
+
+static status_t attempt(job_t *job) {
+    TRY(work_check());
+    job->answered = false;
+    job->state = JOB_READY;
+    engine_update(job->engine);
+    /* Only now, so that the card does not wait for it. */
+    job_release_request(job);
+    for (;;) {
+        TRY(work_check());
+        if (job->answered)
+            break;
+        TRY(check_prospects(job));
+        engine_wait(job->engine);
+    }
+    if (job->answer != STATUS_OK)
+        return failure(job->answer, "%s", job->message ? job->message : "out of host memory");
+    return job_run_stage(job, SPENT_VERIFY, verify);
+}
+
+static bool is_wrong_result(status_t status) {
+    return status == STATUS_UNSATISFIED || status == STATUS_INVALID_PROOF;
+}
+
+/* The card may keep a damaged piece of the key, so it reads the key anew. */
+static void note_wrong_result(job_t *job) {
+    card_t *card = job->card;
+    card->invalid_proofs++;
+    job->avoid = card;
+    job->alone = true;
+    stopwatch_discard_proof(&job->watch);
+    order_t order = key_order(job->key, ORDER_DROP_KEY, job->work.priority);
+    card_post(card, &order);
+    if (job->key->resident)
+        keys_warm_resident(card);
+}
+
+static status_t blame(job_t *job, const char *symptom) {
+    card_t *card = job->card;
+    order_t order = key_order(job->key, ORDER_CHECK_KEY, job->work.priority);
+    status_t status = cards_ask(job->engine, card, &order);
+    stopwatch_lap(&job->watch, SPENT_LOST);
+    if (status == STATUS_BAD_KEY)
+        return failure_within(status, "the request is sound, but the key is damaged");
+    if (status != STATUS_OK)
+        return failure_within(status,
+                              "card %u failed a sound request twice, and then the key "
+                              "could not be checked",
+                              card->ordinal);
+    card->suspect = true;
+    card_give_up(card, "it gave wrong results");
+    return failure(STATUS_BAD_DEVICE,
+                   "card %u (%s) is to blame: a sound request failed twice (%s), and every point "
+                   "of %s is on the curve",
+                   card->ordinal, card->info.device.name, symptom, job->key->file->path);
+}
+
+static status_t prove_and_retry(job_t *job) {
+    status_t status = attempt(job);
+    if (!is_wrong_result(status))
+        return status;
+    char symptom[REPLY_MESSAGE_BYTES];
+    (void)snprintf(symptom, sizeof symptom, "%s", status_message());
+    if (task_defers_check(job->task))
+        TRY(job_run_stage(job, SPENT_CHECK, job_check));
+    log_warn("job %s is sound, but card %u gave a wrong result (%s); proving it again", job->id,
+             job->card->ordinal, symptom);
+    note_wrong_result(job);
+    status = attempt(job);
+    if (!is_wrong_result(status))
+        return status;
+    note_wrong_result(job);
+    if (key_is_stale(job->key))
+        return failure(STATUS_BAD_KEY, "%s changed while it was in use", job->key->file->path);
+    return blame(job, symptom);
+}
+
+status_t job_prove(job_t *job) {
+    status_t status = prove_and_retry(job);
+    /* A file that was replaced under the job may be whole now. */
+    if (status == STATUS_BAD_KEY && key_is_stale(job->key)) {
+        cached_key_t *stale = job->key;
+        stale->retired = true;
+        TRY(work_check());
+        job->state = JOB_VERIFYING; /* not ready while its key is exchanged */
+        TRY(key_acquire(job->engine, &job->key, stale->circuit));
+        key_release(stale);
+        status = prove_and_retry(job);
+    }
+    if (status == STATUS_BAD_KEY)
+        job->key->retired = true;
+    if (status == STATUS_OK)
+        job->card->suspect = false;
+    return status;
+}

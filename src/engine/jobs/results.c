@@ -1,0 +1,179 @@
+/* How a job ends: its waiters, cancelling, and the results that are kept. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/jobs/scheduler.h"
+#include "engine/state.h"
+
+/* Bounds the finished jobs that status shows. */
+enum { MAX_RECENT = 256 };
+
+static uint64_t milliseconds(double seconds) {
+    return (uint64_t)(seconds * 1e3);
+}
+
+static void answer(const job_t *job, job_callback_t on_result, void *context) {
+    const stopwatch_t *watch = &job->watch;
+    double end = job_is_finished(job) ? job->finished_at : clock_seconds();
+    double queued = job->state == JOB_QUEUED ? end - watch->began_at : 0;
+    job_result_t result = {.job_id = job->id,
+                           .state = job->state,
+                           .message = "",
+                           .queue_wait_ms = milliseconds(queued + stopwatch_queue_seconds(watch)),
+                           .srs_load_ms = milliseconds(stopwatch_key_seconds(watch)),
+                           .synthesis_ms = milliseconds(stopwatch_synthesis_seconds(watch)),
+                           .gpu_compute_ms = milliseconds(stopwatch_gpu_seconds(watch)),
+                           .total_ms = (uint64_t)ceil((end - watch->began_at) * 1e3)};
+    if (job->state == JOB_COMPLETED) {
+        result.proof = job->proof;
+        result.proof_bytes = (size_t)job->partitions * PROOF_BYTES;
+    } else if (job_is_finished(job)) {
+        result.message = job->message ? job->message : "out of host memory";
+    }
+    on_result(context, &result);
+}
+
+static void answer_waiter(const job_t *job, waiter_t **link) {
+    waiter_t *waiter = *link;
+    *link = waiter->next;
+    answer(job, waiter->on_result, waiter->context);
+    free(waiter);
+}
+
+status_t job_add_waiter(job_t *job, ticket_t *ticket, job_callback_t on_result, void *context) {
+    waiter_t *waiter = NULL;
+    TRY(ALLOCATE(waiter, 1));
+    *ticket = ++job->engine->last_number;
+    *waiter = (waiter_t){job->waiters, *ticket, on_result, context};
+    job->waiters = waiter;
+    return STATUS_OK;
+}
+
+void job_set_message(job_t *job, const char *message) {
+    free(job->message);
+    job->message = strdup(message);
+}
+
+void job_finish(job_t *job, job_state_t state, const char *message) {
+    engine_t *engine = job->engine;
+    job_t **link = &engine->jobs;
+    while (*link != job)
+        link = &(*link)->next;
+    *link = job->next;
+    job->next = engine->finished;
+    engine->finished = job;
+
+    job->state = state;
+    job->finished_at = clock_seconds();
+    job_set_message(job, message);
+    metrics_count_job(&engine->metrics, job_kind(job), state, &job->watch);
+    while (job->waiters)
+        answer_waiter(job, &job->waiters);
+}
+
+void job_cancel(job_t *job, const char *why) {
+    work_cancel(&job->work);
+    dispatch_withdraw(job);
+    if (!job->started)
+        stopwatch_lap(&job->watch, SPENT_QUEUE);
+    job_finish(job, JOB_CANCELLED, why);
+    /* A thread frees the request, so that the caller does not wait for that. */
+    if (!job->started)
+        job_start(job);
+}
+
+void job_free(job_t *job) {
+    free(job->id);
+    free(job->request_id);
+    free(job->proof);
+    free(job->message);
+    free(job);
+}
+
+job_t *results_find(const engine_t *engine, const char *id) {
+    job_t *const lists[] = {engine->jobs, engine->finished};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (job_t *job = lists[i]; job; job = job->next)
+            if (job->stored && strcmp(job->id, id) == 0)
+                return job;
+    return NULL;
+}
+
+void results_prune(engine_t *engine) {
+    double now = clock_seconds();
+    size_t stored = 0;
+    size_t newer = 0;
+    for (job_t **link = &engine->finished; *link; newer++) {
+        job_t *job = *link;
+        if (job->stored && ++stored > engine->options.max_results)
+            job->stored = false;
+        bool shown = newer < MAX_RECENT && now - job->finished_at < RECENT_SECONDS;
+        if (!job->ended || ((job->stored || shown) && !engine->closing)) {
+            link = &job->next;
+        } else {
+            *link = job->next;
+            job_free(job);
+        }
+    }
+}
+
+status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
+                      job_callback_t on_result, void *context) {
+    status_t status = STATUS_OK;
+    engine_lock(engine);
+    results_prune(engine);
+    job_t *job = results_find(engine, job_id);
+    if (!job) {
+        status = failure(STATUS_BAD_INPUT,
+                         "no submitted job has the id \"%s\", or its result is no longer kept "
+                         "(scheduler.max_results)",
+                         job_id);
+    } else if (job_is_finished(job)) {
+        *ticket = ++engine->last_number;
+        answer(job, on_result, context);
+    } else {
+        status = job_add_waiter(job, ticket, on_result, context);
+    }
+    engine_unlock(engine);
+    return status;
+}
+
+static bool abandon(job_t *job, ticket_t ticket) {
+    waiter_t **link = &job->waiters;
+    while (*link && (*link)->ticket != ticket)
+        link = &(*link)->next;
+    if (!*link)
+        return false;
+    answer_waiter(job, link);
+    if (!job->stored) {
+        job_cancel(job, "its client left, or its deadline passed");
+        engine_update(job->engine);
+    }
+    return true;
+}
+
+void engine_abandon(engine_t *engine, ticket_t ticket) {
+    engine_lock(engine);
+    job_t *job = engine->jobs;
+    while (job && !abandon(job, ticket))
+        job = job->next;
+    engine_unlock(engine);
+}
+
+bool engine_cancel(engine_t *engine, const char *id) {
+    bool was_running = false;
+    engine_lock(engine);
+    for (job_t *job = engine->jobs, *next = NULL; job; job = next) {
+        next = job->next;
+        if (strcmp(job->id, id) == 0 || strcmp(job->request_id, id) == 0) {
+            was_running = was_running || job->started;
+            job_cancel(job, "a client cancelled it");
+        }
+    }
+    engine_update(engine);
+    engine_unlock(engine);
+    return was_running;
+}

@@ -1,0 +1,160 @@
+#include "engine/jobs/scheduler.h"
+
+#include "engine/state.h"
+
+/* One call proves while the next waits in the prover, so that the card never waits for the host. */
+enum { CALLS_PER_CARD = 2 };
+
+size_t schedule_max_preparing(const engine_t *engine) {
+    return max_size(engine->card_count, 2);
+}
+
+/* A PoSt is never batched: it would finish later, and has few partitions to share a pass. */
+static size_t batch_size(const engine_t *engine, lane_t lane) {
+    return lane == LANE_SEAL ? min_size(max_size(engine->options.max_batch_size, 1), MAX_PARTITIONS)
+                             : 1;
+}
+
+/* Jobs come most urgent first, so every count here is of jobs that are at least as urgent. */
+static void start_jobs(engine_t *engine) {
+    size_t preparing[PRIORITY_CRITICAL + 1] = {0};
+    size_t ahead[PRIORITY_CRITICAL + 1][LANE_COUNT] = {{0}};
+    for (const job_t *job = engine->jobs; job; job = job->next) {
+        for (priority_t below = PRIORITY_LOW; below <= job->work.priority; below++)
+            preparing[below] += job->state == JOB_PREPARING;
+        ahead[job->work.priority][job->lane] +=
+            job->state == JOB_PREPARING || job->state == JOB_READY;
+    }
+    bool waits_for_memory[LANE_COUNT] = {false};
+    for (job_t *job = engine->jobs, *next = NULL; job; job = next) {
+        next = job->next;
+        lane_t lane = job->lane;
+        priority_t priority = job->work.priority;
+        size_t wanted =
+            engine->card_count * batch_size(engine, lane) * max_size(engine->options.lookahead, 1);
+        if (job->started || preparing[priority] >= schedule_max_preparing(engine) ||
+            ahead[priority][lane] >= wanted)
+            continue;
+        waits_for_memory[lane] |=
+            engine->budget.lanes[lane] + job->working_bytes > budget_share(&engine->budget, lane);
+        if (waits_for_memory[lane])
+            continue;
+        job_start(job);
+        ahead[priority][lane]++;
+        for (priority_t below = PRIORITY_LOW; below <= priority; below++)
+            preparing[below]++;
+    }
+}
+
+/* What a job would meet on a card. */
+typedef struct {
+    card_t *card;
+    size_t ahead;    /* calls that would go before the job */
+    size_t behind;   /* calls that the job would pause */
+    double began_at; /* of the call that has the card */
+} offer_t;
+
+static offer_t offer_of(card_t *card, const job_t *job) {
+    offer_t offer = {.card = card};
+    for (const call_t *call = card->calls; call; call = call->next) {
+        if (call->kind != ORDER_PROVE)
+            continue;
+        if (offer.ahead + offer.behind == 0)
+            offer.began_at = call->began_at;
+        if (call->priority >= job->work.priority)
+            offer.ahead++;
+        else
+            offer.behind++;
+    }
+    return offer;
+}
+
+static bool is_better(const offer_t *a, const offer_t *b, const job_t *job) {
+    /* A suspect card still takes work that would otherwise wait: it is how it clears its name. */
+    if ((a->card == job->avoid) != (b->card == job->avoid))
+        return b->card == job->avoid;
+    if (a->ahead != b->ahead)
+        return a->ahead < b->ahead;
+    if (a->card->suspect != b->card->suspect)
+        return b->card->suspect;
+    if ((a->behind == 0) != (b->behind == 0))
+        return a->behind == 0;
+    if (a->card->kept_for_post != b->card->kept_for_post)
+        return a->card->kept_for_post;
+    return a->began_at < b->began_at;
+}
+
+static offer_t best_offer(engine_t *engine, const job_t *job) {
+    offer_t best = {0};
+    for (size_t i = 0; i < engine->card_count; i++) {
+        card_t *card = &engine->cards[i];
+        if (!card->usable || !card_takes(card, job_kind(job)))
+            continue;
+        offer_t offer = offer_of(card, job);
+        if (!best.card || is_better(&offer, &best, job))
+            best = offer;
+    }
+    return best;
+}
+
+static bool can_be_proved(const job_t *job) {
+    return job->state == JOB_READY && job->key->ready && job->key->status == STATUS_OK;
+}
+
+static size_t batch_limit(const job_t *job) {
+    size_t limit = min_size(batch_size(job->engine, job->lane), MAX_PARTITIONS / job->partitions);
+    if (job->key->batch_limit)
+        limit = min_size(limit, job->key->batch_limit);
+    return job->alone ? 1 : limit;
+}
+
+static void dispatch_jobs(engine_t *engine) {
+    for (job_t *job = engine->jobs; job; job = job->next) {
+        if (!can_be_proved(job))
+            continue;
+        offer_t offer = best_offer(engine, job);
+        if (!offer.card || offer.ahead >= CALLS_PER_CARD)
+            continue;
+        job_t *batch[MAX_PARTITIONS] = {job};
+        size_t count = 1;
+        size_t limit = batch_limit(job);
+        for (job_t *other = job->next; other && count < limit; other = other->next)
+            if (can_be_proved(other) && other->key == job->key && !other->alone &&
+                other->work.priority == job->work.priority)
+                batch[count++] = other;
+        /* While the card is busy anyway, a batch stays open. It never waits on a free card. */
+        if (offer.ahead == 0 || count == limit)
+            dispatch_send(offer.card, batch, count);
+    }
+}
+
+static void suspend_displaced_jobs(engine_t *engine) {
+    for (job_t *job = engine->jobs; job; job = job->next) {
+        if (job->dispatch && job->key->displaced && !job->dispatch->suspended) {
+            log_info("job %s is suspended: a more urgent job needs its key's memory", job->id);
+            engine->metrics.suspensions++;
+            job->dispatch->suspended = true;
+            call_cancel(&job->dispatch->call);
+        }
+    }
+}
+
+void schedule(engine_t *engine) {
+    suspend_displaced_jobs(engine);
+    dispatch_jobs(engine);
+    start_jobs(engine);
+}
+
+status_t schedule_check_cards(const engine_t *engine, proof_kind_t kind) {
+    const card_t *lost = NULL;
+    for (size_t i = 0; i < engine->card_count; i++) {
+        const card_t *card = &engine->cards[i];
+        if (!card_takes(card, kind))
+            continue;
+        if (!card_is_lost(card))
+            return STATUS_OK;
+        lost = card;
+    }
+    return failure(STATUS_BAD_DEVICE, "no card can prove this: card %u does not start: %s",
+                   lost ? lost->ordinal : 0, lost ? lost->trouble : "");
+}

@@ -1,0 +1,92 @@
+#include "engine/keys/cache.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/state.h"
+
+cached_key_t *key_current(const engine_t *engine, circuit_id_t circuit) {
+    cached_key_t *key = engine->keys;
+    while (key && (key->retired || circuit_id_index(key->circuit) != circuit_id_index(circuit)))
+        key = key->next;
+    return key;
+}
+
+static status_t key_create(engine_t *engine, cached_key_t **created, circuit_id_t circuit) {
+    cached_key_t *key = NULL;
+    TRY(ALLOCATE(key, 1));
+    key->engine = engine;
+    key->number = ++engine->last_number;
+    key->circuit = circuit;
+    key->resident = circuit.kind == KIND_WINNING_POST;
+    status_t status = engine_spawn(engine, key_keep, key);
+    if (status != STATUS_OK) {
+        free(key);
+        return status;
+    }
+    key->next = engine->keys;
+    *created = engine->keys = key;
+    return STATUS_OK;
+}
+
+bool key_is_stale(cached_key_t *key) {
+    if (!key->open)
+        return false;
+    engine_unlock(key->engine);
+    bool changed = params_changed(key->file);
+    engine_lock(key->engine);
+    return changed;
+}
+
+status_t key_acquire(engine_t *engine, cached_key_t **key, circuit_id_t circuit) {
+    cached_key_t *found = key_current(engine, circuit);
+    if (found) {
+        found->users++;
+        if (!key_is_stale(found)) {
+            *key = found;
+            return STATUS_OK;
+        }
+        if (!found->retired)
+            log_info("%s has changed, and is opened again", found->file->path);
+        found->retired = true;
+        key_release(found);
+        found = key_current(engine, circuit);
+    }
+    if (!found)
+        TRY(key_create(engine, &found, circuit));
+    found->users++;
+    *key = found;
+    return STATUS_OK;
+}
+
+void key_release(cached_key_t *key) {
+    key->users--;
+    key->used_at = clock_seconds();
+}
+
+void key_evict(cached_key_t *key, const char *why) {
+    log_info("evicting the %s key: %s", circuit_id_name(key->circuit), why);
+    key->retired = key->evicted = true;
+    key->engine->metrics.key_evictions++;
+}
+
+order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priority) {
+    order_t order = {.kind = kind,
+                     .priority = priority,
+                     .key = key->number,
+                     .circuit = key->circuit,
+                     .resident = key->resident};
+    (void)snprintf(order.path, sizeof order.path, "%s", key->file->path);
+    return order;
+}
+
+void keys_warm_resident(card_t *card) {
+    for (const cached_key_t *key = card->engine->keys; key; key = key->next) {
+        if (key->resident && key->open && !key->retired) {
+            order_t order = key_order(key, ORDER_WARM, PRIORITY_HIGH);
+            card_post(card, &order);
+        }
+    }
+}

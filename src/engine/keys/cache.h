@@ -1,0 +1,72 @@
+/* The keys that are open, and how much of each the host holds. Callers hold the engine's lock.
+ *
+ * keys_plan gives each key a target, and the key's own thread moves towards it a step at a time.
+ * A key beyond its target is still whole to a prover, which reads the rest from the disk. */
+#pragma once
+
+#include "engine/card/cards.h"
+#include "engine/keys/pages.h"
+
+/* Small enough that a step delays nothing else by more than a millisecond or two. */
+#define KEY_STEP_BYTES (16 * MIB)
+
+typedef struct cached_key {
+    struct cached_key *next; /* in the order of their claims on memory */
+    engine_t *engine;
+    uint64_t number;
+    circuit_id_t circuit;
+    bool resident;
+
+    /* These do not change once `open` is set. */
+    bool open;
+    verifying_key_t verifying_key;
+    params_file_t *file;
+    key_pages_t pages;
+
+    status_t status; /* a failure retires the key */
+    char message[REPLY_MESSAGE_BYTES];
+    bool retired; /* no new user finds it, and it closes with its last one */
+    bool evicted; /* and then its pages are freed, not just left to the kernel */
+
+    uint32_t users; /* jobs and preloads */
+    double used_at;
+    size_t rank;         /* of its claim; the lower goes first */
+    size_t target, held; /* lengths from the start of the file */
+    size_t locked;       /* at most `held` */
+    size_t reading;      /* beyond `held`, by the step under way */
+    bool settled;        /* at its target, and locked as far as it can be */
+    bool lock_refused;
+    bool cached;        /* news for keys_plan: it is in the page cache, so jobs need not wait */
+    bool displaced;     /* a stronger claim has most of its memory, so its jobs are suspended */
+    bool ready;         /* it reached its target, and has not been displaced since */
+    double ready_at;    /* when */
+    size_t batch_limit; /* of jobs, learnt from a card that could not fit more; 0: none */
+} cached_key_t;
+
+/* Finds the circuit's key or begins to open it, and counts a user. Lets go of the lock to see
+ * whether the file has changed. */
+status_t key_acquire(engine_t *engine, cached_key_t **key, circuit_id_t circuit);
+void key_release(cached_key_t *key);
+/* NULL if the circuit has no key that is not retired. */
+cached_key_t *key_current(const engine_t *engine, circuit_id_t circuit);
+void key_evict(cached_key_t *key, const char *why);
+/* Whether its path now names another file, or other bytes. Lets go of the lock. */
+bool key_is_stale(cached_key_t *key);
+
+/* An order for a card about an open key. */
+order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priority);
+/* For a card whose process is new, or that has dropped a key. */
+void keys_warm_resident(card_t *card);
+
+void keys_plan(engine_t *engine);
+/* What the budget has for keys, and what they hold of it. */
+size_t keys_room(const engine_t *engine);
+size_t keys_held(const engine_t *engine);
+/* Evicts one idle key if the host is short of memory. */
+void keys_relieve_host(engine_t *engine);
+
+/* The body of a key's thread. It opens the key, follows the plan, and at last frees the key. */
+void *key_keep(void *argument);
+
+/* Those of srs.preload, and every WinningPoSt key that is present. */
+status_t keys_preload_at_start(engine_t *engine);

@@ -1,0 +1,194 @@
+/* Prometheus's text format. Names that start with cuzk_ are cuzk's own. */
+#include "engine/metrics.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "engine/state.h"
+
+static const double bounds[HISTOGRAM_BOUNDS] = {0.001, 0.0025, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
+                                                1,     2.5,    5,    10,    20,   60,  300,  1800};
+static const char *const kind_labels[KIND_COUNT] = {"porep_c2", "snap_update", "window_post",
+                                                    "winning_post"};
+
+static void observe(histogram_t *histogram, double seconds) {
+    size_t bucket = 0;
+    while (bucket < HISTOGRAM_BOUNDS && seconds > bounds[bucket])
+        bucket++;
+    histogram->counts[bucket]++;
+    histogram->sum += seconds;
+}
+
+void metrics_count_job(metrics_t *metrics, proof_kind_t kind, job_state_t outcome,
+                       const stopwatch_t *watch) {
+    kind_metrics_t *counts = &metrics->kinds[kind - 1];
+    counts->failed += outcome == JOB_FAILED;
+    counts->cancelled += outcome == JOB_CANCELLED;
+    if (outcome != JOB_COMPLETED)
+        return;
+    counts->completed++;
+    observe(&counts->total, clock_seconds() - watch->began_at);
+    for (size_t stage = 0; stage < SPENT_COUNT; stage++)
+        observe(&counts->stages[stage], watch->seconds[stage]);
+}
+
+/* Writes samples of the family that was begun last. */
+typedef struct {
+    text_t *text;
+    const char *family;
+    char labels[128];
+} writer_t;
+
+#define set_labels(writer, ...)                                                                    \
+    (void)snprintf((writer)->labels, sizeof(writer)->labels, __VA_ARGS__)
+
+static void begin(writer_t *writer, const char *family, const char *type, const char *help) {
+    text_printf(writer->text, "# HELP %s %s\n# TYPE %s %s\n", family, help, family, type);
+    writer->family = family;
+    writer->labels[0] = '\0';
+}
+
+static void sample(writer_t *writer, const char *suffix, double value) {
+    bool labelled = writer->labels[0];
+    text_printf(writer->text, "%s%s%s%s%s %.15g\n", writer->family, suffix, labelled ? "{" : "",
+                writer->labels, labelled ? "}" : "", value);
+}
+
+static void single(writer_t *writer, const char *family, const char *type, const char *help,
+                   uint64_t value) {
+    begin(writer, family, type, help);
+    sample(writer, "", (double)value);
+}
+
+static void by_kind(writer_t *writer, const char *family, const char *type, const char *help,
+                    const uint64_t values[KIND_COUNT]) {
+    begin(writer, family, type, help);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        set_labels(writer, "proof_kind=\"%s\"", kind_labels[kind]);
+        sample(writer, "", (double)values[kind]);
+    }
+}
+
+static uint64_t sum_of(const uint64_t values[KIND_COUNT]) {
+    return values[0] + values[1] + values[2] + values[3];
+}
+
+static void write_jobs(writer_t *writer, const engine_t *engine) {
+    uint64_t completed[KIND_COUNT];
+    uint64_t failed[KIND_COUNT];
+    uint64_t cancelled[KIND_COUNT];
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        completed[kind] = engine->metrics.kinds[kind].completed;
+        failed[kind] = engine->metrics.kinds[kind].failed;
+        cancelled[kind] = engine->metrics.kinds[kind].cancelled;
+    }
+    uint64_t queued = 0;
+    uint64_t running = 0;
+    for (const job_t *job = engine->jobs; job; job = job->next) {
+        queued += !job->started;
+        running += job->started;
+    }
+    single(writer, "cuzk_proofs_completed_total", "counter", "Proofs made.", sum_of(completed));
+    single(writer, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", sum_of(failed));
+    by_kind(writer, "cuzk_proofs_completed", "counter", "Proofs made, by kind.", completed);
+    by_kind(writer, "cuzk_proofs_failed", "counter", "Jobs that failed, by kind.", failed);
+    by_kind(writer, "czk_jobs_cancelled_total", "counter", "Jobs cancelled.", cancelled);
+    single(writer, "czk_jobs_refused_total", "counter", "Whole requests that were not admitted.",
+           engine->metrics.refused);
+    single(writer, "czk_suspensions_total", "counter",
+           "Times that proving stopped to give a key's memory to a more urgent job.",
+           engine->metrics.suspensions);
+    single(writer, "cuzk_queue_depth", "gauge", "Jobs that have not started.", queued);
+    single(writer, "cuzk_running_jobs", "gauge", "Jobs that have started.", running);
+}
+
+static void write_histogram(writer_t *writer, const histogram_t *histogram) {
+    uint64_t count = 0;
+    for (size_t bucket = 0; bucket <= HISTOGRAM_BOUNDS; bucket++) {
+        char bound[16] = "+Inf";
+        if (bucket < HISTOGRAM_BOUNDS)
+            (void)snprintf(bound, sizeof bound, "%g", bounds[bucket]);
+        count += histogram->counts[bucket];
+        text_printf(writer->text, "%s_bucket{%s,le=\"%s\"} %llu\n", writer->family, writer->labels,
+                    bound, (unsigned long long)count);
+    }
+    sample(writer, "_sum", histogram->sum);
+    sample(writer, "_count", (double)count);
+}
+
+static void write_durations(writer_t *writer, const metrics_t *metrics) {
+    begin(writer, "cuzk_proof_duration_seconds", "summary", "From admission to a verified proof.");
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        set_labels(writer, "proof_kind=\"%s\"", kind_labels[kind]);
+        sample(writer, "_sum", metrics->kinds[kind].total.sum);
+        sample(writer, "_count", (double)metrics->kinds[kind].completed);
+    }
+    begin(writer, "czk_stage_duration_seconds", "histogram",
+          "Each stage of completed jobs, named as in CUZK_TIMING lines.");
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        const kind_metrics_t *counts = &metrics->kinds[kind];
+        for (spent_t stage = 0; counts->completed && stage <= SPENT_COUNT; stage++) {
+            set_labels(writer, "proof_kind=\"%s\",stage=\"%s\"", kind_labels[kind],
+                       stage < SPENT_COUNT ? spent_name(stage) : "total");
+            write_histogram(writer, stage < SPENT_COUNT ? &counts->stages[stage] : &counts->total);
+        }
+    }
+}
+
+static void write_memory(writer_t *writer, const engine_t *engine) {
+    single(writer, "czk_memory_budget_bytes", "gauge", "The host's memory budget.",
+           engine->budget.total);
+    single(writer, "czk_memory_used_bytes", "gauge", "What keys, jobs and CPU provers hold of it.",
+           engine_used_bytes(engine));
+    single(writer, "czk_key_loads_total", "counter", "Keys opened.", engine->metrics.key_loads);
+    single(writer, "czk_key_evictions_total", "counter", "Keys evicted.",
+           engine->metrics.key_evictions);
+    begin(writer, "czk_key_held_bytes", "gauge", "What each open key holds of the budget.");
+    for (const cached_key_t *key = engine->keys; key; key = key->next) {
+        set_labels(writer, "circuit=\"%s\"", circuit_id_name(key->circuit));
+        if (key->open && !key->retired)
+            sample(writer, "", (double)key->held);
+    }
+}
+
+static void write_cards(writer_t *writer, const engine_t *engine) {
+    static const char *const families[][3] = {
+        {"czk_card_usable", "gauge", "Whether the card's process takes work."},
+        {"czk_card_held_bytes", "gauge", "The card's memory that czk holds."},
+        {"czk_card_free_bytes", "gauge", "The card's memory that no program holds."},
+        {"czk_card_restarts_total", "counter", "Times that its process was started again."},
+        {"czk_card_wrong_results_total", "counter", "Wrong results from sound requests."},
+    };
+    single(writer, "cuzk_gpu_workers", "gauge", "Cards in use.", engine->card_count);
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        begin(writer, families[family][0], families[family][1], families[family][2]);
+        for (size_t i = 0; i < engine->card_count; i++) {
+            const card_t *card = &engine->cards[i];
+            uint64_t values[COUNT_OF(families)] = {card->usable, card->info.held_bytes,
+                                                   card->info.device.free_bytes, card->restarts,
+                                                   card->invalid_proofs};
+            set_labels(writer, "worker=\"%zu\",ordinal=\"%u\"", i, card->ordinal);
+            sample(writer, "", (double)values[family]);
+        }
+    }
+}
+
+status_t engine_metrics(engine_t *engine, text_t *text) {
+    writer_t writer = {.text = text};
+    char trouble[DEGRADED_BYTES];
+    engine_lock(engine);
+    engine_describe_trouble(engine, trouble);
+    single(&writer, "cuzk_uptime_seconds", "gauge", "Time since the start.",
+           (uint64_t)(clock_seconds() - engine->opened_at));
+    single(&writer, "czk_degraded", "gauge", "1 while a card is unusable or suspect.",
+           trouble[0] != '\0');
+    single(&writer, "czk_draining", "gauge", "1 once seal jobs are refused before an exit.",
+           engine->draining);
+    write_jobs(&writer, engine);
+    write_memory(&writer, engine);
+    write_cards(&writer, engine);
+    metrics_t metrics = engine->metrics;
+    engine_unlock(engine);
+    write_durations(&writer, &metrics);
+    return text_status(text);
+}

@@ -1,0 +1,25 @@
+/* Counts since the start. */
+#pragma once
+
+#include "engine/jobs/stages.h"
+#include "engine/snapshot.h"
+
+enum { HISTOGRAM_BOUNDS = 16 };
+
+typedef struct {
+    uint64_t counts[HISTOGRAM_BOUNDS + 1]; /* of each bucket alone */
+    double sum;
+} histogram_t;
+
+typedef struct {
+    uint64_t completed, failed, cancelled;
+    histogram_t total, stages[SPENT_COUNT]; /* of completed jobs */
+} kind_metrics_t;
+
+typedef struct {
+    kind_metrics_t kinds[KIND_COUNT]; /* by kind - 1 */
+    uint64_t refused, suspensions, key_loads, key_evictions;
+} metrics_t;
+
+void metrics_count_job(metrics_t *metrics, proof_kind_t kind, job_state_t outcome,
+                       const stopwatch_t *watch);

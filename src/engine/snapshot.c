@@ -1,0 +1,175 @@
+#include "engine/snapshot.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "engine/jobs/scheduler.h"
+#include "engine/state.h"
+
+const char *kind_status_name(proof_kind_t kind) {
+    static const char *const names[KIND_COUNT] = {"porep-c2", "snap-update", "window-post",
+                                                  "winning-post"};
+    return names[kind - 1];
+}
+
+void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]) {
+    (void)snprintf(text, DEGRADED_BYTES, "%s", engine->fallback);
+    for (size_t i = 0; i < engine->card_count && !text[0] && !engine->closing; i++) {
+        const card_t *card = &engine->cards[i];
+        if (!card->usable && card->trouble[0])
+            (void)snprintf(text, DEGRADED_BYTES, "card %u is unusable: %s", card->ordinal,
+                           card->trouble);
+        else if (card->suspect)
+            (void)snprintf(text, DEGRADED_BYTES,
+                           "card %u gave wrong results, and no valid proof since", card->ordinal);
+    }
+}
+
+size_t engine_used_bytes(const engine_t *engine) {
+    size_t used = keys_held(engine) + budget_of_jobs(&engine->budget);
+    for (size_t i = 0; i < engine->card_count; i++) {
+        const card_t *card = &engine->cards[i];
+        used += card->circuit_bytes + (engine->backend == BACKEND_CPU ? card->info.held_bytes : 0);
+    }
+    return used;
+}
+
+/* A batch's partitions finish in the order of its jobs. */
+static uint32_t partitions_done(const job_t *job) {
+    if (job->state == JOB_VERIFYING || job->state == JOB_COMPLETED)
+        return job->answered && job->answer == STATUS_OK ? job->partitions : 0;
+    if (!job->dispatch)
+        return 0;
+    uint32_t done = job->dispatch->call.partitions_done;
+    for (size_t i = 0; job->dispatch->jobs[i] != job; i++)
+        done -= (uint32_t)min_size(done, job->partitions);
+    return (uint32_t)min_size(done, job->partitions);
+}
+
+/* The first job of the dispatch that has the card. */
+static const job_t *job_on(const card_t *card) {
+    for (const call_t *call = card->calls; call; call = call->next) {
+        const dispatch_t *dispatch = (const dispatch_t *)call;
+        for (size_t i = 0; call->kind == ORDER_PROVE && i < dispatch->count; i++)
+            if (dispatch->jobs[i])
+                return dispatch->jobs[i];
+    }
+    return NULL;
+}
+
+static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, double now) {
+    job_snapshot_t *copy = &snapshot->jobs[snapshot->job_count++];
+    *copy = (job_snapshot_t){.kind = job_kind(job),
+                             .priority = job->work.priority,
+                             .state = job->state,
+                             .partitions = job->partitions,
+                             .partitions_done = partitions_done(job),
+                             .age_seconds = now - job->watch.began_at,
+                             .synthesis_seconds = stopwatch_synthesis_seconds(&job->watch),
+                             .gpu_seconds = stopwatch_gpu_seconds(&job->watch)};
+    kind_snapshot_t *kind = &snapshot->kinds[copy->kind - 1];
+    kind->pending += job->state == JOB_QUEUED;
+    kind->in_progress += job->state != JOB_QUEUED && !job_is_finished(job);
+    if (job->dispatch && job_on(job->card) == job) {
+        card_snapshot_t *card = &snapshot->cards[job->card - job->engine->cards];
+        card->job = copy;
+        card->busy_seconds = now - job->dispatch->call.began_at;
+    }
+    TRY(ALLOCATE(copy->id, strlen(job->id) + 1));
+    memcpy(copy->id, job->id, strlen(job->id) + 1);
+    return STATUS_OK;
+}
+
+static bool is_recent(const job_t *job, double now) {
+    return job && now - job->finished_at < RECENT_SECONDS;
+}
+
+static status_t add_jobs(engine_snapshot_t *snapshot, const engine_t *engine, double now) {
+    size_t count = 0;
+    for (const job_t *job = engine->jobs; job; job = job->next)
+        count++;
+    for (const job_t *job = engine->finished; is_recent(job, now); job = job->next)
+        count++;
+    TRY(ALLOCATE(snapshot->jobs, count));
+    for (const job_t *job = engine->jobs; job; job = job->next)
+        TRY(add_job(snapshot, job, now));
+    for (const job_t *job = engine->finished; is_recent(job, now); job = job->next)
+        TRY(add_job(snapshot, job, now));
+    return STATUS_OK;
+}
+
+static void add_cards(engine_snapshot_t *snapshot, const engine_t *engine) {
+    snapshot->card_count = engine->card_count;
+    for (size_t i = 0; i < engine->card_count; i++) {
+        const card_t *card = &engine->cards[i];
+        card_snapshot_t *copy = &snapshot->cards[i];
+        *copy = (card_snapshot_t){.ordinal = card->ordinal,
+                                  .total_bytes = card->info.device.total_bytes,
+                                  .free_bytes = card->info.device.free_bytes,
+                                  .held_bytes = card->info.held_bytes,
+                                  .usable = card->usable,
+                                  .kept_for_post = card->kept_for_post,
+                                  .process = card->process.id,
+                                  .restarts = card->restarts};
+        (void)snprintf(copy->name, sizeof copy->name, "%s", card->info.device.name);
+    }
+}
+
+static void add_keys(engine_snapshot_t *snapshot, const engine_t *engine, double now) {
+    for (const cached_key_t *key = engine->keys; key; key = key->next) {
+        snapshot->locked_bytes += key->locked;
+        if (!key->open || key->retired)
+            continue;
+        bool whole = key->pages.in_memory || key->held == key->file->bytes;
+        snapshot->keys[snapshot->key_count++] =
+            (key_snapshot_t){.circuit = key->circuit,
+                             .tier = whole ? KEY_HOT : KEY_WARM,
+                             .bytes = key->file->bytes,
+                             .held_bytes = key->held,
+                             .users = key->users,
+                             .idle_seconds = key->users ? 0 : now - key->used_at,
+                             .evictable = !key->users && !key->resident};
+    }
+}
+
+status_t engine_snapshot(engine_t *engine, engine_snapshot_t **snapshot) {
+    engine_snapshot_t *taken = NULL;
+    TRY(ALLOCATE(taken, 1));
+    engine_lock(engine);
+    double now = clock_seconds();
+    taken->uptime_seconds = now - engine->opened_at;
+    taken->backend = engine->backend == BACKEND_CPU ? "cpu" : "cuda";
+    taken->draining = engine->draining;
+    engine_describe_trouble(engine, taken->degraded);
+    taken->budget_bytes = engine->budget.total;
+    taken->used_bytes = engine_used_bytes(engine);
+    taken->max_preparing = schedule_max_preparing(engine);
+    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+        const kind_metrics_t *counts = &engine->metrics.kinds[kind];
+        taken->kinds[kind] = (kind_snapshot_t){.completed = counts->completed,
+                                               .failed = counts->failed,
+                                               .cancelled = counts->cancelled};
+    }
+    add_cards(taken, engine);
+    add_keys(taken, engine, now);
+    status_t status = add_jobs(taken, engine, now);
+    engine_unlock(engine);
+    if (status != STATUS_OK) {
+        engine_snapshot_free(taken);
+        return status;
+    }
+    *snapshot = taken;
+    return STATUS_OK;
+}
+
+void engine_snapshot_free(engine_snapshot_t *snapshot) {
+    if (!snapshot)
+        return;
+    for (size_t i = 0; i < snapshot->job_count; i++)
+        free(snapshot->jobs[i].id);
+    free(snapshot->jobs);
+    free(snapshot);
+}

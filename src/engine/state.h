@@ -1,0 +1,56 @@
+/* What the engine's parts share.
+ *
+ * One lock guards all of it, and nothing slow happens under that lock. Each started job, open key
+ * and card has a thread, written as plain sequential code, that waits on one condition. Whoever
+ * changes anything calls engine_update, which makes every decision anew from the state. */
+#pragma once
+
+#include "engine/budget.h"
+#include "engine/card/cards.h"
+#include "engine/jobs/job.h"
+#include "engine/keys/cache.h"
+#include "engine/metrics.h"
+#include "engine/threads.h"
+
+struct engine {
+    engine_options_t options;
+    double opened_at;
+    backend_choice_t backend;      /* never BACKEND_AUTO once the engine is open */
+    char fallback[DEGRADED_BYTES]; /* why the CPU proves although there is a card */
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t threads;
+    uint64_t last_number; /* of a job, ticket, key or call */
+    bool draining, closing;
+    void (*on_drained)(void *context);
+    void *drain_context;
+
+    job_t *jobs;     /* unfinished: most urgent first, then oldest */
+    job_t *finished; /* newest first */
+    cached_key_t *keys;
+    card_t cards[MAX_CARDS];
+    size_t card_count;
+    budget_t budget;
+    metrics_t metrics;
+};
+
+void engine_lock(engine_t *engine);
+void engine_unlock(engine_t *engine);
+
+/* The rest need the lock. */
+
+/* Shares out memory among the keys, starts jobs, hands ready ones to cards, and wakes everyone. */
+void engine_update(engine_t *engine);
+void engine_wait(engine_t *engine);
+void engine_wait_for(engine_t *engine, double seconds);
+
+/* Starts a thread that engine_close will wait for. It ends with `return engine_leave(engine)`,
+ * which updates and unlocks. */
+status_t engine_spawn(engine_t *engine, void *(*body)(void *), void *argument);
+void *engine_leave(engine_t *engine);
+
+/* Why the daemon is degraded; empty when all is well. */
+void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]);
+/* Of the host's budget. */
+size_t engine_used_bytes(const engine_t *engine);
