@@ -1,0 +1,141 @@
+/* Every worker takes an equal stretch of the sorted terms, so that all lanes of a warp add at
+ * every step and end together, however the terms crowd into buckets.
+ *
+ * A bucket belongs to the worker that has its first term. A worker whose stretch starts inside a
+ * bucket sums that part on its own, as a spill. The spills of a bucket are then summed as a tree
+ * and added to it. */
+#include "backend/cuda/accumulate.cuh"
+
+#include "backend/cuda/groups.cuh"
+
+namespace {
+
+constexpr unsigned BLOCK = 128;
+constexpr unsigned WORKERS_PER_MULTIPROCESSOR = 1536;
+constexpr unsigned LEAST_STRETCH = 16; /* below this, spills cost more than they balance */
+constexpr uint32_t NO_SPILL = UINT32_MAX;
+
+struct spill_tag {
+    uint32_t bucket;
+    uint32_t rank; /* among that bucket's spills, or NO_SPILL */
+};
+
+struct spills {
+    void *points;
+    spill_tag *tags;
+    uint32_t count;
+};
+
+size_t count_workers(const card *device, size_t terms) {
+    return min_size(size_t{device->multiprocessors} * WORKERS_PER_MULTIPROCESSOR,
+                    divide_up(terms, LEAST_STRETCH));
+}
+
+/* The first term before `end` whose bucket is at least `bucket`. */
+__device__ uint32_t first_term(const uint32_t *buckets, uint32_t end, uint32_t bucket) {
+    uint32_t begin = 0;
+    while (begin < end) {
+        uint32_t middle = begin + (end - begin) / 2;
+        if (buckets[middle] < bucket)
+            begin = middle + 1;
+        else
+            end = middle;
+    }
+    return begin;
+}
+
+template <unsigned BYTES> __device__ void prefetch([[maybe_unused]] const void *start) {
+#ifdef __CUDA_ARCH__
+    UNROLLED
+    for (unsigned offset = 0; offset < BYTES; offset += 64)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(start) + offset));
+#endif
+}
+
+template <typename Group, unsigned BLOCKS>
+__global__ __launch_bounds__(BLOCK, BLOCKS) void add_stretches(void *buckets, terms sorted,
+                                                               const void *bases, spills spilled) {
+    uint32_t worker = Group::worker();
+    if (worker >= spilled.count)
+        return;
+    uint32_t live = first_term(sorted.buckets, sorted.count, sorted.no_bucket);
+    uint32_t stretch = (live + spilled.count - 1) / spilled.count;
+    uint32_t at = worker * stretch, end = min(at + stretch, live);
+    spill_tag tag = {0, NO_SPILL};
+    if (at < end) {
+        tag.bucket = sorted.buckets[at];
+        if (at > 0 && sorted.buckets[at - 1] == tag.bucket)
+            tag.rank = worker - 1 - first_term(sorted.buckets, at, tag.bucket) / stretch;
+    }
+    spilled.tags[worker] = tag;
+    if (at >= end)
+        return;
+
+    uint32_t bucket = tag.bucket, base = sorted.bases[at];
+    bool owned = tag.rank == NO_SPILL;
+    fp_t *home = owned ? Group::point_at(buckets, bucket) : Group::point_at(spilled.points, worker);
+    typename Group::point sum = owned ? Group::load(home) : typename Group::point{};
+    for (;;) {
+        typename Group::affine term = Group::load_affine(Group::affine_at(bases, base & ~NEGATED));
+        bool negated = (base & NEGATED) != 0;
+        uint32_t next_bucket = sorted.no_bucket;
+        if (++at < end) {
+            next_bucket = sorted.buckets[at];
+            base = sorted.bases[at];
+            prefetch<sizeof term>(Group::affine_at(bases, base & ~NEGATED));
+            if (next_bucket != bucket)
+                prefetch<sizeof sum * Group::LANES>(Group::point_at(buckets, next_bucket));
+        }
+        term.y = choose(negated, fp_neg(term.y), term.y);
+        Group::add_affine(&sum, &term);
+        if (next_bucket != bucket) {
+            Group::store(home, sum);
+            if (at == end)
+                return;
+            bucket = next_bucket;
+            home = Group::point_at(buckets, bucket);
+            sum = Group::load(home);
+        }
+    }
+}
+
+/* One level of the trees. A `distance` of zero adds each root to its bucket. */
+template <typename Group>
+__global__ __launch_bounds__(BLOCK) void merge_spills(void *buckets, spills spilled,
+                                                      uint32_t distance) {
+    uint32_t worker = Group::worker();
+    if (worker + distance >= spilled.count)
+        return;
+    spill_tag tag = spilled.tags[worker];
+    if (tag.rank == NO_SPILL || (tag.rank & (2 * distance - 1)) != 0 ||
+        spilled.tags[worker + distance].rank != tag.rank + distance)
+        return;
+    add_stored<Group>(distance ? Group::point_at(spilled.points, worker)
+                               : Group::point_at(buckets, tag.bucket),
+                      Group::point_at(spilled.points, worker + distance));
+}
+
+template <typename Group, unsigned BLOCKS>
+status_t accumulate_in(queue_t *queue, void *buckets, terms sorted, const void *bases,
+                       spills spilled) {
+    grid shape = {size_t{spilled.count} * Group::LANES, BLOCK};
+    TRY(launch(queue, shape, add_stretches<Group, BLOCKS>, buckets, sorted, bases, spilled));
+    for (uint32_t distance = 1; distance < spilled.count; distance *= 2)
+        TRY(launch(queue, shape, merge_spills<Group>, buckets, spilled, distance));
+    return launch(queue, shape, merge_spills<Group>, buckets, spilled, 0U);
+}
+
+} // namespace
+
+size_t accumulate_scratch_bytes(const card *device, size_t max_terms) {
+    return count_workers(device, max_terms) * (sizeof(g2_t) + sizeof(spill_tag));
+}
+
+status_t accumulate(queue_t *queue, const buckets_t *buckets, terms sorted, place_t bases,
+                    void *scratch) {
+    auto workers = static_cast<uint32_t>(count_workers(card_of(queue), sorted.count));
+    spills spilled = {scratch, reinterpret_cast<spill_tag *>(static_cast<g2_t *>(scratch) + workers),
+                      workers};
+    auto run = buckets->group == GROUP_G1 ? accumulate_in<g1_lanes, 3> : accumulate_in<g2_lanes, 2>;
+    return run(queue, address<char>(buckets->memory), sorted, address<char>(bases), spilled);
+}

@@ -1,0 +1,50 @@
+/* The members of the backend's table, by file. Their contracts are in backend.h. The table in
+ * device.cu selects the card and times the work, so these need not. */
+#pragma once
+
+#include "backend/cuda/runtime.cuh"
+
+namespace cuda_ops {
+
+/* queue.cu */
+status_t open_queue(device_t *device, queue_t **queue, bool urgent);
+void close_queue(queue_t *queue);
+status_t begin_work(queue_t *queue);
+status_t end_work(queue_t *queue);
+status_t finish(queue_t *queue, double *busy_seconds);
+status_t zero(queue_t *queue, place_t place, size_t bytes);
+status_t upload(queue_t *queue, place_t to, const void *from, size_t bytes);
+status_t download(queue_t *queue, void *to, place_t from, size_t bytes);
+status_t read_file(queue_t *queue, place_t to, int descriptor, uint64_t offset, size_t bytes);
+
+/* points.cu */
+status_t decode_points(queue_t *queue, group_t group, place_t points, size_t count,
+                       bool check_curve);
+status_t multiply_fixed(queue_t *queue, place_t stored, const multiples_t *multiples,
+                        place_t factors, size_t count);
+
+/* witness.cu */
+status_t run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
+status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                       uint32_t partition, side_t side);
+
+/* transform.cu */
+status_t make_twiddles(card *device);
+status_t transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform);
+status_t multiply(queue_t *queue, place_t x, place_t y, size_t count);
+status_t combine(queue_t *queue, place_t x, const fr_t *x_factor, place_t y, const fr_t *y_factor,
+                 size_t count);
+
+/* terms.cu */
+size_t scratch_bytes(device_t *device, size_t max_terms);
+status_t add_scalars(queue_t *queue, const buckets_t *buckets, windows_t windows, place_t bases,
+                     place_t scalars, size_t count);
+status_t add_fields(queue_t *queue, const buckets_t *buckets, windows_t windows,
+                    const witnesses_t *witnesses, const members_t *members);
+status_t add_bits(queue_t *queue, const buckets_t *buckets, const witnesses_t *witnesses,
+                  const members_t *members);
+
+/* fold.cu */
+status_t fold(queue_t *queue, void *sums, const buckets_t *buckets);
+
+} // namespace cuda_ops

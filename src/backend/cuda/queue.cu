@@ -1,0 +1,143 @@
+/* Queues, their clock, and copies to and from the card. */
+#include <cstdlib>
+
+#include "backend/cuda/operations.cuh"
+#include "base/file.h"
+#include "base/memory.h"
+
+namespace {
+
+constexpr size_t STAGING_BYTES = 32 * MIB;
+
+template <typename T> status_t pin(card_queue *queue, T **memory, size_t bytes) {
+    __atomic_fetch_add(&card_of(queue)->allocations, 1, __ATOMIC_RELAXED);
+    CUDA_TRY(cudaHostAlloc(reinterpret_cast<void **>(memory), bytes, cudaHostAllocMapped));
+    return STATUS_OK;
+}
+
+status_t start(card_queue *queue, bool urgent) {
+    int lowest = 0, highest = 0;
+    CUDA_TRY(cudaDeviceGetStreamPriorityRange(&lowest, &highest));
+    int priority = urgent ? highest : lowest;
+    CUDA_TRY(cudaStreamCreateWithPriority(&queue->work, cudaStreamNonBlocking, priority));
+    CUDA_TRY(cudaStreamCreateWithPriority(&queue->copies, cudaStreamNonBlocking, priority));
+    CUDA_TRY(cudaEventCreateWithFlags(&queue->started, cudaEventDefault));
+    CUDA_TRY(cudaEventCreateWithFlags(&queue->ended, cudaEventDefault));
+    for (staging &stage : queue->stages) {
+        CUDA_TRY(cudaEventCreateWithFlags(&stage.sent, cudaEventDisableTiming));
+        TRY(pin(queue, &stage.bytes, STAGING_BYTES));
+    }
+    TRY(pin(queue, &queue->bad_point, sizeof *queue->bad_point));
+    *queue->bad_point = 0;
+    return STATUS_OK;
+}
+
+status_t send_file(card_queue *queue, char *to, int descriptor, uint64_t offset, size_t bytes) {
+    for (size_t done = 0; done < bytes; done += STAGING_BYTES) {
+        staging &stage = queue->stages[done / STAGING_BYTES % 2];
+        size_t length = min_size(STAGING_BYTES, bytes - done);
+        CUDA_TRY(cudaEventSynchronize(stage.sent));
+        TRY(file_read_parallel(descriptor, stage.bytes, length, offset + done));
+        CUDA_TRY(
+            cudaMemcpyAsync(to + done, stage.bytes, length, cudaMemcpyHostToDevice, queue->copies));
+        CUDA_TRY(cudaEventRecord(stage.sent, queue->copies));
+    }
+    return STATUS_OK;
+}
+
+} // namespace
+
+status_t cuda_ops::open_queue(device_t *device, queue_t **queue, bool urgent) {
+    card_queue *opened = nullptr;
+    TRY(ALLOCATE(opened, 1));
+    opened->device = device;
+    status_t status = start(opened, urgent);
+    if (status == STATUS_OK)
+        *queue = opened;
+    else
+        close_queue(opened);
+    return status;
+}
+
+/* Errors change nothing here: what a failed start left null is refused harmlessly. */
+void cuda_ops::close_queue(queue_t *queue) {
+    if (!queue)
+        return;
+    auto *self = static_cast<card_queue *>(queue);
+    (void)cudaSetDevice(card_of(queue)->ordinal);
+    for (cudaStream_t stream : {self->work, self->copies}) {
+        if (stream) {
+            (void)cudaStreamSynchronize(stream);
+            (void)cudaStreamDestroy(stream);
+        }
+    }
+    for (cudaEvent_t event :
+         {self->started, self->ended, self->stages[0].sent, self->stages[1].sent}) {
+        if (event)
+            (void)cudaEventDestroy(event);
+    }
+    for (staging &stage : self->stages)
+        (void)cudaFreeHost(stage.bytes);
+    (void)cudaFreeHost(self->bad_point);
+    (void)cudaGetLastError();
+    free(self);
+}
+
+status_t cuda_ops::begin_work(queue_t *queue) {
+    auto *self = static_cast<card_queue *>(queue);
+    if (self->busy)
+        return STATUS_OK;
+    CUDA_TRY(cudaEventRecord(self->started, self->work));
+    self->busy = true;
+    return end_work(queue); /* in case the operation fails before its own end */
+}
+
+status_t cuda_ops::end_work(queue_t *queue) {
+    auto *self = static_cast<card_queue *>(queue);
+    CUDA_TRY(cudaEventRecord(self->ended, self->work));
+    return STATUS_OK;
+}
+
+status_t cuda_ops::finish(queue_t *queue, double *busy_seconds) {
+    auto *self = static_cast<card_queue *>(queue);
+    if (!self->busy)
+        return STATUS_OK;
+    self->busy = false;
+    CUDA_TRY(cudaStreamSynchronize(self->work));
+    float milliseconds = 0;
+    CUDA_TRY(cudaEventElapsedTime(&milliseconds, self->started, self->ended));
+    *busy_seconds += milliseconds / 1e3;
+    if (*self->bad_point == 0)
+        return STATUS_OK;
+    *self->bad_point = 0;
+    return failure(STATUS_BAD_KEY, "a point is malformed or not on the curve");
+}
+
+status_t cuda_ops::zero(queue_t *queue, place_t place, size_t bytes) {
+    CUDA_TRY(cudaMemsetAsync(address<char>(place), 0, bytes, stream_of(queue)));
+    return STATUS_OK;
+}
+
+/* The driver has taken its copy of pageable memory by the time the call returns. */
+status_t cuda_ops::upload(queue_t *queue, place_t to, const void *from, size_t bytes) {
+    CUDA_TRY(
+        cudaMemcpyAsync(address<char>(to), from, bytes, cudaMemcpyHostToDevice, stream_of(queue)));
+    return STATUS_OK;
+}
+
+status_t cuda_ops::download(queue_t *queue, void *to, place_t from, size_t bytes) {
+    /* A copy to pageable memory that waits inside the driver would hold up other queues. */
+    CUDA_TRY(cudaStreamSynchronize(stream_of(queue)));
+    CUDA_TRY(
+        cudaMemcpyAsync(to, address<char>(from), bytes, cudaMemcpyDeviceToHost, stream_of(queue)));
+    CUDA_TRY(cudaStreamSynchronize(stream_of(queue)));
+    return STATUS_OK;
+}
+
+status_t cuda_ops::read_file(queue_t *queue, place_t to, int descriptor, uint64_t offset,
+                             size_t bytes) {
+    auto *self = static_cast<card_queue *>(queue);
+    status_t status = send_file(self, address<char>(to), descriptor, offset, bytes);
+    CUDA_TRY(cudaStreamSynchronize(self->copies));
+    return status;
+}

@@ -1,0 +1,90 @@
+/* What every CUDA file shares: the device, the queue, checked calls and launches. */
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include "backend/backend.h"
+
+constexpr unsigned WARP = 32;
+
+struct card : device_t {
+    int ordinal;
+    unsigned multiprocessors;
+    char name[sizeof(device_info_t::name)];
+    uint64_t allocations; /* atomic */
+    fr_t *twiddles;       /* see transform.cu */
+};
+
+/* Pinned memory through which a file reaches the card: one is filled while the other is sent. */
+struct staging {
+    char *bytes;
+    cudaEvent_t sent;
+};
+
+struct card_queue : queue_t {
+    cudaStream_t work, copies;
+    cudaEvent_t started, ended; /* around the work since the last finish */
+    bool busy;
+    staging stages[2];
+    uint32_t *bad_point; /* pinned; decode_points sets it */
+};
+
+status_t cuda_failure(cudaError_t error, const char *call, const char *file, int line);
+
+#define CUDA_TRY(call)                                                                             \
+    do {                                                                                           \
+        cudaError_t error_ = (call);                                                               \
+        if (error_ != cudaSuccess)                                                                 \
+            return cuda_failure(error_, #call, __FILE__, __LINE__);                                \
+    } while (0)
+
+static inline card *card_of(queue_t *queue) {
+    return static_cast<card *>(queue->device);
+}
+
+static inline cudaStream_t stream_of(queue_t *queue) {
+    return static_cast<card_queue *>(queue)->work;
+}
+
+template <typename T> static inline T *address(place_t place) {
+    return reinterpret_cast<T *>(static_cast<char *>(place.handle) + place.offset);
+}
+
+/* Runs at least `threads` threads for each of `rows` values of blockIdx.y. */
+struct grid {
+    size_t threads;
+    unsigned block = 256, rows = 1;
+};
+
+template <typename... Parameters, typename... Arguments>
+static status_t launch(queue_t *queue, grid shape, void (*kernel)(Parameters...),
+                       Arguments... arguments) {
+    if (shape.threads == 0 || shape.rows == 0)
+        return STATUS_OK;
+    cudaLaunchConfig_t config = {};
+    config.gridDim = dim3(static_cast<unsigned>(divide_up(shape.threads, shape.block)), shape.rows);
+    config.blockDim = dim3(shape.block);
+    config.stream = stream_of(queue);
+    CUDA_TRY(cudaLaunchKernelEx(&config, kernel, arguments...));
+    return STATUS_OK;
+}
+
+/* No grid here has 2^32 threads in a row. */
+static __device__ __forceinline__ uint32_t thread_number() {
+    return blockIdx.x * blockDim.x + threadIdx.x;
+}
+
+/* A circuit's tables and its witnesses, as a kernel takes them. */
+struct witness_view {
+    program_t program;
+    witness_shape_t shape;
+    void *memory;
+
+    explicit witness_view(const witnesses_t *witnesses)
+        : program(program_at(&witnesses->circuit->header, address<char>(witnesses->tables))),
+          shape(witnesses->circuit->header.witness), memory(address<char>(witnesses->memory)) {}
+
+    __device__ witness_t at(uint32_t partition) const {
+        return witness_at(memory, shape, partition);
+    }
+};
