@@ -1,0 +1,207 @@
+#include "groth16/prover.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "groth16/prover/assemble.h"
+#include "groth16/prover/holdings.h"
+#include "groth16/prover/stream.h"
+#include "groth16/prover/turns.h"
+
+static status_t open_device(prover_t *prover) {
+    const backend_t *backend = prover->options.backend;
+    TRY(backend->open(&prover->device, prover->options.ordinal));
+    for (priority_t priority = PRIORITY_LOW; priority <= PRIORITY_CRITICAL; priority++)
+        TRY(backend->open_queue(prover->device, &prover->queues[priority],
+                                priority >= PRIORITY_HIGH));
+    device_info_t info;
+    TRY(backend->describe(prover->device, &info));
+    prover->total_bytes = info.total_bytes;
+    return STATUS_OK;
+}
+
+status_t prover_open(prover_t **prover, const prover_options_t *options) {
+    prover_t *opened = NULL;
+    TRY(ALLOCATE(opened, 1));
+    opened->options = *options;
+    if (options->chunk_points == 0)
+        opened->options.chunk_points = options->backend->chunk_points;
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&opened->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    pthread_mutex_init(&opened->lock, NULL);
+    status_t status = open_device(opened);
+    if (status == STATUS_OK)
+        *prover = opened;
+    else
+        prover_close(opened);
+    return status;
+}
+
+void prover_close(prover_t *prover) {
+    if (!prover)
+        return;
+    for (size_t i = 0; i < COUNT_OF(prover->queues); i++) {
+        if (prover->queues[i])
+            prover->options.backend->close_queue(prover->queues[i]);
+    }
+    if (prover->device)
+        prover->options.backend->close(prover->device);
+    pthread_cond_destroy(&prover->changed);
+    pthread_mutex_destroy(&prover->lock);
+    free(prover);
+}
+
+status_t prover_describe(prover_t *prover, prover_info_t *info) {
+    pthread_mutex_lock(&prover->lock);
+    info->held_bytes = prover->held_bytes;
+    info->slices = prover->slices;
+    pthread_mutex_unlock(&prover->lock);
+    return prover->options.backend->describe(prover->device, &info->device);
+}
+
+/* One piece for each hold of the lock, so that a call that arrives need not wait for all. */
+void prover_trim(prover_t *prover) {
+    for (bool released = true; released;) {
+        pthread_mutex_lock(&prover->lock);
+        released = take_from_idle_keys(prover);
+        pthread_mutex_unlock(&prover->lock);
+    }
+}
+
+static status_t cut_into_pieces(proving_key_t *key, uint32_t chunk_points) {
+    const section_t *sections = key->file->sections;
+    for (section_id_t section = 0; section < SECTION_COUNT; section++)
+        key->first_piece[section + 1] =
+            key->first_piece[section] +
+            divide_up(sections[section].count, piece_points(chunk_points, section));
+    TRY(ALLOCATE(key->pieces, key->first_piece[SECTION_COUNT]));
+    piece_t *piece = key->pieces;
+    for (section_id_t section = 0; section < SECTION_COUNT; section++) {
+        uint32_t step = piece_points(chunk_points, section);
+        for (uint32_t first = 0; first < sections[section].count; first += step) {
+            uint32_t count = (uint32_t)min_size(step, sections[section].count - first);
+            *piece++ = (piece_t){.section = section, .first = first, .count = count};
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t prover_add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
+                        const params_file_t *file, bool resident) {
+    TRY(params_check_fits(file, circuit));
+    proving_key_t *added = NULL;
+    TRY(ALLOCATE(added, 1));
+    *added = (proving_key_t){.circuit = circuit, .file = file, .resident = resident};
+    status_t status = cut_into_pieces(added, prover->options.chunk_points);
+    if (status != STATUS_OK) {
+        free(added);
+        return status;
+    }
+    pthread_mutex_lock(&prover->lock);
+    added->next = prover->keys;
+    prover->keys = added;
+    pthread_mutex_unlock(&prover->lock);
+    *key = added;
+    return STATUS_OK;
+}
+
+size_t prover_drop_key(prover_t *prover, proving_key_t *key) {
+    if (!key)
+        return 0;
+    size_t freed = key_withdraw(prover, key);
+    free(key->pieces);
+    free(key);
+    return freed;
+}
+
+size_t prover_least_bytes(const prover_t *prover, const proving_key_t *key, uint32_t partitions) {
+    demand_t demand = demand_of(prover, key, partitions);
+    return plan_within(&demand, 0).bytes;
+}
+
+/* Refuses, without waiting for a turn, what no turn would help. */
+static status_t check_can_fit(const prover_t *prover, const proving_key_t *key,
+                              uint32_t partitions) {
+    if (partitions == 0 || partitions > MAX_PARTITIONS)
+        return failure(STATUS_INTERNAL, "a batch of %u partitions", partitions);
+    size_t cap = prover->options.memory_cap;
+    size_t limit = cap ? min_size(cap, prover->total_bytes) : prover->total_bytes;
+    size_t least = prover_least_bytes(prover, key, partitions);
+    return least > limit ? failure_for_room(least, limit) : STATUS_OK;
+}
+
+typedef status_t (*call_body_t)(call_t *call, void *context);
+
+/* Runs `body` in its turn, and again after each displacement. */
+static status_t run_call(prover_t *prover, proving_key_t *key, uint32_t partitions,
+                         timings_t *timings, call_body_t body, void *context) {
+    TRY(check_can_fit(prover, key, partitions));
+    call_t call;
+    call_join(&call, prover, key, timings);
+    status_t status = STATUS_DISPLACED;
+    while (status == STATUS_DISPLACED) {
+        status = call_equip(&call, partitions);
+        if (status == STATUS_OK)
+            status = body(&call, context);
+    }
+    /* After a failure the queue may still be using memory that is about to change hands. */
+    status_t drained = call.running ? call_finish(&call, 0) : STATUS_OK;
+    pthread_mutex_lock(&prover->lock);
+    call_unequip(&call);
+    call_leave(&call);
+    pthread_mutex_unlock(&prover->lock);
+    call_enter(&call, PHASE_WAIT);
+    return drained == STATUS_OK ? status : drained;
+}
+
+typedef struct {
+    const batch_t *batch;
+    sums_t sums;
+} proving_t;
+
+static status_t advance(call_t *call, void *context) {
+    proving_t *proving = context;
+    return sums_advance(&proving->sums, call, proving->batch);
+}
+
+status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
+                      const batch_t *batch) {
+    proving_t proving = {.batch = batch};
+    status_t status = run_call(prover, key, batch->partitions, timings, advance, &proving);
+    double start = clock_seconds();
+    if (status == STATUS_OK)
+        status = assemble_proofs(proofs, &proving.sums, &key->file->verifying_key, batch);
+    sums_free(&proving.sums);
+    timings->seconds[PHASE_ASSEMBLE] += clock_seconds() - start;
+    return status;
+}
+
+/* A card loads each kernel at its first use, so a resident key rehearses a whole proof. */
+static status_t warm(call_t *call, void *context) {
+    bool rehearse = call->key->resident && !backend_of(call)->uses_host_memory;
+    return rehearse ? advance(call, context) : stream_key(call, true);
+}
+
+status_t prover_warm(prover_t *prover, proving_key_t *key, uint32_t partitions) {
+    timings_t timings = {0};
+    batch_t blank = {.partitions = partitions};
+    proving_t proving = {.batch = &blank};
+    status_t status = run_call(prover, key, partitions, &timings, warm, &proving);
+    sums_free(&proving.sums);
+    return status;
+}
+
+static status_t check_key(call_t *call, void *context) {
+    (void)context;
+    call_forget_pieces(call);
+    return stream_key(call, false);
+}
+
+status_t prover_check_key(prover_t *prover, proving_key_t *key) {
+    timings_t timings = {0};
+    return run_call(prover, key, 1, &timings, check_key, NULL);
+}

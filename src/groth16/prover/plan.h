@@ -1,0 +1,50 @@
+/* How one proof's work is cut up, and where everything lies in its workspace. */
+#pragma once
+
+#include "backend/backend.h"
+#include "groth16/key_file.h"
+
+/* What a plan is made for. */
+typedef struct {
+    device_t *device;
+    const circuit_t *circuit;
+    uint32_t chunk_points, partitions;
+} demand_t;
+
+/* The arena serves twice. A pass over a list has its bit buckets there, then its field buckets.
+ * The quotient has its two vectors there, and its buckets overlay the second. */
+typedef struct {
+    uint32_t partitions; /* at most */
+    windows_t windows[SECTION_COUNT];
+    size_t max_terms;
+    size_t witnesses_at, scratch_at, stream_at[2], arena_at; /* the circuit's tables are first */
+    size_t field_buckets_at, second_vector_at;
+    size_t bytes;
+} plan_t;
+
+/* The fastest plan within `room` bytes, or the smallest plan if none fits. */
+plan_t plan_within(const demand_t *demand, size_t room);
+
+static inline group_t section_group(section_id_t section) {
+    return section == SECTION_B_G2 ? GROUP_G2 : GROUP_G1;
+}
+
+/* For every section but H. */
+static inline list_t section_list(section_id_t section) {
+    if (section == SECTION_L)
+        return LIST_L;
+    return section == SECTION_A ? LIST_A : LIST_B;
+}
+
+/* Whole pieces have the same bytes in both groups. */
+static inline uint32_t piece_points(uint32_t chunk_points, section_id_t section) {
+    return section_group(section) == GROUP_G1 ? chunk_points : (chunk_points + 1) / 2;
+}
+
+static inline uint32_t bit_banks(uint32_t partitions) {
+    return (uint32_t)divide_up(partitions, PARTITIONS_PER_BANK);
+}
+
+static inline uint32_t bit_bank_bits(uint32_t partitions) {
+    return (uint32_t)min_size(partitions, PARTITIONS_PER_BANK);
+}

@@ -1,0 +1,84 @@
+/* What the parts of the prover share.
+ *
+ * The lock guards the lists of keys and calls, and who holds which memory. A running call uses
+ * its workspace and its key's pieces without the lock: no two running calls have one key, and
+ * memory in use is taken only while its call is paused. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/work.h"
+#include "groth16/prover.h"
+#include "groth16/prover/plan.h"
+
+typedef struct {
+    place_t memory; /* no handle: there is no workspace */
+    plan_t plan;
+    bool has_tables;
+} workspace_t;
+
+typedef enum { PIECE_EMPTY, PIECE_STORED, PIECE_DECODED } piece_state_t;
+
+/* A stretch of one section of a key. */
+typedef struct {
+    section_id_t section;
+    uint32_t first, count;
+    place_t kept; /* no handle: it streams through a workspace */
+    piece_state_t state;
+    bool on_curve; /* known, from an earlier read */
+} piece_t;
+
+struct proving_key {
+    proving_key_t *next; /* most recently used first */
+    const circuit_t *circuit;
+    const params_file_t *file;
+    bool resident;
+    size_t calls;
+    workspace_t idle;
+    piece_t *pieces; /* in the order of the file: H, which every partition reads, comes first */
+    size_t first_piece[SECTION_COUNT + 1];
+};
+
+typedef struct call {
+    struct call *next; /* in the order of their turns */
+    prover_t *prover;
+    proving_key_t *key;
+    priority_t priority;
+    queue_t *queue;
+    bool running;
+    workspace_t workspace;
+    const piece_t *in_use;
+    timings_t *timings;
+    phase_t phase;
+    double phase_start;
+} call_t;
+
+struct prover {
+    prover_options_t options;
+    device_t *device;
+    queue_t *queues[PRIORITY_CRITICAL + 1]; /* by priority: no two running calls have the same */
+    size_t total_bytes;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    call_t *calls;
+    proving_key_t *keys;
+    size_t held_bytes;
+    uint64_t slices;
+};
+
+static inline const backend_t *backend_of(const call_t *call) {
+    return call->prover->options.backend;
+}
+
+static inline place_t workspace_at(const call_t *call, size_t offset) {
+    return place_plus(call->workspace.memory, offset);
+}
+
+static inline size_t piece_bytes(const piece_t *piece) {
+    return piece->count * affine_bytes(section_group(piece->section));
+}
+
+static inline demand_t demand_of(const prover_t *prover, const proving_key_t *key,
+                                 uint32_t partitions) {
+    return (demand_t){prover->device, key->circuit, prover->options.chunk_points, partitions};
+}
