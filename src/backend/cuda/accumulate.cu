@@ -134,8 +134,8 @@ size_t accumulate_scratch_bytes(const card *device, size_t max_terms) {
 status_t accumulate(queue_t *queue, const buckets_t *buckets, terms sorted, place_t bases,
                     void *scratch) {
     auto workers = static_cast<uint32_t>(count_workers(card_of(queue), sorted.count));
-    spills spilled = {scratch, reinterpret_cast<spill_tag *>(static_cast<g2_t *>(scratch) + workers),
-                      workers};
+    spills spilled = {
+        scratch, reinterpret_cast<spill_tag *>(static_cast<g2_t *>(scratch) + workers), workers};
     auto run = buckets->group == GROUP_G1 ? accumulate_in<g1_lanes, 3> : accumulate_in<g2_lanes, 2>;
     return run(queue, address<char>(buckets->memory), sorted, address<char>(bases), spilled);
 }

@@ -95,7 +95,9 @@ template <unsigned LANES_, typename Point, typename Affine> struct lanes_of {
     using affine = Affine;
 
     /* The number that the lanes of one point share. */
-    static __device__ uint32_t worker() { return thread_number() / LANES; }
+    static __device__ uint32_t worker() {
+        return thread_number() / LANES;
+    }
 
     static __device__ fp_t *point_at(void *points, size_t index) {
         return static_cast<fp_t *>(points) + index * 4 * LANES + threadIdx.x % LANES;
@@ -106,7 +108,9 @@ template <unsigned LANES_, typename Point, typename Affine> struct lanes_of {
     static __device__ point load(const fp_t *at) {
         return {at[0], at[LANES], at[2 * LANES], at[3 * LANES]};
     }
-    static __device__ affine load_affine(const fp_t *at) { return {at[0], at[LANES]}; }
+    static __device__ affine load_affine(const fp_t *at) {
+        return {at[0], at[LANES]};
+    }
     static __device__ void store(fp_t *at, const point &value) {
         at[0] = value.x;
         at[LANES] = value.y;

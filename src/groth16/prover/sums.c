@@ -15,12 +15,14 @@ static status_t make_witnesses(call_t *call, const witnesses_t *witnesses, const
     size_t stride = witness_bytes(shape);
     call_enter(call, PHASE_WITNESS);
     if (!call->workspace.has_tables)
-        TRY(backend->upload(call->queue, witnesses->tables, circuit->tables, circuit->header.bytes));
+        TRY(backend->upload(call->queue, witnesses->tables, circuit->tables,
+                            circuit->header.bytes));
     call->workspace.has_tables = true;
     TRY(backend->zero(call->queue, witnesses->memory, stride * batch->partitions));
     for (uint32_t p = 0; p < batch->partitions && batch->advice[p]; p++) {
         place_t advice = place_plus(witnesses->memory, p * stride + WITNESS_ADVICE_OFFSET);
-        TRY(backend->upload(call->queue, advice, batch->advice[p], shape.advice * sizeof(scalar_t)));
+        TRY(backend->upload(call->queue, advice, batch->advice[p],
+                            shape.advice * sizeof(scalar_t)));
     }
     for (size_t stage = 0; stage < circuit->stage_count; stage++) {
         if (stage % STAGES_PER_SLICE == STAGES_PER_SLICE - 1)
@@ -211,7 +213,8 @@ static status_t sum_next_quotient(folded_t *folded, call_t *call, const witnesse
     uint32_t partition = folded->partitions_done;
     quotient_pass_t pass = {.windows = plan.windows[SECTION_H],
                             .scalars = workspace_at(call, plan.arena_at)};
-    TRY(divide(call, pass.scalars, workspace_at(call, plan.second_vector_at), witnesses, partition));
+    TRY(divide(call, pass.scalars, workspace_at(call, plan.second_vector_at), witnesses,
+               partition));
     call_enter(call, PHASE_MSM_H);
     TRY(clear_buckets(call, &pass.buckets, SECTION_H, plan.second_vector_at,
                       windows_banks(pass.windows), windows_bank_bits(pass.windows)));

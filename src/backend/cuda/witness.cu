@@ -1,0 +1,71 @@
+/* Witnesses and the values of rows, from the gadgets that the host runs too. */
+#include "backend/cuda/operations.cuh"
+#include "gadgets/run.h"
+
+namespace {
+
+/* Stages are narrow and long, so small blocks spread them over more multiprocessors. */
+constexpr unsigned STAGE_BLOCK = WARP;
+
+template <gadget_t GADGET> __global__ void run_instances(witness_view view, stage_t stage) {
+    uint32_t i = thread_number();
+    if (i < stage.count)
+        gadget_run(&view.program, view.at(blockIdx.y), GADGET, view.program.order[stage.first + i]);
+}
+
+/* A block for each compression: one thread hashes, and all pick the variables from its trace. */
+constexpr unsigned SHA256_BLOCK = 4 * WARP;
+
+__global__ void run_sha256(witness_view view, stage_t stage) {
+    __shared__ sha256_trace_t trace;
+    const program_t *program = &view.program;
+    witness_t witness = view.at(blockIdx.y);
+    uint32_t instance = program->order[stage.first + blockIdx.x];
+    if (threadIdx.x == 0)
+        sha256_trace(program, witness, instance, &trace);
+    __syncthreads();
+    const uint16_t *sources = sha256_plan(program, instance)->sources;
+    uint32_t first = instance_first_variable(program, instance);
+    uint32_t count = instance_variables(program, instance);
+    uint32_t lane = threadIdx.x % WARP;
+    for (uint32_t done = threadIdx.x - lane; done < count; done += SHA256_BLOCK) {
+        bool set = done + lane < count && sha256_source_value(&trace, sources[done + lane]);
+        uint32_t bits = __ballot_sync(UINT32_MAX, set);
+        if (lane == 0)
+            witness_set_bits(witness, first + done, bits);
+    }
+}
+
+/* A warp takes consecutive rows, which read the same instance. The warps of a block differ in the
+ * top bits of their rows, so after the reversal their values are neighbours in memory. */
+constexpr uint32_t ROW_GROUP_BITS = 3;
+
+__global__ void write_rows(fr_t *vector, uint32_t log_size, witness_view view, uint32_t partition,
+                           side_t side) {
+    uint32_t low_bits = log_size > ROW_GROUP_BITS ? log_size - ROW_GROUP_BITS : 0;
+    uint32_t low = blockIdx.x * WARP + threadIdx.x % WARP;
+    uint32_t row = threadIdx.x / WARP << low_bits | low;
+    if (low >> low_bits == 0 && row >> log_size == 0)
+        vector[reverse_bits(row, log_size)] =
+            program_row_value(&view.program, view.at(partition), side, row);
+}
+
+} // namespace
+
+status_t cuda_ops::run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage) {
+    static void (*const kernels[GADGET_COUNT])(witness_view, stage_t) = {
+        run_instances<GADGET_ADVICE>, run_instances<GADGET_BITS>, run_instances<GADGET_SOLVE>,
+        run_instances<GADGET_POSEIDON>, run_sha256};
+    static_assert(GADGET_SHA256 == 4 && GADGET_COUNT == 5, "a kernel for each gadget, in order");
+    grid shape = {stage.count, STAGE_BLOCK, witnesses->partitions};
+    if (stage.gadget == GADGET_SHA256)
+        shape = {size_t{stage.count} * SHA256_BLOCK, SHA256_BLOCK, witnesses->partitions};
+    return launch(queue, shape, kernels[stage.gadget], witness_view(witnesses), stage);
+}
+
+status_t cuda_ops::evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                                 uint32_t partition, side_t side) {
+    uint32_t log_size = circuit_log_domain(witnesses->circuit);
+    return launch(queue, {size_t{1} << log_size, WARP << ROW_GROUP_BITS}, write_rows,
+                  address<fr_t>(vector), log_size, witness_view(witnesses), partition, side);
+}
