@@ -14,6 +14,12 @@ static int command_help(int argc, char **argv);
 static int command_version(int argc, char **argv);
 
 static const command_t commands[] = {
+    {"prove", command_prove, "Prove a request, here or through a daemon, and verify the proof"},
+    {"verify", command_verify, "Verify a proof"},
+    {"gen", command_gen, "Print a valid request of any size, with nothing sealed"},
+    {"setup", command_setup, "Make a development key"},
+    {"circuit", command_circuit, "Print a circuit's counts and fingerprints"},
+    {"witness", command_witness, "Check every row, and print a witness's fingerprint"},
     {"help", command_help, "Show this list, or the help of one command"},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},

@@ -1,0 +1,120 @@
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/common_options.h"
+#include "cli/proving.h"
+
+typedef struct {
+    const char *request_path, *proof_path, *address;
+    key_source_t keys;
+    backend_choice_t backend;
+    bool is_blinding_fixed;
+    blinding_t blinding;
+} wanted_t;
+
+static status_t parse_blinding(wanted_t *wanted, const char *const given[2]) {
+    if (!wanted->keys.allow_dev_keys)
+        return failure(STATUS_USAGE,
+                       "--blinding needs --dev-keys: with known values a proof hides nothing");
+    uint64_t r = 0;
+    uint64_t s = 0;
+    TRY(option_number(&r, given[0], UINT64_MAX, "--blinding R"));
+    TRY(option_number(&s, given[1], UINT64_MAX, "--blinding S"));
+    wanted->blinding = (blinding_t){fr_from_u64(r), fr_from_u64(s)};
+    wanted->is_blinding_fixed = true;
+    return STATUS_OK;
+}
+
+static status_t parse(wanted_t *wanted, int argc, char **argv) {
+    key_options_t keys = {0};
+    const char *backend = NULL;
+    const char *blinding[2] = {0};
+    const option_t options[] = {
+        KEY_OPTIONS(keys),
+        BACKEND_OPTION(backend),
+        {"blinding", 0, "R S", "Fix the blinding values, to compare proofs", blinding},
+        {"address", 'a', "ADDRESS", "Ask the daemon at unix://PATH or HOST:PORT", &wanted->address},
+    };
+    const usage_t usage = {"prove",
+                           "REQUEST PROOF",
+                           "Proves a request, verifies the proof, writes it to the file PROOF, and "
+                           "prints the time of\neach stage as JSON. With --address only the .vk "
+                           "file is needed here.\n" REQUEST_HELP,
+                           "czk prove request.json proof.bin --params dev-keys --dev-keys",
+                           options,
+                           COUNT_OF(options)};
+    const char *paths[2];
+    TRY(options_parse(&usage, paths, argc, argv));
+    wanted->request_path = paths[0];
+    wanted->proof_path = paths[1];
+    wanted->keys = key_source_of(keys);
+    if (wanted->address && (backend || blinding[0]))
+        return failure(STATUS_USAGE, "with --address the daemon chooses the %s",
+                       backend ? "backend" : "blinding values");
+    TRY(backend_choice_of(&wanted->backend, backend));
+    return blinding[0] ? parse_blinding(wanted, blinding) : STATUS_OK;
+}
+
+/* Found out before the work, so that neither a proof nor the request is lost. */
+static status_t check_destination(const wanted_t *wanted) {
+    struct stat proof;
+    struct stat request;
+    bool exists = stat(wanted->proof_path, &proof) == 0;
+    if (exists && S_ISDIR(proof.st_mode))
+        return failure(STATUS_IO, "cannot write %s: it is a folder", wanted->proof_path);
+    if (exists && S_ISREG(proof.st_mode) && stat(wanted->request_path, &request) == 0 &&
+        proof.st_dev == request.st_dev && proof.st_ino == request.st_ino)
+        return failure(STATUS_USAGE, "the proof would overwrite the request %s",
+                       wanted->request_path);
+    char folder[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%s", wanted->proof_path);
+    if (access(exists ? wanted->proof_path : dirname(folder), W_OK) != 0)
+        return failure_errno(STATUS_IO, "cannot write %s", wanted->proof_path);
+    return STATUS_OK;
+}
+
+static status_t prove(proving_t *proving, const wanted_t *wanted) {
+    stopwatch_start(&proving->stopwatch);
+    TRY(statement_read(&proving->statement, wanted->request_path));
+    stopwatch_stage(&proving->stopwatch, "decode");
+    TRY(statement_read_key(&proving->statement, &wanted->keys));
+    stopwatch_stage(&proving->stopwatch, "key_open");
+    if (wanted->address)
+        TRY(prove_by_daemon(proving, wanted->address));
+    else
+        TRY(prove_here(proving, &wanted->keys, wanted->backend,
+                       wanted->is_blinding_fixed ? &wanted->blinding : NULL));
+    status_t status = statement_verify(&proving->statement, proving->proof, proving->proof_bytes);
+    if (status == STATUS_INVALID_PROOF)
+        return failure(status, "%s; %s", status_message(),
+                       wanted->address ? "the daemon may have another key"
+                                       : "the .params file or the device is at fault");
+    TRY(status);
+    stopwatch_stage(&proving->stopwatch, "verify");
+    TRY(file_write(wanted->proof_path, proving->proof, proving->proof_bytes));
+
+    const task_t *task = proving->statement.task;
+    printf("{\"circuit\":\"%s\",\"partitions\":%u,\"prover\":\"%s\",\"prove_seconds\":%.3f,",
+           circuit_id_name(task->circuit), task->partitions, proving->prover,
+           proving->prove_seconds);
+    stopwatch_print(&proving->stopwatch);
+    printf("}\n");
+    return STATUS_OK;
+}
+
+static status_t run(int argc, char **argv) {
+    wanted_t wanted = {0};
+    TRY(parse(&wanted, argc, argv));
+    TRY(check_destination(&wanted));
+    proving_t proving = {0};
+    status_t status = prove(&proving, &wanted);
+    statement_free(&proving.statement);
+    return status;
+}
+
+int command_prove(int argc, char **argv) {
+    return exit_status_of(run(argc, argv));
+}

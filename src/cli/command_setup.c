@@ -1,0 +1,54 @@
+#include <stdio.h>
+
+#include "base/file.h"
+#include "cli/commands.h"
+#include "cli/common_options.h"
+#include "filecoin/task.h"
+#include "groth16/setup.h"
+
+static status_t write_key(circuit_id_t id, const char *folder, backend_choice_t choice) {
+    char params_path[PATH_MAX];
+    char vk_path[PATH_MAX];
+    const backend_t *backend = NULL;
+    circuit_t *circuit = NULL;
+    TRY(key_path(params_path, folder, id, KEY_PARAMS));
+    TRY(key_path(vk_path, folder, id, KEY_VK));
+    TRY(backend_choose(&backend, choice));
+    TRY(file_make_folders(folder));
+    TRY(circuit_build(&circuit, id));
+    status_t status = groth16_setup(backend, circuit, params_path, vk_path);
+    circuit_free(circuit);
+    if (status == STATUS_OK)
+        printf("%s\n%s\n", params_path, vk_path);
+    return status;
+}
+
+static status_t run(int argc, char **argv) {
+    const char *folder = NULL;
+    const char *backend = NULL;
+    const option_t options[] = {{"params", 0, "DIR", "The folder to write to; required", &folder},
+                                BACKEND_OPTION(backend)};
+    const usage_t usage = {"setup",
+                           "ID",
+                           "Writes a development key under the network's file names, and prints "
+                           "their paths. It never\n"
+                           "overwrites a file. The key needs --dev-keys, and the network rejects "
+                           "its proofs.\n" CIRCUIT_ID_HELP,
+                           "czk setup wpost-2k --params dev-keys",
+                           options,
+                           COUNT_OF(options)};
+    const char *name = NULL;
+    circuit_id_t id;
+    backend_choice_t choice = BACKEND_AUTO;
+    TRY(options_parse(&usage, &name, argc, argv));
+    TRY(circuit_id_parse(&id, name));
+    TRY(backend_choice_of(&choice, backend));
+    if (!folder)
+        return failure(STATUS_USAGE, "setup needs --params DIR, so that a development key never "
+                                     "lands among the network's by accident");
+    return write_key(id, folder, choice);
+}
+
+int command_setup(int argc, char **argv) {
+    return exit_status_of(run(argc, argv));
+}

@@ -1,0 +1,82 @@
+#include "base/progress.h"
+#include "cli/proving.h"
+
+typedef struct {
+    params_file_t *params;
+    circuit_t *circuit;
+    prover_t *prover;
+    proving_key_t *key;
+} equipment_t;
+
+static status_t equip(equipment_t *equipment, proving_t *proving, const key_source_t *keys,
+                      backend_choice_t choice) {
+    circuit_id_t id = proving->statement.task->circuit;
+    TRY(key_open_params(&equipment->params, keys, id, &proving->statement.key));
+    stopwatch_stage(&proving->stopwatch, "key_open");
+    TRY(circuit_build(&equipment->circuit, id));
+    stopwatch_stage(&proving->stopwatch, "circuit");
+    prover_options_t options = {0};
+    TRY(backend_choose(&options.backend, choice));
+    proving->prover = options.backend->name;
+    TRY(prover_open(&equipment->prover, &options));
+    TRY(prover_add_key(equipment->prover, &equipment->key, equipment->circuit, equipment->params,
+                       false));
+    stopwatch_stage(&proving->stopwatch, "device_open");
+    return STATUS_OK;
+}
+
+static void put_away(equipment_t *equipment) {
+    if (equipment->key)
+        prover_drop_key(equipment->prover, equipment->key);
+    if (equipment->prover)
+        prover_close(equipment->prover);
+    if (equipment->circuit)
+        circuit_free(equipment->circuit);
+    params_close(equipment->params);
+}
+
+static void show_progress(void *context, uint32_t partitions_done) {
+    progress_t *progress = context;
+    if (partitions_done > progress->done)
+        progress_advance(progress, partitions_done - progress->done);
+}
+
+static status_t prove(proving_t *proving, const equipment_t *equipment,
+                      const blinding_t *blinding) {
+    const task_t *task = proving->statement.task;
+    progress_t progress;
+    batch_t batch = {.partitions = task->partitions,
+                     .blinding = blinding,
+                     .on_progress = show_progress,
+                     .context = &progress};
+    for (size_t i = 0; i < task->partitions; i++)
+        batch.advice[i] = task->advice + i * task->advice_count;
+    timings_t timings = {0};
+    progress_begin(&progress, "proving", task->partitions);
+    status_t status =
+        prover_prove(equipment->prover, equipment->key, proving->proof, &timings, &batch);
+    progress_end(&progress);
+    proving->proof_bytes = (size_t)task->partitions * PROOF_BYTES;
+    proving->prove_seconds = stopwatch_lap(&proving->stopwatch);
+    for (phase_t phase = 0; phase < PHASE_COUNT; phase++)
+        stopwatch_add(&proving->stopwatch, phase_name(phase), timings.seconds[phase]);
+    if (status != STATUS_UNSATISFIED)
+        return status;
+    TRY(task_check(task));
+    return failure(STATUS_BAD_DEVICE, "the request is good, but the %s backend's witness is not",
+                   proving->prover);
+}
+
+status_t prove_here(proving_t *proving, const key_source_t *keys, backend_choice_t choice,
+                    const blinding_t *blinding) {
+    if (!task_defers_check(proving->statement.task))
+        TRY(task_check(proving->statement.task));
+    stopwatch_stage(&proving->stopwatch, "check");
+    equipment_t equipment = {0};
+    status_t status = equip(&equipment, proving, keys, choice);
+    if (status == STATUS_OK)
+        status = prove(proving, &equipment, blinding);
+    put_away(&equipment);
+    stopwatch_stage(&proving->stopwatch, "release");
+    return status;
+}

@@ -1,0 +1,21 @@
+/* The two ways in which `czk prove` gets a proof. */
+#pragma once
+
+#include "cli/statement.h"
+#include "cli/stopwatch.h"
+#include "groth16/prover.h"
+
+typedef struct {
+    statement_t statement;
+    stopwatch_t stopwatch;
+    uint8_t proof[MAX_PARTITIONS * PROOF_BYTES]; /* not yet verified */
+    size_t proof_bytes;
+    const char *prover;   /* the backend's name, or "daemon" */
+    double prove_seconds; /* from witness to proof, or of the call */
+} proving_t;
+
+/* Needs the statement's key. `blinding` may be NULL. */
+status_t prove_here(proving_t *proving, const key_source_t *keys, backend_choice_t choice,
+                    const blinding_t *blinding);
+
+status_t prove_by_daemon(proving_t *proving, const char *address);
