@@ -118,7 +118,7 @@ size_t bucket_bytes(group_t group) {
     return point_bytes(group);
 }
 
-constexpr backend_t make_table() {
+[[maybe_unused]] constexpr backend_t make_table() {
     backend_t table = {};
     table.name = "cuda";
     table.chunk_points = 1U << 22; /* about 20 ms of an H100 */
