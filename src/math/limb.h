@@ -17,9 +17,10 @@
 #include "math/limb64.h"
 #endif
 
-/* A card needs its products inlined to keep operands in registers. The host gains nothing. */
-#ifdef __CUDACC__
-#define FIELD_PRODUCT SHARED
-#else
+/* Inlining keeps a card's operands in registers, and spares the host's call a copy of them. Under
+ * a sanitizer, or with the card's long code on the host, it would only slow the build. */
+#if !defined(__CUDACC__) && (defined(NARROW_LIMBS) || defined(__SANITIZE_ADDRESS__))
 #define FIELD_PRODUCT SHARED_CALL
+#else
+#define FIELD_PRODUCT SHARED
 #endif

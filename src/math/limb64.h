@@ -1,80 +1,68 @@
-/* Modular arithmetic on 64-bit limbs in portable C. The contract is in limb.h. */
+/* Modular arithmetic on 64-bit limbs. The contract is in limb.h; n is 4 or 6. Sums are inlined.
+ * Products are calls into products.c, which picks its instructions when the program runs. */
 #pragma once
 
 #include "base/portable.h"
 
 typedef uint64_t limb_t;
-__extension__ typedef unsigned __int128 double_limb_t;
 enum { LIMB_BITS = 64, MAX_LIMBS = 6 };
 #define LIMB(value) value##ULL
 
-SHARED limb_t limbs_add(limb_t *sum, const limb_t *a, const limb_t *b, int n) {
-    limb_t carry = 0;
-    UNROLLED
-    for (int i = 0; i < n; i++) {
-        double_limb_t wide = (double_limb_t)a[i] + b[i] + carry;
-        sum[i] = (limb_t)wide;
-        carry = (limb_t)(wide >> 64);
-    }
-    return carry;
-}
+/* A test defines PORTABLE_CARRIES to run here what other processors run. */
+#if defined(__x86_64__) && !defined(__CUDACC__) && !defined(PORTABLE_CARRIES)
+#include "math/carries_x86.h"
+#else
+#include "math/carries_portable.h"
+#endif
 
 SHARED limb_t limbs_sub(limb_t *difference, const limb_t *a, const limb_t *b, int n) {
-    limb_t borrow = 0;
-    UNROLLED
-    for (int i = 0; i < n; i++) {
-        double_limb_t wide = (double_limb_t)a[i] - b[i] - borrow;
-        difference[i] = (limb_t)wide;
-        borrow = (limb_t)(wide >> 64) & 1;
-    }
-    return borrow;
-}
-
-/* From [0, 2p) to [0, p). */
-SHARED void reduce_once(limb_t *out, const limb_t *value, const limb_t *p, int n) {
-    limb_t less[MAX_LIMBS];
-    limb_t keep = 0 - limbs_sub(less, value, p, n);
-    UNROLLED
-    for (int i = 0; i < n; i++)
-        out[i] = (value[i] & keep) | (less[i] & ~keep);
-}
-
-SHARED void modular_add(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p, int n) {
-    limb_t sum[MAX_LIMBS];
-    limbs_add(sum, a, b, n);
-    reduce_once(out, sum, p, n);
+    return limbs_sub_mask(difference, a, b, n) & 1;
 }
 
 SHARED void modular_sub(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p, int n) {
     limb_t correction[MAX_LIMBS];
-    limb_t negative = 0 - limbs_sub(out, a, b, n);
+    limb_t negative = limbs_sub_mask(out, a, b, n);
     UNROLLED
     for (int i = 0; i < n; i++)
         correction[i] = p[i] & negative;
     limbs_add(out, out, correction, n);
 }
 
-/* total[0..n] += a * factor */
-SHARED void add_row(limb_t *total, const limb_t *a, limb_t factor, int n) {
-    limb_t carry = 0;
+/* From [0, 2p) to [0, p). */
+SHARED void reduce_once(limb_t *out, const limb_t *value, const limb_t *p, int n) {
+    limb_t less[MAX_LIMBS];
+    limb_t negative = limbs_sub_mask(less, value, p, n);
     UNROLLED
-    for (int i = 0; i < n; i++) {
-        double_limb_t wide = (double_limb_t)a[i] * factor + total[i] + carry;
-        total[i] = (limb_t)wide;
-        carry = (limb_t)(wide >> 64);
-    }
-    total[n] += carry;
+    for (int i = 0; i < n; i++)
+        out[i] = limb_select(negative, value[i], less[i]);
 }
+
+SHARED void modular_add(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p, int n) {
+    limbs_add(out, a, b, n);
+    reduce_once(out, out, p, n);
+}
+
+C_LINKAGE_BEGIN
+
+void montgomery_mul_4(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
+                      limb_t negated_inverse);
+void montgomery_mul_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
+                      limb_t negated_inverse);
+void montgomery_mul_add_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *c,
+                          const limb_t *d, const limb_t *p, limb_t negated_inverse);
+
+/* The inverse of a plain integer, for the cost of about 70 products. Zero gives zero. */
+#define HAS_MODULAR_INVERSE
+void modular_inverse(limb_t *out, const limb_t *a, const limb_t *p, limb_t negated_inverse, int n);
+
+C_LINKAGE_END
 
 SHARED void montgomery_mul(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
                            limb_t negated_inverse, int n) {
-    limb_t total[2 * MAX_LIMBS] = {0};
-    UNROLLED
-    for (int i = 0; i < n; i++) {
-        add_row(total + i, a, b[i], n);
-        add_row(total + i, p, total[i] * negated_inverse, n);
-    }
-    reduce_once(out, total + n, p, n);
+    if (n == 4)
+        montgomery_mul_4(out, a, b, p, negated_inverse);
+    else
+        montgomery_mul_6(out, a, b, p, negated_inverse);
 }
 
 SHARED void montgomery_sqr(limb_t *out, const limb_t *a, const limb_t *p, limb_t negated_inverse,
@@ -84,12 +72,6 @@ SHARED void montgomery_sqr(limb_t *out, const limb_t *a, const limb_t *p, limb_t
 
 SHARED void montgomery_mul_add(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *c,
                                const limb_t *d, const limb_t *p, limb_t negated_inverse, int n) {
-    limb_t total[2 * MAX_LIMBS] = {0};
-    UNROLLED
-    for (int i = 0; i < n; i++) {
-        add_row(total + i, a, b[i], n);
-        add_row(total + i, c, d[i], n);
-        add_row(total + i, p, total[i] * negated_inverse, n);
-    }
-    reduce_once(out, total + n, p, n);
+    (void)n;
+    montgomery_mul_add_6(out, a, b, c, d, p, negated_inverse);
 }

@@ -105,12 +105,18 @@ SHARED_CALL element_t FIELD(pow)(element_t base, element_t exponent) {
     return power;
 }
 
-/* By Fermat: about 1.5 products for each bit. Zero gives zero. */
+/* Zero gives zero. A card goes by Fermat: about 1.5 products for each bit. */
 SHARED element_t FIELD(inverse)(element_t a) {
-    element_t exponent = FIELD(modulus)();
-    element_t two = {{2}};
-    limbs_sub(exponent.limb, exponent.limb, two.limb, FIELD_LIMBS);
+    element_t modulus = FIELD(modulus)();
+#ifdef HAS_MODULAR_INVERSE
+    modular_inverse(a.limb, a.limb, modulus.limb, (limb_t)FIELD_CONSTANT(NEGATED_INVERSE),
+                    FIELD_LIMBS);
+    return FIELD(to_montgomery)(FIELD(to_montgomery)(a));
+#else
+    element_t exponent = {{2}};
+    limbs_sub(exponent.limb, modulus.limb, exponent.limb, FIELD_LIMBS);
     return FIELD(pow)(a, exponent);
+#endif
 }
 
 #undef element_t

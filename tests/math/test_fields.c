@@ -1,0 +1,2 @@
+/* The fields as this processor computes them. */
+#include "math/field_cases.inc"
