@@ -1,0 +1,27 @@
+#include "backend/cpu/adder.h"
+
+#include "backend/cpu/kernels.h"
+
+#define GROUP g1
+#define PAIRS ADDER_G1_PAIRS
+#define POINT(name) g1_##name
+#define COORDINATE(name) fp_##name
+#include "backend/cpu/adder.inc"
+
+#define GROUP g2
+#define PAIRS ADDER_G2_PAIRS
+#define POINT(name) g2_##name
+#define COORDINATE(name) fp2_##name
+#include "backend/cpu/adder.inc"
+
+void adder_add(adder_t *adder, void *sum, const void *term, bool subtract) {
+    if (adder->group == GROUP_G1)
+        g1_accept(adder, sum, term, subtract);
+    else
+        g2_accept(adder, sum, term, subtract);
+}
+
+void adder_finish(adder_t *adder) {
+    while (adder->count)
+        (adder->group == GROUP_G1 ? g1_run_batch : g2_run_batch)(adder);
+}

@@ -1,0 +1,53 @@
+/* The CPU's entries of the backend table; their contracts are in backend.h. Each has run by the
+ * time it returns, on the threads of parallel.h and at the priority of the caller's work. */
+#pragma once
+
+#include "backend/backend.h"
+#include "base/parallel.h"
+
+static inline void *cpu_address(place_t place) {
+    return (char *)place.handle + place.offset;
+}
+
+static inline program_t cpu_program(const witnesses_t *witnesses) {
+    return program_at(&witnesses->circuit->header, cpu_address(witnesses->tables));
+}
+
+static inline witness_t cpu_witness(const witnesses_t *witnesses, uint32_t partition) {
+    return witness_at(cpu_address(witnesses->memory), witnesses->circuit->header.witness,
+                      partition);
+}
+
+/* parallel_for, counted in the queue's busy time. */
+status_t cpu_for(queue_t *queue, size_t count, size_t grain, parallel_body_t body, void *context);
+
+/* points.c */
+status_t cpu_decode_points(queue_t *queue, group_t group, place_t points, size_t count,
+                           bool check_curve);
+status_t cpu_multiply_fixed(queue_t *queue, place_t stored, const multiples_t *multiples,
+                            place_t factors, size_t count);
+
+/* witness.c */
+status_t cpu_run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
+status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                           uint32_t partition, side_t side);
+
+/* transform.c */
+status_t cpu_transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform);
+
+/* vectors.c */
+status_t cpu_multiply(queue_t *queue, place_t x, place_t y, size_t count);
+status_t cpu_combine(queue_t *queue, place_t x, const fr_t *x_factor, place_t y,
+                     const fr_t *y_factor, size_t count);
+
+/* terms.c */
+size_t cpu_scratch_bytes(device_t *device, size_t max_terms);
+status_t cpu_add_scalars(queue_t *queue, const buckets_t *buckets, windows_t windows, place_t bases,
+                         place_t scalars, size_t count);
+status_t cpu_add_fields(queue_t *queue, const buckets_t *buckets, windows_t windows,
+                        const witnesses_t *witnesses, const members_t *members);
+status_t cpu_add_bits(queue_t *queue, const buckets_t *buckets, const witnesses_t *witnesses,
+                      const members_t *members);
+
+/* fold.c */
+status_t cpu_fold(queue_t *queue, void *sums, const buckets_t *buckets);

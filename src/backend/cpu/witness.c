@@ -1,0 +1,49 @@
+/* Makes witnesses, and the values of their rows. */
+#include "backend/cpu/operations.h"
+#include "gadgets/run.h"
+
+enum { INSTANCES_PER_TASK = 16, ROWS_PER_TASK = 1 << 13 };
+
+typedef struct {
+    program_t program;
+    const witnesses_t *witnesses;
+    stage_t stage;
+} running_t;
+
+static status_t run_instances(void *context, size_t begin, size_t end) {
+    const running_t *job = context;
+    for (size_t i = begin; i < end; i++)
+        gadget_run(&job->program, cpu_witness(job->witnesses, (uint32_t)(i / job->stage.count)),
+                   (gadget_t)job->stage.gadget,
+                   job->program.order[job->stage.first + i % job->stage.count]);
+    return STATUS_OK;
+}
+
+status_t cpu_run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage) {
+    running_t job = {cpu_program(witnesses), witnesses, stage};
+    return cpu_for(queue, (size_t)stage.count * witnesses->partitions, INSTANCES_PER_TASK,
+                   run_instances, &job);
+}
+
+typedef struct {
+    program_t program;
+    witness_t witness;
+    side_t side;
+    uint32_t log_size;
+    fr_t *vector;
+} evaluating_t;
+
+static status_t evaluate_range(void *context, size_t begin, size_t end) {
+    const evaluating_t *job = context;
+    for (uint32_t row = (uint32_t)begin; row < end; row++)
+        job->vector[reverse_bits(row, job->log_size)] =
+            program_row_value(&job->program, job->witness, job->side, row);
+    return STATUS_OK;
+}
+
+status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                           uint32_t partition, side_t side) {
+    evaluating_t job = {cpu_program(witnesses), cpu_witness(witnesses, partition), side,
+                        circuit_log_domain(witnesses->circuit), cpu_address(vector)};
+    return cpu_for(queue, (size_t)1 << job.log_size, ROWS_PER_TASK, evaluate_range, &job);
+}
