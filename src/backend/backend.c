@@ -48,3 +48,19 @@ status_t backend_choose(const backend_t **backend, backend_choice_t choice) {
     *backend = &cuda_backend;
     return STATUS_OK;
 }
+
+windows_t backend_windows(const backend_t *backend, size_t scalars, size_t max_buckets) {
+    windows_t best = windows_of(MAX_WINDOWS);
+    double best_cost = 0;
+    for (uint32_t count = MAX_WINDOWS; count >= MIN_WINDOWS; count--) {
+        windows_t windows = windows_of(count);
+        size_t buckets = windows_buckets(windows);
+        double cost = (double)scalars * count + backend->fold_cost * (double)buckets;
+        bool fits = buckets <= max_buckets && windows_bank_bits(windows) <= backend->max_bank_bits;
+        if (count == MAX_WINDOWS || (fits && cost < best_cost)) {
+            best = windows;
+            best_cost = cost;
+        }
+    }
+    return best;
+}

@@ -166,4 +166,8 @@ status_t backend_choice_parse(backend_choice_t *choice, const char *name);
 /* Logs what BACKEND_AUTO chose, and why. BACKEND_CUDA without a usable card is an error. */
 status_t backend_choose(const backend_t **backend, backend_choice_t choice);
 
+/* The cheapest windows for a sum of that many terms. Wider ones mean fewer additions, and more
+ * buckets to hold and to fold. */
+windows_t backend_windows(const backend_t *backend, size_t scalars, size_t max_buckets);
+
 C_LINKAGE_END

@@ -27,6 +27,10 @@ SHARED uint32_t windows_banks(windows_t windows) {
     return windows.count + windows.wide;
 }
 
+SHARED size_t windows_buckets(windows_t windows) {
+    return (size_t)windows_banks(windows) << windows_bank_bits(windows);
+}
+
 SHARED uint32_t window_bits(windows_t windows, uint32_t window) {
     return windows.narrow_bits + (window < windows.wide ? 1 : 0);
 }

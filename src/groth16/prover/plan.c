@@ -20,27 +20,6 @@ static load_t load_of(const demand_t *demand, section_id_t section) {
     return (load_t){circuit_list_length(circuit, list), fields, demand->partitions};
 }
 
-static size_t count_buckets(windows_t windows) {
-    return (size_t)windows_banks(windows) << windows_bank_bits(windows);
-}
-
-/* Wider windows mean fewer additions, and more buckets to hold and to fold. */
-static windows_t cheapest_windows(const backend_t *backend, size_t scalars, size_t max_buckets) {
-    windows_t best = windows_of(MAX_WINDOWS);
-    double best_cost = 0;
-    for (uint32_t count = MAX_WINDOWS; count >= MIN_WINDOWS; count--) {
-        windows_t windows = windows_of(count);
-        size_t buckets = count_buckets(windows);
-        double cost = (double)scalars * count + backend->fold_cost * (double)buckets;
-        bool fits = buckets <= max_buckets && windows_bank_bits(windows) <= backend->max_bank_bits;
-        if (count == MAX_WINDOWS || (fits && cost < best_cost)) {
-            best = windows;
-            best_cost = cost;
-        }
-    }
-    return best;
-}
-
 static size_t reserve(plan_t *plan, size_t bytes) {
     size_t at = plan->bytes;
     plan->bytes += round_up(bytes, ALIGNMENT);
@@ -67,12 +46,12 @@ static plan_t plan_with(const demand_t *demand, size_t bucket_room) {
         size_t before = section == SECTION_H ? vector : bit_bytes;
         size_t room = section == SECTION_H ? bucket_room : bucket_room + vector;
         size_t bucket = backend->bucket_bytes(group) * load.sums;
-        windows_t windows = cheapest_windows(backend, load.scalars, room / bucket);
+        windows_t windows = backend_windows(backend, load.scalars, room / bucket);
         size_t piece = min_size(load.points, piece_points(demand->chunk_points, section));
         size_t scalars = min_size(max_size(piece, load.sums), load.scalars * load.sums);
         plan.windows[section] = windows;
         plan.max_terms = max_size(plan.max_terms, max_size(scalars * windows.count, piece * banks));
-        arena = max_size(arena, before + count_buckets(windows) * bucket);
+        arena = max_size(arena, before + windows_buckets(windows) * bucket);
         stream = max_size(stream, piece * affine_bytes(group));
     }
     const program_header_t *header = &demand->circuit->header;

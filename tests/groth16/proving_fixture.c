@@ -1,0 +1,99 @@
+#include "groth16/proving_fixture.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "groth16/setup.h"
+#include "groth16/verify.h"
+
+struct spy spy;
+
+keyed_circuit_t keyed_circuit_make(uint32_t sha_levels, uint32_t poseidon_levels,
+                                   uint32_t partitions) {
+    keyed_circuit_t keyed = {
+        .small = small_circuit_make(sha_levels, poseidon_levels, partitions, random_u64()),
+        .folder = "/tmp/czk-prover-XXXXXX"};
+    assert_non_null(mkdtemp(keyed.folder));
+    (void)snprintf(keyed.params_path, sizeof keyed.params_path, "%s/key.params", keyed.folder);
+    (void)snprintf(keyed.vk_path, sizeof keyed.vk_path, "%s/key.vk", keyed.folder);
+    assert_ok(groth16_setup(&cpu_backend, keyed.small.circuit, keyed.params_path, keyed.vk_path));
+    assert_ok(params_open(&keyed.file, keyed.params_path));
+    return keyed;
+}
+
+void keyed_circuit_free(keyed_circuit_t *keyed) {
+    params_close(keyed->file);
+    (void)unlink(keyed->params_path);
+    (void)unlink(keyed->vk_path);
+    (void)rmdir(keyed->folder);
+    small_circuit_free(&keyed->small);
+}
+
+#define COUNT(counter) __atomic_add_fetch(&spy.counter, 1, __ATOMIC_SEQ_CST)
+
+static status_t spy_transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t kind) {
+    size_t number = COUNT(transforms);
+    if (spy.before_transform)
+        spy.before_transform(number);
+    return tested.backend->transform(queue, vector, log_size, kind);
+}
+
+static status_t spy_read_file(queue_t *queue, place_t to, int descriptor, uint64_t offset,
+                              size_t bytes) {
+    COUNT(reads);
+    return tested.backend->read_file(queue, to, descriptor, offset, bytes);
+}
+
+static status_t spy_allocate(device_t *device, place_t *place, size_t bytes) {
+    if (COUNT(allocations) == spy.failing_allocation)
+        return failure(STATUS_NO_MEMORY, "the test refuses this allocation");
+    return tested.backend->allocate(device, place, bytes);
+}
+
+static status_t spy_describe(device_t *device, device_info_t *info) {
+    COUNT(describes);
+    return tested.backend->describe(device, info);
+}
+
+prover_t *open_spied_prover(prover_options_t options) {
+    static backend_t spied;
+    spy = (struct spy){0};
+    spied = *tested.backend;
+    spied.transform = spy_transform;
+    spied.read_file = spy_read_file;
+    spied.allocate = spy_allocate;
+    spied.describe = spy_describe;
+    options.backend = &spied;
+    prover_t *prover = NULL;
+    assert_ok(prover_open(&prover, &options));
+    return prover;
+}
+
+proving_key_t *add_key(prover_t *prover, const keyed_circuit_t *keyed, bool resident) {
+    proving_key_t *key = NULL;
+    assert_ok(prover_add_key(prover, &key, keyed->small.circuit, keyed->file, resident));
+    return key;
+}
+
+batch_t fixed_batch(const keyed_circuit_t *keyed, uint32_t partitions) {
+    static const blinding_t blinding = {{{0x1234567, 89}}, {{0x7654321, 98}}};
+    batch_t batch = {.partitions = partitions, .blinding = &blinding};
+    for (size_t p = 0; p < partitions; p++)
+        batch.advice[p] = keyed->small.advice + p * keyed->small.circuit->header.witness.advice;
+    return batch;
+}
+
+status_t prove_and_verify(proofs_t *proofs, prover_t *prover, proving_key_t *key,
+                          const keyed_circuit_t *keyed, const batch_t *batch) {
+    *proofs = (proofs_t){0};
+    TRY(prover_prove(prover, key, proofs->bytes, &proofs->timings, batch));
+    return groth16_verify(&keyed->file->verifying_key, proofs->bytes, batch->partitions,
+                          batch->advice[0], keyed->small.circuit->header.witness.advice);
+}
+
+size_t held_bytes(prover_t *prover) {
+    prover_info_t info;
+    assert_ok(prover_describe(prover, &info));
+    return info.held_bytes;
+}

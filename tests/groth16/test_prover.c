@@ -1,0 +1,205 @@
+/* A key, a witness and blinding values fix a valid proof. So beyond verifying, every way of
+ * cutting up the work must give the same bytes. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "groth16/proving_fixture.h"
+
+enum { MANY = PARTITIONS_PER_BANK + 2 };
+
+static keyed_circuit_t dense, mixed;
+
+static proofs_t prove_with(prover_options_t options, const keyed_circuit_t *keyed,
+                           uint32_t partitions) {
+    prover_t *prover = open_spied_prover(options);
+    proving_key_t *key = add_key(prover, keyed, false);
+    batch_t batch = fixed_batch(keyed, partitions);
+    proofs_t proofs;
+    assert_ok(prove_and_verify(&proofs, prover, key, keyed, &batch));
+    if (options.memory_cap)
+        assert_true(held_bytes(prover) <= options.memory_cap);
+    prover_drop_key(prover, key);
+    assert_int_equal(held_bytes(prover), 0);
+    prover_close(prover);
+    return proofs;
+}
+
+static size_t least_bytes(uint32_t chunk_points, const keyed_circuit_t *keyed,
+                          uint32_t partitions) {
+    prover_t *prover = open_spied_prover((prover_options_t){.chunk_points = chunk_points});
+    proving_key_t *key = add_key(prover, keyed, false);
+    size_t bytes = prover_least_bytes(prover, key, partitions);
+    prover_drop_key(prover, key);
+    prover_close(prover);
+    return bytes;
+}
+
+static void pieces_and_caps_change_no_byte(void **state) {
+    (void)state;
+    proofs_t whole = prove_with((prover_options_t){0}, &mixed, 2);
+    prover_options_t tight = {.chunk_points = 9001, .memory_cap = least_bytes(9001, &mixed, 2)};
+    proofs_t streamed = prove_with(tight, &mixed, 2);
+    assert_memory_equal(whole.bytes, streamed.bytes, 2 * PROOF_BYTES);
+}
+
+static void a_batch_gives_what_its_partitions_give_alone(void **state) {
+    (void)state;
+    proofs_t together = prove_with((prover_options_t){.chunk_points = 333}, &dense, MANY);
+    proofs_t alone = prove_with((prover_options_t){0}, &dense, 1);
+    assert_memory_equal(together.bytes, alone.bytes, PROOF_BYTES);
+}
+
+static void backends_agree(void **state) {
+    (void)state;
+    proofs_t here = prove_with((prover_options_t){0}, &dense, 2);
+    const backend_t *backend = tested.backend;
+    tested.backend = &cpu_backend;
+    proofs_t on_cpu = prove_with((prover_options_t){.chunk_points = 100}, &dense, 2);
+    tested.backend = backend;
+    assert_memory_equal(here.bytes, on_cpu.bytes, 2 * PROOF_BYTES);
+}
+
+/* Most tests need one prover with the dense circuit's key. */
+static prover_t *prover;
+static proving_key_t *key;
+static batch_t batch;
+static proofs_t proofs;
+
+static void open_dense(bool resident) {
+    prover = open_spied_prover((prover_options_t){.chunk_points = 500});
+    key = add_key(prover, &dense, resident);
+    batch = fixed_batch(&dense, 2);
+}
+
+static status_t prove_dense(void) {
+    return prove_and_verify(&proofs, prover, key, &dense, &batch);
+}
+
+static void close_dense(void) {
+    prover_drop_key(prover, key);
+    prover_close(prover);
+}
+
+static void fresh_blinding_differs_in_every_point(void **state) {
+    (void)state;
+    open_dense(false);
+    batch.blinding = NULL;
+    assert_ok(prove_dense());
+    proofs_t first = proofs;
+    assert_ok(prove_dense());
+    for (size_t at = 0; at < 2 * PROOF_BYTES; at += 48)
+        assert_memory_not_equal(first.bytes + at, proofs.bytes + at, 48);
+    close_dense();
+}
+
+static void bad_advice_is_found_before_any_transform_or_sum(void **state) {
+    (void)state;
+    open_dense(false);
+    scalar_t *last = dense.small.advice + 2 * dense.small.circuit->header.witness.advice - 1;
+    last->word[0] ^= 1;
+    status_t status = prove_dense();
+    last->word[0] ^= 1;
+    assert_fails(status, STATUS_UNSATISFIED, "partition 1");
+    assert_int_equal(spy.transforms + spy.reads, 0);
+    assert_ok(prove_dense());
+    assert_int_equal(spy.transforms, 2 * 6);
+    close_dense();
+}
+
+static void a_warm_resident_key_neither_allocates_nor_reads(void **state) {
+    (void)state;
+    open_dense(true);
+    assert_ok(prover_warm(prover, key, 2));
+    size_t held = held_bytes(prover);
+    assert_true(held > dense.file->bytes);
+    prover_trim(prover);
+    assert_int_equal(held_bytes(prover), held);
+    spy = (struct spy){0};
+    assert_ok(prove_dense());
+    assert_int_equal(spy.allocations + spy.reads + proofs.timings.allocations, 0);
+    close_dense();
+}
+
+static void trimming_gives_back_the_rest(void **state) {
+    (void)state;
+    open_dense(false);
+    assert_ok(prove_dense());
+    assert_int_equal(proofs.timings.allocations, spy.allocations);
+    assert_ok(prove_dense());
+    assert_int_equal(proofs.timings.allocations, 0);
+    prover_trim(prover);
+    assert_int_equal(held_bytes(prover), 0);
+    assert_ok(prove_dense());
+    close_dense();
+}
+
+static void what_can_never_fit_is_refused_with_the_amount(void **state) {
+    (void)state;
+    prover = open_spied_prover((prover_options_t){.memory_cap = least_bytes(0, &dense, 2) - 1});
+    key = add_key(prover, &dense, false);
+    batch = fixed_batch(&dense, 2);
+    assert_fails(prove_dense(), STATUS_NO_MEMORY, "MiB on the device");
+    assert_int_equal(spy.allocations, 0);
+    close_dense();
+}
+
+/* Only the workspace, which comes first, is needed: a piece without memory streams. */
+static void a_refused_allocation_costs_at_most_that_call(void **state) {
+    (void)state;
+    for (size_t failing = 1; failing <= 3; failing++) {
+        open_dense(true);
+        spy.failing_allocation = failing;
+        if (failing == 1)
+            assert_fails(prove_dense(), STATUS_NO_MEMORY, "on the device");
+        assert_ok(prove_dense());
+        close_dense();
+    }
+}
+
+static void flip_a_bit(uint64_t offset) {
+    int descriptor = open(dense.params_path, O_RDWR);
+    uint8_t byte = 0;
+    assert_ok(file_read_at(descriptor, &byte, 1, offset));
+    byte ^= 1;
+    assert_ok(file_write_at(descriptor, &byte, 1, offset));
+    assert_int_equal(close(descriptor), 0);
+}
+
+static void a_damaged_key_is_named_and_works_once_mended(void **state) {
+    (void)state;
+    uint64_t offset = dense.file->sections[SECTION_B_G2].offset + 70;
+    open_dense(true);
+    flip_a_bit(offset);
+    assert_fails(prove_dense(), STATUS_BAD_KEY, "key.params, list b_g2, points 0 to 249");
+    flip_a_bit(offset);
+    assert_ok(prove_dense());
+    flip_a_bit(offset);
+    assert_fails(prover_check_key(prover, key), STATUS_BAD_KEY, "list b_g2");
+    flip_a_bit(offset);
+    assert_ok(prover_check_key(prover, key));
+    assert_ok(prove_dense());
+    close_dense();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(pieces_and_caps_change_no_byte),
+        cmocka_unit_test(a_batch_gives_what_its_partitions_give_alone),
+        cmocka_unit_test(backends_agree),
+        cmocka_unit_test(fresh_blinding_differs_in_every_point),
+        cmocka_unit_test(bad_advice_is_found_before_any_transform_or_sum),
+        cmocka_unit_test(a_warm_resident_key_neither_allocates_nor_reads),
+        cmocka_unit_test(trimming_gives_back_the_rest),
+        cmocka_unit_test(what_can_never_fit_is_refused_with_the_amount),
+        cmocka_unit_test(a_refused_allocation_costs_at_most_that_call),
+        cmocka_unit_test(a_damaged_key_is_named_and_works_once_mended),
+    };
+    dense = keyed_circuit_make(0, 1, MANY);
+    mixed = keyed_circuit_make(1, 2, 2);
+    int failed = run_on_backends(tests);
+    keyed_circuit_free(&dense);
+    keyed_circuit_free(&mixed);
+    return failed;
+}
