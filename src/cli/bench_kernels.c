@@ -174,11 +174,10 @@ status_t bench_kernels(int argc, char **argv) {
     const char *size = NULL;
     const char *runs = NULL;
     const char *json = NULL;
-    const option_t options[] = {
-        {"log-size", 0, "K", "Only the size 2^K, from 16 to 27", &size},
-        {"runs", 0, "N", "Timed runs of each kernel; 3 by default", &runs},
-        {"json", 0, NULL, "A line of JSON for each result", &json},
-        BACKEND_OPTION(backend)};
+    const option_t options[] = {{"log-size", 0, "K", "Only the size 2^K, from 16 to 27", &size},
+                                {"runs", 0, "N", "Timed runs of each kernel; 3 by default", &runs},
+                                {"json", 0, NULL, "A line of JSON for each result", &json},
+                                BACKEND_OPTION(backend)};
     const usage_t usage = {"bench kernels",
                            NULL,
                            "Times the NTT and the G1 and G2 multi-scalar multiplications at each "

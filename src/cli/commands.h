@@ -10,3 +10,4 @@ int command_setup(int argc, char **argv);
 int command_prove(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_serve(int argc, char **argv);
+int command_bench(int argc, char **argv);

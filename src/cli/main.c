@@ -20,6 +20,7 @@ static const command_t commands[] = {
     {"setup", command_setup, "Make a development key"},
     {"circuit", command_circuit, "Print a circuit's counts and fingerprints"},
     {"witness", command_witness, "Check every row, and print a witness's fingerprint"},
+    {"bench", command_bench, "Time the kernels"},
     {"help", command_help, "Show this list, or the help of one command"},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},
