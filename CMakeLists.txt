@@ -24,7 +24,7 @@ czk_layer(groth16 USES czk_backend)
 czk_layer(filecoin USES czk_groth16 PkgConfig::YAJL)
 czk_layer(engine USES czk_filecoin)
 czk_layer(rpc USES czk_engine PkgConfig::NGHTTP2 PkgConfig::EVENT PkgConfig::PROTOBUF_C)
-include(cmake/protocol.cmake OPTIONAL)
+include(cmake/protocol.cmake)
 czk_layer(cli USES czk_rpc)
 
 add_executable(czk src/cli/main.c)
