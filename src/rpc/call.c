@@ -1,0 +1,254 @@
+#include "rpc/call.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "base/memory.h"
+#include "rpc/timer.h"
+
+/* cuzk's limit. The largest real request, a WindowPoSt partition, has 59 MB. */
+static const size_t max_job_bytes = 128 * MIB;
+static const size_t max_other_request_bytes = 64 * KIB;
+/* Of a stream's replies, beyond which its client is taken not to be reading. */
+static const size_t max_unread_bytes = 256 * KIB;
+
+static void call_free(call_t *call) {
+    event_discard(call->deadline);
+    event_discard(call->alarm);
+    event_discard(call->resumed);
+    if (call->outbox)
+        evbuffer_free(call->outbox);
+    message_free(&call->late.reply);
+    free(call->late.text);
+    free(call->status_text);
+    free(call);
+}
+
+/* Stops all that the call waits for. */
+static void wind_up(call_t *call) {
+    call->finished = true;
+    (void)event_del(call->deadline);
+    (void)event_del(call->alarm);
+    inbox_clear(&call->inbox);
+    if (call->suspended && call->ticket)
+        engine_abandon(call->link->engine, call->ticket);
+    call->ticket = 0;
+}
+
+void call_close(call_t *call) {
+    wind_up(call);
+    call->link = NULL;
+    if (!call->suspended)
+        call_free(call);
+}
+
+/* ---- Answering ---- */
+
+/* After a reply the status goes in trailers; without one, in the only headers. */
+static int submit_status(const call_t *call) {
+    char code[16];
+    char text[GRPC_MAX_STATUS_BYTES];
+    (void)snprintf(code, sizeof code, "%d", (int)call->code);
+    grpc_escape(text, call->status_text ? call->status_text : "");
+    const nghttp2_nv headers[] = {
+        grpc_header(":status", "200"), grpc_header("content-type", "application/grpc"),
+        grpc_header("grpc-status", code), grpc_header("grpc-message", text)};
+    size_t count = COUNT_OF(headers) - (text[0] ? 0 : 1);
+    if (call->answering)
+        return nghttp2_submit_trailer(call->link->http2, call->stream, headers + 2, count - 2);
+    return nghttp2_submit_response(call->link->http2, call->stream, headers, count, NULL);
+}
+
+static ssize_t read_outbox(nghttp2_session *http2, int32_t stream, uint8_t *bytes, size_t room,
+                           uint32_t *flags, nghttp2_data_source *source, void *session) {
+    (void)http2, (void)stream, (void)session;
+    call_t *call = source->ptr;
+    int taken = evbuffer_remove(call->outbox, bytes, room);
+    if (call->finished && evbuffer_get_length(call->outbox) == 0) {
+        *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
+        return submit_status(call) == 0 ? taken : NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    }
+    return taken > 0 ? taken : NGHTTP2_ERR_DEFERRED;
+}
+
+static void flush(const call_t *call, int submitted) {
+    if (submitted != 0)
+        (void)nghttp2_submit_rst_stream(call->link->http2, NGHTTP2_FLAG_NONE, call->stream,
+                                        NGHTTP2_INTERNAL_ERROR);
+    (void)nghttp2_session_resume_data(call->link->http2, call->stream);
+    event_active(call->link->has_output, EV_WRITE, 0);
+}
+
+void call_finish(call_t *call, grpc_code_t code, const char *text) {
+    if (call->finished)
+        return;
+    call->code = code;
+    call->status_text = text ? strndup(text, GRPC_MAX_STATUS_BYTES) : NULL;
+    wind_up(call);
+    flush(call, call->answering ? 0 : submit_status(call));
+}
+
+void call_fail(call_t *call, status_t status) {
+    call_finish(call, grpc_code_of(status), status_message());
+}
+
+void call_refuse(call_t *call, admission_t admission) {
+    call_finish(call, admission == REFUSED_FULL ? GRPC_RESOURCE_EXHAUSTED : GRPC_UNAVAILABLE,
+                status_message());
+}
+
+static void send_packed(call_t *call, const message_t *framed) {
+    if (call->finished)
+        return;
+    if (evbuffer_get_length(call->outbox) > max_unread_bytes) {
+        call_finish(call, GRPC_RESOURCE_EXHAUSTED, "the client does not read its replies");
+        return;
+    }
+    if (evbuffer_add(call->outbox, framed->bytes, framed->length) != 0) {
+        call_finish(call, GRPC_RESOURCE_EXHAUSTED, "out of host memory for the reply");
+        return;
+    }
+    int submitted = 0;
+    if (!call->answering) {
+        const nghttp2_nv headers[] = {grpc_header(":status", "200"),
+                                      grpc_header("content-type", "application/grpc")};
+        nghttp2_data_provider body = {.source.ptr = call, .read_callback = read_outbox};
+        submitted = nghttp2_submit_response(call->link->http2, call->stream, headers,
+                                            COUNT_OF(headers), &body);
+        call->answering = true;
+    }
+    flush(call, submitted);
+}
+
+void call_send(call_t *call, const ProtobufCMessage *reply) {
+    message_t framed = {0};
+    status_t status = message_pack(&framed, reply);
+    if (status == STATUS_OK)
+        send_packed(call, &framed);
+    else
+        call_fail(call, status);
+    message_free(&framed);
+}
+
+void call_reply(call_t *call, const ProtobufCMessage *reply) {
+    call_send(call, reply);
+    call_finish(call, GRPC_OK, NULL);
+}
+
+/* ---- Waiting ---- */
+
+void call_resume_failed(call_t *call, status_t status, const char *text) {
+    call->late.code = grpc_code_of(status);
+    call->late.text = strndup(text, GRPC_MAX_STATUS_BYTES);
+    event_active(call->resumed, EV_TIMEOUT, 0);
+}
+
+void call_resume(call_t *call, const ProtobufCMessage *reply) {
+    status_t status = message_pack(&call->late.reply, reply);
+    if (status == STATUS_OK)
+        event_active(call->resumed, EV_TIMEOUT, 0);
+    else
+        call_resume_failed(call, status, status_message());
+}
+
+static void on_resumed(evutil_socket_t unused, short what, void *context) {
+    (void)unused, (void)what;
+    call_t *call = context;
+    call->suspended = false;
+    if (!call->link) {
+        call_free(call);
+        return;
+    }
+    if (call->late.code == GRPC_OK)
+        send_packed(call, &call->late.reply);
+    call_finish(call, call->late.code, call->late.text);
+}
+
+static void on_deadline(evutil_socket_t unused, short what, void *call) {
+    (void)unused, (void)what;
+    call_finish(call, GRPC_DEADLINE_EXCEEDED, "the call's deadline has passed");
+}
+
+static void ring_alarm(evutil_socket_t unused, short what, void *context) {
+    (void)unused, (void)what;
+    call_t *call = context;
+    call->on_alarm(call);
+}
+
+void call_set_deadline(call_t *call, double seconds) {
+    if (!call->finished)
+        timer_set(call->deadline, seconds);
+}
+
+void call_set_alarm(call_t *call, double seconds, void (*on_alarm)(call_t *call)) {
+    call->on_alarm = on_alarm;
+    if (!call->finished)
+        timer_set(call->alarm, seconds);
+}
+
+/* ---- Receiving ---- */
+
+status_t call_open(call_t **call, const link_t *link, int32_t stream) {
+    call_t *made = NULL;
+    TRY(ALLOCATE(made, 1));
+    *made = (call_t){.link = link,
+                     .stream = stream,
+                     .outbox = evbuffer_new(),
+                     .deadline = evtimer_new(link->events, on_deadline, made),
+                     .alarm = evtimer_new(link->events, ring_alarm, made),
+                     .resumed = evtimer_new(link->events, on_resumed, made)};
+    if (!made->outbox || !made->deadline || !made->alarm || !made->resumed) {
+        call_free(made);
+        return failure(STATUS_NO_MEMORY, "out of host memory for a call");
+    }
+    *call = made;
+    return STATUS_OK;
+}
+
+static void dispatch(call_t *call) {
+    message_t message = inbox_take(&call->inbox);
+    if (call->method->on_job) {
+        call->method->on_job(call, message);
+        return;
+    }
+    ProtobufCMessage *request = NULL;
+    status_t status = message_unpack(&request, call->method->request_type, &message);
+    message_free(&message);
+    if (status != STATUS_OK) {
+        call_fail(call, status);
+        return;
+    }
+    call->method->on_request(call, request);
+    protobuf_c_message_free_unpacked(request, NULL);
+}
+
+void call_receive(call_t *call, bytes_t data) {
+    while (data.length > 0 && !call->finished) {
+        if (inbox_is_whole(&call->inbox)) {
+            call_finish(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got more");
+            return;
+        }
+        grpc_code_t code = inbox_fill(&call->inbox, &data,
+                                      call->method->on_job ? max_job_bytes : max_other_request_bytes);
+        if (code != GRPC_OK)
+            call_finish(call, code, status_message());
+        else if (call->method->streams_requests && inbox_is_whole(&call->inbox))
+            dispatch(call);
+    }
+}
+
+void call_end_of_request(call_t *call) {
+    call->received = true;
+    if (call->finished)
+        return;
+    if (inbox_is_whole(&call->inbox))
+        dispatch(call);
+    else if (call->inbox.prefix_filled > 0)
+        call_finish(call, GRPC_INTERNAL, "the request ends inside a message");
+    else if (call->method->streams_requests)
+        call_finish(call, GRPC_OK, NULL);
+    else
+        call_finish(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got none");
+}

@@ -1,0 +1,101 @@
+/* One gRPC call, from its request's first byte to its trailers. Only call_resume and
+ * call_resume_failed may be used off the event loop's thread. */
+#pragma once
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <sys/queue.h>
+
+#include "engine/engine.h"
+#include "rpc/grpc.h"
+#include "rpc/job_message.h"
+
+typedef struct call call_t;
+
+/* Exactly one of the two handlers is set. */
+typedef struct {
+    const char *path;
+    /* For a request that protobuf-c unpacks. It lasts until the handler returns. */
+    const ProtobufCMessageDescriptor *request_type;
+    void (*on_request)(call_t *call, const ProtobufCMessage *request);
+    /* For a request that carries a job. The handler owns the message. */
+    job_form_t job_form;
+    void (*on_job)(call_t *call, message_t message);
+    bool streams_requests; /* the handler runs for each, and the call ends with the last */
+    bool streams_replies;
+} method_t;
+
+/* The connection, as its calls see it. */
+typedef struct {
+    struct event_base *events;
+    engine_t *engine;
+    nghttp2_session *http2;
+    struct event *has_output; /* activated whenever http2 may have frames to send */
+} link_t;
+
+struct call {
+    TAILQ_ENTRY(call) siblings;
+    const link_t *link; /* NULL once the stream has closed */
+    int32_t stream;
+    const method_t *method;
+    struct event *deadline;
+
+    inbox_t inbox;
+    bool received;     /* the client has ended its side */
+    proof_kind_t kind; /* of the job that it carries; 0 while unknown */
+    bool has_turn;     /* see uploads.h */
+
+    struct evbuffer *outbox;
+    bool answering, finished; /* headers are submitted; the status is decided */
+    grpc_code_t code;
+    char *status_text;
+
+    /* For handlers. */
+    struct event *alarm;
+    void (*on_alarm)(call_t *call);
+    int last_health;
+
+    /* While the call is suspended, the engine's callback owns `late`. */
+    bool suspended;
+    ticket_t ticket; /* if not 0, it is abandoned when the call ends early */
+    struct event *resumed;
+    struct {
+        message_t reply;
+        grpc_code_t code;
+        char *text;
+    } late;
+};
+
+typedef TAILQ_HEAD(call_list, call) call_list_t;
+
+/* ---- For the session ---- */
+
+status_t call_open(call_t **call, const link_t *link, int32_t stream);
+void call_set_deadline(call_t *call, double seconds);
+void call_receive(call_t *call, bytes_t data);
+void call_end_of_request(call_t *call);
+/* The stream is gone. The call frees itself, now or when the engine has called back. */
+void call_close(call_t *call);
+
+static inline bool call_is_seal(const call_t *call) {
+    return call->kind == KIND_POREP || call->kind == KIND_SNAP;
+}
+
+static inline bool call_is_post(const call_t *call) {
+    return call->kind == KIND_WINDOW_POST || call->kind == KIND_WINNING_POST;
+}
+
+/* ---- For handlers. Once a call is finished, these do nothing. ---- */
+
+void call_send(call_t *call, const ProtobufCMessage *reply);
+void call_finish(call_t *call, grpc_code_t code, const char *text);
+/* Sends, and finishes with OK. */
+void call_reply(call_t *call, const ProtobufCMessage *reply);
+/* These finish with the thread's status message. */
+void call_fail(call_t *call, status_t status);
+void call_refuse(call_t *call, admission_t admission);
+void call_set_alarm(call_t *call, double seconds, void (*on_alarm)(call_t *call));
+
+/* Set `suspended` once the engine has taken a callback, and have that callback use one of these. */
+void call_resume(call_t *call, const ProtobufCMessage *reply);
+void call_resume_failed(call_t *call, status_t status, const char *text);

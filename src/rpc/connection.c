@@ -1,0 +1,224 @@
+#include "rpc/connection.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "rpc/address.h"
+#include "rpc/timer.h"
+
+enum {
+    MAX_CONNECTIONS = 512, /* half of the usual limit on descriptors */
+    /* One read for each turn of the loop, so that a bulk upload holds up nobody for long. */
+    READ_BYTES = 256 * 1024,
+    ENOUGH_OUTPUT_BYTES = 64 * 1024,
+};
+
+/* How long a client may take to confirm a GOAWAY. */
+static const double goodbye_seconds = 1;
+
+typedef struct connection {
+    TAILQ_ENTRY(connection) siblings;
+    connections_t *owner;
+    int descriptor;
+    char peer[ADDRESS_TEXT_BYTES];
+    session_t *session;
+    struct evbuffer *output;
+    struct event *readable, *writable;
+    struct event *silence, *idleness; /* timers */
+    bool pinged, leaving;
+} connection_t;
+
+static void connection_close(connection_t *connection) {
+    connections_t *owner = connection->owner;
+    log_debug("the connection of %s is closed", connection->peer);
+    session_close(connection->session);
+    event_discard(connection->readable);
+    event_discard(connection->writable);
+    event_discard(connection->silence);
+    event_discard(connection->idleness);
+    if (connection->output)
+        evbuffer_free(connection->output);
+    (void)close(connection->descriptor);
+    TAILQ_REMOVE(&owner->list, connection, siblings);
+    free(connection);
+    if (--owner->count == 0)
+        event_active(owner->last_closed, EV_TIMEOUT, 0);
+}
+
+static bool would_block(void) {
+    return errno == EAGAIN || errno == EINTR;
+}
+
+/* Whether the connection is still of use. */
+static bool write_out(connection_t *connection) {
+    while (session_produce(connection->session, connection->output, ENOUGH_OUTPUT_BYTES) ==
+           STATUS_OK) {
+        if (evbuffer_get_length(connection->output) == 0)
+            return !session_is_over(connection->session);
+        if (evbuffer_write(connection->output, connection->descriptor) < 0)
+            return would_block() && event_add(connection->writable, NULL) == 0;
+    }
+    return false;
+}
+
+/* The timer runs only while no call is open. */
+static void track_idleness(const connection_t *connection) {
+    if (connection->leaving)
+        return;
+    if (session_has_calls(connection->session))
+        (void)event_del(connection->idleness);
+    else if (!evtimer_pending(connection->idleness, NULL))
+        timer_set(connection->idleness, connection->owner->patience.idle_timeout);
+}
+
+static void flush(connection_t *connection) {
+    track_idleness(connection); /* a quick call may begin and end within this turn */
+    if (write_out(connection))
+        track_idleness(connection);
+    else
+        connection_close(connection);
+}
+
+static void on_writable(evutil_socket_t descriptor, short what, void *connection) {
+    (void)descriptor, (void)what;
+    flush(connection);
+}
+
+static void on_readable(evutil_socket_t descriptor, short what, void *context) {
+    (void)what;
+    connection_t *connection = context;
+    uint8_t bytes[READ_BYTES];
+    ssize_t length = read(descriptor, bytes, sizeof bytes);
+    if (length < 0 && would_block())
+        return;
+    if (length <= 0) {
+        connection_close(connection);
+    } else if (session_receive(connection->session, (bytes_t){bytes, (size_t)length}) != STATUS_OK) {
+        log_warn("dropped %s, which does not speak gRPC without TLS: %s", connection->peer,
+                 status_message());
+        connection_close(connection);
+    } else {
+        connection->pinged = false;
+        timer_set(connection->silence, connection->owner->patience.ping_interval);
+        flush(connection);
+    }
+}
+
+static void on_silence(evutil_socket_t unused, short what, void *context) {
+    (void)unused, (void)what;
+    connection_t *connection = context;
+    double timeout = connection->owner->patience.ping_timeout;
+    if (connection->pinged) {
+        log_warn("dropped %s, which did not answer a PING within %g s (daemon.ping_timeout)",
+                 connection->peer, timeout);
+        connection_close(connection);
+        return;
+    }
+    connection->pinged = true;
+    session_ping(connection->session);
+    timer_set(connection->silence, timeout);
+    flush(connection);
+}
+
+static void begin_leaving(connection_t *connection) {
+    connection->leaving = true;
+    session_say_goodbye(connection->session);
+    timer_set(connection->idleness, goodbye_seconds);
+}
+
+static void on_idleness(evutil_socket_t unused, short what, void *context) {
+    (void)unused, (void)what;
+    connection_t *connection = context;
+    if (connection->leaving)
+        session_refuse_new_calls(connection->session);
+    else
+        begin_leaving(connection);
+    flush(connection);
+}
+
+void connections_init(connections_t *connections) {
+    TAILQ_INIT(&connections->list);
+    connections->count = 0;
+}
+
+/* Clients that ask for nothing must not keep a PoSt out, so the oldest of them gives way. */
+static status_t make_room(connections_t *connections) {
+    if (connections->count < MAX_CONNECTIONS)
+        return STATUS_OK;
+    connection_t *connection = NULL;
+    TAILQ_FOREACH(connection, &connections->list, siblings) {
+        if (!session_has_calls(connection->session)) {
+            session_refuse_new_calls(connection->session);
+            (void)write_out(connection);
+            connection_close(connection);
+            return STATUS_OK;
+        }
+    }
+    return failure(STATUS_IO, "all %d connections have open calls", MAX_CONNECTIONS);
+}
+
+static status_t start(connection_t *connection) {
+    const connections_t *owner = connection->owner;
+    struct event_base *events = owner->session.events;
+    int descriptor = connection->descriptor;
+    connection->output = evbuffer_new();
+    connection->readable =
+        event_new(events, descriptor, EV_READ | EV_PERSIST, on_readable, connection);
+    connection->writable = event_new(events, descriptor, EV_WRITE, on_writable, connection);
+    connection->silence = evtimer_new(events, on_silence, connection);
+    connection->idleness = evtimer_new(events, on_idleness, connection);
+    if (!connection->output || !connection->readable || !connection->writable ||
+        !connection->silence || !connection->idleness || event_add(connection->readable, NULL) != 0)
+        return failure(STATUS_NO_MEMORY, "out of host memory for a connection");
+    timer_set(connection->silence, owner->patience.ping_interval);
+    return session_open(&connection->session, &owner->session, connection->peer,
+                        connection->writable);
+}
+
+status_t connections_add(connections_t *connections, int descriptor, const char *peer) {
+    connection_t *connection = NULL;
+    status_t status = make_room(connections);
+    if (status == STATUS_OK)
+        status = ALLOCATE(connection, 1);
+    if (status != STATUS_OK) {
+        (void)close(descriptor);
+        return status;
+    }
+    connection->owner = connections;
+    connection->descriptor = descriptor;
+    (void)snprintf(connection->peer, sizeof connection->peer, "%s", peer);
+    TAILQ_INSERT_TAIL(&connections->list, connection, siblings);
+    connections->count++;
+    log_debug("%s has connected", peer);
+    status = start(connection);
+    if (status == STATUS_OK)
+        flush(connection);
+    else
+        connection_close(connection);
+    return status;
+}
+
+void connections_wind_down(connections_t *connections, ending_t ending) {
+    connection_t *connection = NULL;
+    TAILQ_FOREACH(connection, &connections->list, siblings) {
+        if (!connection->leaving)
+            begin_leaving(connection);
+        session_end_calls(connection->session, ending);
+        event_active(connection->writable, EV_WRITE, 0);
+    }
+}
+
+void connections_close(connections_t *connections) {
+    for (connection_t *connection = TAILQ_FIRST(&connections->list), *next = NULL; connection;
+         connection = next) {
+        next = TAILQ_NEXT(connection, siblings);
+        session_end_calls(connection->session, END_ALL);
+        session_refuse_new_calls(connection->session);
+        (void)write_out(connection);
+        connection_close(connection);
+    }
+}

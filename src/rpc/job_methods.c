@@ -1,0 +1,140 @@
+/* Prove, SubmitProof, AwaitProof and CancelProof. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "cuzk/v1/proving.pb-c.h"
+#include "rpc/methods.h"
+
+/* The received bytes go to the engine as they are, and it frees them when it has decoded them. */
+typedef struct {
+    message_t message;
+    job_message_t job;
+} upload_t;
+
+static void release_upload(void *owner) {
+    upload_t *upload = owner;
+    job_message_clear(&upload->job);
+    message_free(&upload->message);
+    free(upload);
+}
+
+/* On failure the call is finished and the message freed. */
+static bool make_submission(submission_t *submission, call_t *call, message_t message) {
+    upload_t *upload = NULL;
+    status_t status = ALLOCATE(upload, 1);
+    if (status != STATUS_OK) {
+        message_free(&message);
+        call_fail(call, status);
+        return false;
+    }
+    upload->message = message;
+    status = job_message_read(&upload->job, (bytes_t){message.bytes, message.length},
+                              call->method->job_form);
+    if (status != STATUS_OK) {
+        release_upload(upload);
+        call_fail(call, status);
+        return false;
+    }
+    call->kind = upload->job.request.kind;
+    *submission = (submission_t){.request_id = upload->job.request_id,
+                                 .priority = upload->job.priority,
+                                 .request = upload->job.request,
+                                 .bytes = message.length,
+                                 .release = release_upload,
+                                 .owner = upload};
+    return true;
+}
+
+static Cuzk__V1__AwaitProofResponse__Status status_of(job_state_t state) {
+    switch (state) {
+    case JOB_COMPLETED:
+        return CUZK__V1__AWAIT_PROOF_RESPONSE__STATUS__COMPLETED;
+    case JOB_FAILED:
+        return CUZK__V1__AWAIT_PROOF_RESPONSE__STATUS__FAILED;
+    case JOB_CANCELLED:
+        return CUZK__V1__AWAIT_PROOF_RESPONSE__STATUS__CANCELLED;
+    default:
+        return CUZK__V1__AWAIT_PROOF_RESPONSE__STATUS__TIMEOUT;
+    }
+}
+
+/* A message may quote bad input, and Go refuses a whole reply for a string that is not UTF-8. */
+static void append_as_utf8(text_t *text, const char *string) {
+    text_append(text, "", 0);
+    while (*string) {
+        size_t length = utf8_character_bytes(string);
+        text_append(text, length ? string : "?", length ? length : 1);
+        string += length ? length : 1;
+    }
+}
+
+static void on_result(void *context, const job_result_t *result) {
+    call_t *call = context;
+    text_t message = {0};
+    append_as_utf8(&message, result->message);
+    Cuzk__V1__AwaitProofResponse reply = CUZK__V1__AWAIT_PROOF_RESPONSE__INIT;
+    reply.job_id = (char *)result->job_id;
+    reply.status = status_of(result->state);
+    reply.proof = (ProtobufCBinaryData){result->proof_bytes, (uint8_t *)result->proof};
+    reply.error_message = message.failed ? "out of host memory for the cause" : message.bytes;
+    reply.queue_wait_ms = result->queue_wait_ms;
+    reply.srs_load_ms = result->srs_load_ms;
+    reply.synthesis_ms = result->synthesis_ms;
+    reply.gpu_compute_ms = result->gpu_compute_ms;
+    reply.total_ms = result->total_ms;
+    Cuzk__V1__ProveResponse wrapped = CUZK__V1__PROVE_RESPONSE__INIT;
+    wrapped.result = &reply;
+    call_resume(call, call->method->job_form == JOB_FORM_WRAPPED ? &wrapped.base : &reply.base);
+    text_free(&message);
+}
+
+void serve_prove(call_t *call, message_t message) {
+    submission_t submission;
+    if (!make_submission(&submission, call, message))
+        return;
+    admission_t admission =
+        engine_prove(call->link->engine, &call->ticket, &submission, on_result, call);
+    call->suspended = admission == ADMITTED;
+    if (admission != ADMITTED)
+        call_refuse(call, admission);
+}
+
+void serve_submit(call_t *call, message_t message) {
+    submission_t submission;
+    receipt_t receipt = {0};
+    if (!make_submission(&submission, call, message))
+        return;
+    admission_t admission = engine_submit(call->link->engine, &receipt, &submission);
+    if (admission != ADMITTED) {
+        call_refuse(call, admission);
+        return;
+    }
+    Cuzk__V1__SubmitProofResponse reply = CUZK__V1__SUBMIT_PROOF_RESPONSE__INIT;
+    reply.job_id = receipt.job_id;
+    reply.queue_position = receipt.queue_position;
+    call_reply(call, &reply.base);
+    free(receipt.job_id);
+}
+
+static void stop_waiting(call_t *call) {
+    engine_abandon(call->link->engine, call->ticket);
+}
+
+void serve_await(call_t *call, const ProtobufCMessage *message) {
+    const Cuzk__V1__AwaitProofRequest *request = (const void *)message;
+    status_t status =
+        engine_await(call->link->engine, &call->ticket, request->job_id, on_result, call);
+    call->suspended = status == STATUS_OK;
+    if (status != STATUS_OK)
+        call_finish(call, status == STATUS_BAD_INPUT ? GRPC_NOT_FOUND : grpc_code_of(status),
+                    status_message());
+    else if (request->timeout_ms > 0)
+        call_set_alarm(call, (double)request->timeout_ms / 1000, stop_waiting);
+}
+
+void serve_cancel(call_t *call, const ProtobufCMessage *message) {
+    const Cuzk__V1__CancelProofRequest *request = (const void *)message;
+    Cuzk__V1__CancelProofResponse reply = CUZK__V1__CANCEL_PROOF_RESPONSE__INIT;
+    reply.was_running = engine_cancel(call->link->engine, request->job_id);
+    call_reply(call, &reply.base);
+}

@@ -1,0 +1,48 @@
+/* The server's side of one HTTP/2 connection: bytes in, calls started, bytes out. No sockets. */
+#pragma once
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+
+#include "engine/engine.h"
+
+typedef struct session session_t;
+
+typedef struct {
+    struct event_base *events;
+    engine_t *engine;
+    size_t max_queue; /* the engine's; the limit on streams follows from it */
+} session_options_t;
+
+/* `has_output` is activated when a call has more for session_produce. It and `peer` must outlive
+ * the session. */
+status_t session_open(session_t **session, const session_options_t *options, const char *peer,
+                      struct event *has_output);
+/* Drops every open call, and so cancels the jobs of Prove. */
+void session_close(session_t *session);
+
+/* After a failure of either, the session can only be closed. */
+status_t session_receive(session_t *session, bytes_t bytes);
+/* Appends frames until there are none, or `output` holds `enough` bytes. */
+status_t session_produce(session_t *session, struct evbuffer *output, size_t enough);
+
+bool session_has_calls(const session_t *session);
+/* Whether both sides have said all that they will. */
+bool session_is_over(const session_t *session);
+
+void session_ping(session_t *session);
+
+/* Tells the client to take new calls elsewhere. Those that it has sent by the time it learns of
+ * this are served: the limit is set when it answers a PING, or by session_refuse_new_calls. */
+void session_say_goodbye(session_t *session);
+void session_refuse_new_calls(session_t *session);
+
+/* Each includes those before it. */
+typedef enum {
+    END_ENDLESS,      /* streams of replies, and seal requests that are still arriving */
+    END_ALL_BUT_POST, /* calls that wait for the engine, unless for a PoSt */
+    END_ALL,
+} ending_t;
+
+/* Finishes calls with UNAVAILABLE, because the daemon stops. */
+void session_end_calls(session_t *session, ending_t ending);

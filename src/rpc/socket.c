@@ -1,0 +1,159 @@
+#include "rpc/socket.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+
+enum { FIRST_INHERITED_DESCRIPTOR = 3, SOCKET_MODE = 0660 };
+
+static int new_socket(const address_t *address) {
+    return socket(address->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+static status_t learn_address(socket_t *listening) {
+    address_t *address = &listening->address;
+    memset(address, 0, sizeof *address);
+    address->length = sizeof address->local;
+    return getsockname(listening->descriptor, &address->any, &address->length) == 0
+               ? STATUS_OK
+               : failure_errno(STATUS_IO, "getsockname");
+}
+
+static status_t remove_if_stale(const address_t *address) {
+    const char *path = address->local.sun_path;
+    struct stat file;
+    if (lstat(path, &file) != 0)
+        return STATUS_OK;
+    if (!S_ISSOCK(file.st_mode))
+        return failure(STATUS_IO, "a file that is not a socket is in the way");
+    int probe = new_socket(address);
+    int error = probe >= 0 && connect(probe, &address->any, address->length) == 0 ? 0 : errno;
+    if (probe >= 0)
+        (void)close(probe);
+    if (error == 0 || error == EAGAIN)
+        return failure(STATUS_IO, "another daemon is listening there; stop it first");
+    errno = error;
+    if (error != ECONNREFUSED)
+        return failure_errno(STATUS_IO, "cannot tell whether another daemon is listening there");
+    if (unlink(path) != 0)
+        return failure_errno(STATUS_IO, "cannot remove the stale socket");
+    log_info("replacing the stale socket %s", path);
+    return STATUS_OK;
+}
+
+/* Nobody can connect before listen(), so the mode is in force for the first client. */
+static status_t listen_on_file(socket_t *listening, const address_t *address, gid_t group) {
+    const char *path = address->local.sun_path;
+    struct stat file;
+    TRY(remove_if_stale(address));
+    if (bind(listening->descriptor, &address->any, address->length) != 0 || lstat(path, &file) != 0)
+        return failure_errno(STATUS_IO, "bind");
+    listening->own_file = file.st_ino;
+    if (group != OWN_GROUP && lchown(path, (uid_t)-1, group) != 0)
+        return failure_errno(STATUS_IO, "cannot give it the group of daemon.socket_group");
+    if (chmod(path, SOCKET_MODE) != 0 || listen(listening->descriptor, SOMAXCONN) != 0)
+        return failure_errno(STATUS_IO, "listen");
+    return STATUS_OK;
+}
+
+/* Of two daemons that start at once, one could take the other's new socket for a stale one. A lock
+ * on the folder prevents that and leaves no file behind. If it cannot be had within a second, its
+ * holder is no daemon, and the start goes on without. */
+static int lock_folder(const char *folder) {
+    int lock = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    for (int tries = 0; lock >= 0 && tries < 100; tries++) {
+        if (flock(lock, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
+            break;
+        (void)usleep(10000);
+    }
+    return lock;
+}
+
+static status_t listen_locally(socket_t *listening, const address_t *address, gid_t group) {
+    address_t copy = *address;
+    const char *folder = dirname(copy.local.sun_path);
+    TRY(file_make_folders(folder));
+    int lock = lock_folder(folder);
+    status_t status = listen_on_file(listening, address, group);
+    if (lock >= 0)
+        (void)close(lock);
+    return status;
+}
+
+static status_t listen_on_port(socket_t *listening, const address_t *address) {
+    const int on = 1;
+    if (setsockopt(listening->descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+        bind(listening->descriptor, &address->any, address->length) == 0 &&
+        listen(listening->descriptor, SOMAXCONN) == 0)
+        return learn_address(listening);
+    return errno == EADDRINUSE ? failure(STATUS_IO, "another program is listening there")
+                               : failure_errno(STATUS_IO, "bind");
+}
+
+status_t socket_listen(socket_t *listening, const address_t *address, gid_t group) {
+    *listening = (socket_t){.descriptor = new_socket(address), .address = *address};
+    status_t status = listening->descriptor < 0 ? failure_errno(STATUS_IO, "socket")
+                      : address->any.sa_family == AF_UNIX ? listen_locally(listening, address, group)
+                                                          : listen_on_port(listening, address);
+    if (status == STATUS_OK)
+        return STATUS_OK;
+    char name[ADDRESS_TEXT_BYTES];
+    address_format(name, address);
+    socket_close(listening);
+    return failure_within(status, "cannot listen on %s", name);
+}
+
+void socket_close(const socket_t *listening) {
+    const char *path = listening->address.local.sun_path;
+    struct stat file;
+    if (listening->own_file && lstat(path, &file) == 0 && file.st_ino == listening->own_file)
+        (void)unlink(path);
+    if (listening->descriptor >= 0)
+        (void)close(listening->descriptor);
+}
+
+static status_t adopt(socket_t *listening, int descriptor) {
+    int listens = 0;
+    socklen_t length = sizeof listens;
+    if (getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens, &length) != 0 || !listens)
+        return failure(STATUS_USAGE,
+                       "descriptor %d of LISTEN_FDS is not a listening socket; the socket unit "
+                       "needs ListenStream and Accept=no",
+                       descriptor);
+    if (fcntl(descriptor, F_SETFD, FD_CLOEXEC) != 0 || fcntl(descriptor, F_SETFL, O_NONBLOCK) != 0)
+        return failure_errno(STATUS_IO, "descriptor %d of LISTEN_FDS", descriptor);
+    *listening = (socket_t){.descriptor = descriptor};
+    return learn_address(listening);
+}
+
+static long number_in_variable(const char *name) {
+    const char *value = getenv(name);
+    return value ? strtol(value, NULL, 10) : 0;
+}
+
+status_t socket_inherit(inherited_t sockets[MAX_INHERITED_SOCKETS], size_t *count) {
+    long offered = number_in_variable("LISTEN_PID") == getpid() ? number_in_variable("LISTEN_FDS") : 0;
+    const char *names = getenv("LISTEN_FDNAMES");
+    if (offered < 0 || offered > MAX_INHERITED_SOCKETS)
+        return failure(STATUS_USAGE, "LISTEN_FDS is %ld, and the limit is %d", offered,
+                       MAX_INHERITED_SOCKETS);
+    *count = (size_t)offered;
+    for (size_t i = 0; i < *count; i++) {
+        TRY(adopt(&sockets[i].socket, FIRST_INHERITED_DESCRIPTOR + (int)i));
+        size_t length = names ? strcspn(names, ":") : 0;
+        sockets[i].for_status = length == strlen("status") && strncmp(names, "status", length) == 0;
+        names = names && names[length] ? names + length + 1 : NULL;
+    }
+    (void)unsetenv("LISTEN_PID");
+    (void)unsetenv("LISTEN_FDS");
+    (void)unsetenv("LISTEN_FDNAMES");
+    return STATUS_OK;
+}

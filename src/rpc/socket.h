@@ -1,0 +1,30 @@
+/* Listening sockets: made here, or inherited from systemd. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "rpc/address.h"
+
+#define OWN_GROUP ((gid_t)-1)
+
+typedef struct {
+    int descriptor;    /* non-blocking, and closed on exec */
+    address_t address; /* with the port that the kernel chose, if 0 was asked for */
+    ino_t own_file;    /* of a unix socket made here; otherwise 0 */
+} socket_t;
+
+/* A unix socket gets its folder, mode 0660 and `group`. One that nobody listens on is replaced;
+ * a live one, or any other kind of file, is left alone and is an error. */
+status_t socket_listen(socket_t *listening, const address_t *address, gid_t group);
+/* Removes its file too, if that was made here and has not been replaced. */
+void socket_close(const socket_t *listening);
+
+enum { MAX_INHERITED_SOCKETS = 8 };
+
+typedef struct {
+    socket_t socket;
+    bool for_status; /* its FileDescriptorName is "status" */
+} inherited_t;
+
+/* Takes the sockets of LISTEN_FDS, and clears those variables. Call it before threads start. */
+status_t socket_inherit(inherited_t sockets[MAX_INHERITED_SOCKETS], size_t *count);

@@ -1,0 +1,136 @@
+/* GetStatus, GetMetrics, PreloadSRS and EvictSRS. */
+#include "cuzk/v1/proving.pb-c.h"
+#include "rpc/methods.h"
+
+/* A GetStatusResponse with room for its lists. Its strings are the snapshot's. */
+typedef struct {
+    Cuzk__V1__GetStatusResponse reply;
+    Cuzk__V1__GPUStatus cards[MAX_CARDS], *card_list[MAX_CARDS];
+    Cuzk__V1__SRSStatus keys[CIRCUIT_COUNT], *key_list[CIRCUIT_COUNT];
+    Cuzk__V1__QueueStatus queues[KIND_COUNT], *queue_list[KIND_COUNT];
+} report_t;
+
+static void report_card(report_t *report, const card_snapshot_t *card) {
+    Cuzk__V1__GPUStatus *entry = &report->cards[report->reply.n_gpus];
+    report->card_list[report->reply.n_gpus++] = entry;
+    cuzk__v1__gpustatus__init(entry);
+    entry->ordinal = card->ordinal;
+    entry->name = (char *)card->name;
+    entry->vram_total_bytes = card->total_bytes;
+    entry->vram_free_bytes = card->free_bytes;
+    if (card->job) {
+        entry->current_job_id = card->job->id;
+        entry->current_proof_kind = (char *)kind_status_name(card->job->kind);
+    }
+}
+
+static void report_key(report_t *report, const key_snapshot_t *key) {
+    Cuzk__V1__SRSStatus *entry = &report->keys[report->reply.n_loaded_srs];
+    report->key_list[report->reply.n_loaded_srs++] = entry;
+    cuzk__v1__srsstatus__init(entry);
+    entry->circuit_id = (char *)circuit_id_name(key->circuit);
+    entry->tier = (Cuzk__V1__SRSStatus__Tier)key->tier;
+    entry->size_bytes = key->bytes;
+    entry->ref_count = key->users;
+}
+
+static void report_kind(report_t *report, proof_kind_t kind, const kind_snapshot_t *counts) {
+    report->reply.total_proofs_completed += counts->completed;
+    report->reply.total_proofs_failed += counts->failed;
+    if (counts->pending + counts->in_progress == 0)
+        return;
+    Cuzk__V1__QueueStatus *entry = &report->queues[report->reply.n_queues];
+    report->queue_list[report->reply.n_queues++] = entry;
+    cuzk__v1__queue_status__init(entry);
+    entry->proof_kind = (char *)kind_status_name(kind);
+    entry->pending = counts->pending;
+    entry->in_progress = counts->in_progress;
+}
+
+void serve_status(call_t *call, const ProtobufCMessage *message) {
+    (void)message;
+    engine_snapshot_t *snapshot = NULL;
+    status_t status = engine_snapshot(call->link->engine, &snapshot);
+    if (status != STATUS_OK) {
+        call_fail(call, status);
+        return;
+    }
+    report_t report = {.reply = CUZK__V1__GET_STATUS_RESPONSE__INIT};
+    report.reply.gpus = report.card_list;
+    report.reply.loaded_srs = report.key_list;
+    report.reply.queues = report.queue_list;
+    for (size_t i = 0; i < snapshot->card_count; i++)
+        report_card(&report, &snapshot->cards[i]);
+    for (size_t i = 0; i < snapshot->key_count; i++)
+        report_key(&report, &snapshot->keys[i]);
+    for (size_t i = 0; i < KIND_COUNT; i++)
+        report_kind(&report, (proof_kind_t)(i + 1), &snapshot->kinds[i]);
+    report.reply.uptime_seconds = (uint64_t)snapshot->uptime_seconds;
+    report.reply.pinned_memory_bytes = snapshot->locked_bytes;
+    report.reply.pinned_memory_limit_bytes = snapshot->budget_bytes;
+    report.reply.backend = (char *)snapshot->backend;
+    report.reply.degraded = snapshot->degraded;
+    report.reply.draining = snapshot->draining;
+    call_reply(call, &report.reply.base);
+    engine_snapshot_free(snapshot);
+}
+
+void serve_metrics(call_t *call, const ProtobufCMessage *message) {
+    (void)message;
+    text_t text = {0};
+    status_t status = engine_metrics(call->link->engine, &text);
+    Cuzk__V1__GetMetricsResponse reply = CUZK__V1__GET_METRICS_RESPONSE__INIT;
+    reply.prometheus_text = text.bytes;
+    if (status == STATUS_OK)
+        call_reply(call, &reply.base);
+    else
+        call_fail(call, status);
+    text_free(&text);
+}
+
+static void resume_after_key(call_t *call, const key_result_t *result,
+                             const ProtobufCMessage *reply) {
+    if (result->status == STATUS_OK)
+        call_resume(call, reply);
+    else
+        call_resume_failed(call, result->status, result->message);
+}
+
+static void on_preloaded(void *call, const key_result_t *result) {
+    Cuzk__V1__PreloadSrsResponse reply = CUZK__V1__PRELOAD_SRS_RESPONSE__INIT;
+    reply.already_loaded = result->was_loaded;
+    reply.load_time_ms = result->milliseconds;
+    resume_after_key(call, result, &reply.base);
+}
+
+static void on_evicted(void *call, const key_result_t *result) {
+    Cuzk__V1__EvictSrsResponse reply = CUZK__V1__EVICT_SRS_RESPONSE__INIT;
+    reply.was_loaded = result->was_loaded;
+    reply.freed_bytes = result->freed_bytes;
+    resume_after_key(call, result, &reply.base);
+}
+
+typedef status_t (*key_action_t)(engine_t *engine, circuit_id_t circuit, key_callback_t on_done,
+                                 void *context);
+
+static void act_on_key(call_t *call, const char *name, key_action_t act, key_callback_t on_done) {
+    circuit_id_t circuit;
+    if (circuit_id_parse(&circuit, name) != STATUS_OK) {
+        call_fail(call, STATUS_BAD_INPUT);
+        return;
+    }
+    status_t status = act(call->link->engine, circuit, on_done, call);
+    call->suspended = status == STATUS_OK;
+    if (status != STATUS_OK)
+        call_fail(call, status);
+}
+
+void serve_preload(call_t *call, const ProtobufCMessage *message) {
+    const Cuzk__V1__PreloadSrsRequest *request = (const void *)message;
+    act_on_key(call, request->circuit_id, engine_preload, on_preloaded);
+}
+
+void serve_evict(call_t *call, const ProtobufCMessage *message) {
+    const Cuzk__V1__EvictSrsRequest *request = (const void *)message;
+    act_on_key(call, request->circuit_id, engine_evict, on_evicted);
+}

@@ -1,0 +1,225 @@
+#include "rpc/status_json.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/bits.h"
+
+/* ---- Writing. `name` is NULL inside a list. ---- */
+
+static void put_name(text_t *json, const char *name) {
+    if (json->length > 0 && !json->failed && !strchr("{[", json->bytes[json->length - 1]))
+        text_printf(json, ",");
+    if (name)
+        text_printf(json, "\"%s\":", name);
+}
+
+static void put_raw(text_t *json, const char *name, const char *value) {
+    put_name(json, name);
+    text_printf(json, "%s", value);
+}
+
+static void put_string(text_t *json, const char *name, const char *value) {
+    put_name(json, name);
+    if (value)
+        text_json_string(json, value);
+    else
+        text_printf(json, "null");
+}
+
+static void put_count(text_t *json, const char *name, uint64_t value) {
+    put_name(json, name);
+    text_printf(json, "%" PRIu64, value);
+}
+
+static void put_count_if(text_t *json, const char *name, bool known, uint64_t value) {
+    if (known)
+        put_count(json, name, value);
+    else
+        put_raw(json, name, "null");
+}
+
+static void put_seconds(text_t *json, const char *name, double value) {
+    put_name(json, name);
+    text_printf(json, "%.3f", value);
+}
+
+static void put_flag(text_t *json, const char *name, bool value) {
+    put_raw(json, name, value ? "true" : "false");
+}
+
+/* ---- Content ---- */
+
+static const char *partition_state(const job_snapshot_t *job, uint32_t partition) {
+    switch (job->state) {
+    case JOB_QUEUED:
+        return "pending";
+    case JOB_PREPARING:
+        return "synthesizing";
+    case JOB_READY:
+        return partition < job->partitions_done ? "done" : "synth_done";
+    case JOB_PROVING:
+        return partition < job->partitions_done ? "done" : "gpu";
+    case JOB_VERIFYING:
+    case JOB_COMPLETED:
+        return "done";
+    default:
+        return "failed";
+    }
+}
+
+/* A job's partitions are proved together, so each shows an equal share of its time. */
+static void put_share(text_t *json, const char *name, const job_snapshot_t *job, double seconds) {
+    put_count_if(json, name, seconds > 0, (uint64_t)(seconds * 1000 / job->partitions));
+}
+
+static void put_job(text_t *json, const job_snapshot_t *job) {
+    static const char *const states[] = {
+        [JOB_QUEUED] = "queued",   [JOB_PREPARING] = "preparing", [JOB_READY] = "ready",
+        [JOB_PROVING] = "proving", [JOB_VERIFYING] = "verifying", [JOB_COMPLETED] = "completed",
+        [JOB_FAILED] = "failed",   [JOB_CANCELLED] = "cancelled"};
+    put_raw(json, NULL, "{");
+    put_string(json, "job_id", job->id);
+    put_string(json, "proof_kind", kind_status_name(job->kind));
+    put_string(json, "state", states[job->state]);
+    put_count(json, "priority", job->priority);
+    put_seconds(json, "started_secs_ago", job->age_seconds);
+    put_count(json, "total_partitions", job->partitions);
+    put_count(json, "partitions_done", job->partitions_done);
+    put_raw(json, "partitions", "[");
+    for (uint32_t i = 0; i < job->partitions; i++) {
+        put_raw(json, NULL, "{");
+        put_count(json, "index", i);
+        put_string(json, "state", partition_state(job, i));
+        put_share(json, "synth_ms", job, job->synthesis_seconds);
+        put_share(json, "gpu_ms", job, job->gpu_seconds);
+        text_printf(json, "}");
+    }
+    text_printf(json, "]}");
+}
+
+static void put_card(text_t *json, size_t index, const card_snapshot_t *card) {
+    const job_snapshot_t *job = card->job;
+    put_raw(json, NULL, "{");
+    put_count(json, "worker_id", index);
+    put_count(json, "gpu_ordinal", card->ordinal);
+    put_string(json, "state", job ? "proving" : "idle");
+    put_string(json, "current_job", job ? job->id : NULL);
+    put_count_if(json, "current_partition", job && job->partitions_done < job->partitions,
+                 job ? job->partitions_done : 0);
+    if (job)
+        put_seconds(json, "busy_secs", card->busy_seconds);
+    else
+        put_raw(json, "busy_secs", "null");
+    put_string(json, "name", card->name);
+    put_flag(json, "usable", card->usable);
+    put_flag(json, "kept_for_post", card->kept_for_post);
+    put_count_if(json, "pid", card->process > 0, (uint64_t)card->process);
+    put_count(json, "restarts", card->restarts);
+    put_count(json, "total_bytes", card->total_bytes);
+    put_count(json, "free_bytes", card->free_bytes);
+    put_count(json, "held_bytes", card->held_bytes);
+    text_printf(json, "}");
+}
+
+static void put_key(text_t *json, const key_snapshot_t *key) {
+    put_raw(json, NULL, "{");
+    put_string(json, "circuit_id", circuit_id_name(key->circuit));
+    put_count(json, "bytes", key->bytes);
+    put_seconds(json, "last_used_secs_ago", key->idle_seconds);
+    put_flag(json, "evictable", key->evictable);
+    put_string(json, "tier", key->tier == KEY_HOT ? "hot" : "warm");
+    put_count(json, "held_bytes", key->held_bytes);
+    put_count(json, "users", key->users);
+    text_printf(json, "}");
+}
+
+static void put_outcome(text_t *json, const char *total_name, const char *map_name,
+                        const uint64_t counts[KIND_COUNT]) {
+    uint64_t total = 0;
+    put_raw(json, map_name, "{");
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        put_count(json, kind_status_name((proof_kind_t)(i + 1)), counts[i]);
+        total += counts[i];
+    }
+    text_printf(json, "}");
+    put_count(json, total_name, total);
+}
+
+static void put_counters(text_t *json, const kind_snapshot_t kinds[KIND_COUNT]) {
+    uint64_t completed[KIND_COUNT];
+    uint64_t failed[KIND_COUNT];
+    uint64_t cancelled[KIND_COUNT];
+    uint64_t pending = 0;
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        completed[i] = kinds[i].completed;
+        failed[i] = kinds[i].failed;
+        cancelled[i] = kinds[i].cancelled;
+        pending += kinds[i].pending;
+    }
+    put_raw(json, "counters", "{");
+    put_outcome(json, "total_completed", "completed_by_kind", completed);
+    put_outcome(json, "total_failed", "failed_by_kind", failed);
+    put_outcome(json, "total_cancelled", "cancelled_by_kind", cancelled);
+    put_count(json, "queue_depth", pending);
+    text_printf(json, "}");
+}
+
+static size_t count_jobs(const engine_snapshot_t *snapshot, job_state_t state) {
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->job_count; i++)
+        count += snapshot->jobs[i].state == state;
+    return count;
+}
+
+static void put_load(text_t *json, const engine_snapshot_t *snapshot) {
+    size_t budget = snapshot->budget_bytes;
+    put_raw(json, "memory", "{");
+    put_count(json, "total_bytes", budget);
+    put_count(json, "used_bytes", snapshot->used_bytes);
+    put_count(json, "available_bytes", budget - min_size(snapshot->used_bytes, budget));
+    text_printf(json, "}");
+
+    put_raw(json, "synthesis", "{");
+    put_count(json, "max_concurrent", snapshot->max_preparing);
+    put_count(json, "active", count_jobs(snapshot, JOB_PREPARING));
+    text_printf(json, "}");
+
+    /* The last three count kinds of buffer that czk does not have. */
+    put_raw(json, "buffers", "{");
+    put_count(json, "synth_in_flight", count_jobs(snapshot, JOB_PREPARING));
+    put_count(json, "provers_in_flight",
+              count_jobs(snapshot, JOB_READY) + count_jobs(snapshot, JOB_PROVING));
+    put_count(json, "aux_in_flight", 0);
+    put_count(json, "shells_in_flight", 0);
+    put_count(json, "pending_handles", 0);
+    text_printf(json, "}");
+}
+
+status_t status_json(text_t *json, const engine_snapshot_t *snapshot) {
+    text_printf(json, "{");
+    put_string(json, "version", CZK_VERSION);
+    put_string(json, "backend", snapshot->backend);
+    put_string(json, "degraded", snapshot->degraded[0] ? snapshot->degraded : NULL);
+    put_flag(json, "draining", snapshot->draining);
+    put_seconds(json, "uptime_secs", snapshot->uptime_seconds);
+    put_load(json, snapshot);
+    put_counters(json, snapshot->kinds);
+
+    put_raw(json, "pipelines", "[");
+    for (size_t i = 0; i < snapshot->job_count; i++)
+        put_job(json, &snapshot->jobs[i]);
+    text_printf(json, "]");
+
+    put_raw(json, "gpu_workers", "[");
+    for (size_t i = 0; i < snapshot->card_count; i++)
+        put_card(json, i, &snapshot->cards[i]);
+    text_printf(json, "]");
+
+    put_raw(json, "allocations", "{");
+    put_raw(json, "srs", "[");
+    for (size_t i = 0; i < snapshot->key_count; i++)
+        put_key(json, &snapshot->keys[i]);
+    text_printf(json, "],\"pce\":[]}}\n");
+    return text_status(json);
+}
