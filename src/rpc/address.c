@@ -106,7 +106,8 @@ status_t network_parse(network_t *network, const char *text) {
     *network = is_ipv6 ? (network_t){0} : all_ipv4;
     uint32_t bits = 128 - network->prefix_bits;
     if (length >= sizeof host ||
-        inet_pton(is_ipv6 ? AF_INET6 : AF_INET, host, network->bytes + network->prefix_bits / 8) != 1 ||
+        inet_pton(is_ipv6 ? AF_INET6 : AF_INET, host, network->bytes + network->prefix_bits / 8) !=
+            1 ||
         (text[length] && !parse_decimal(&bits, text + length + 1, bits)))
         return failure(STATUS_USAGE, "\"%s\" is not a network like \"10.0.0.0/8\" or \"fc00::/7\"",
                        text);
@@ -134,8 +135,9 @@ network_t network_of(const address_t *address) {
 }
 
 allow_list_t allow_list_default(void) {
-    static const char *const names[] = {"127.0.0.0/8",    "::1",      "10.0.0.0/8",   "172.16.0.0/12",
-                                        "192.168.0.0/16", "fc00::/7", "100.64.0.0/10"};
+    static const char *const names[] = {
+        "127.0.0.0/8",    "::1",      "10.0.0.0/8",   "172.16.0.0/12",
+        "192.168.0.0/16", "fc00::/7", "100.64.0.0/10"};
     allow_list_t list = {.count = COUNT_OF(names)};
     for (size_t i = 0; i < list.count; i++)
         (void)network_parse(&list.networks[i], names[i]);

@@ -85,7 +85,7 @@ void call_finish(call_t *call, grpc_code_t code, const char *text) {
     if (call->finished)
         return;
     call->code = code;
-    call->status_text = text ? strndup(text, GRPC_MAX_STATUS_BYTES) : NULL;
+    call->status_text = text ? strdup(text) : NULL;
     wind_up(call);
     flush(call, call->answering ? 0 : submit_status(call));
 }
@@ -141,7 +141,7 @@ void call_reply(call_t *call, const ProtobufCMessage *reply) {
 
 void call_resume_failed(call_t *call, status_t status, const char *text) {
     call->late.code = grpc_code_of(status);
-    call->late.text = strndup(text, GRPC_MAX_STATUS_BYTES);
+    call->late.text = strdup(text);
     event_active(call->resumed, EV_TIMEOUT, 0);
 }
 
@@ -230,8 +230,8 @@ void call_receive(call_t *call, bytes_t data) {
             call_finish(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got more");
             return;
         }
-        grpc_code_t code = inbox_fill(&call->inbox, &data,
-                                      call->method->on_job ? max_job_bytes : max_other_request_bytes);
+        grpc_code_t code = inbox_fill(
+            &call->inbox, &data, call->method->on_job ? max_job_bytes : max_other_request_bytes);
         if (code != GRPC_OK)
             call_finish(call, code, status_message());
         else if (call->method->streams_requests && inbox_is_whole(&call->inbox))

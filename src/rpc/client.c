@@ -38,7 +38,8 @@ struct client {
 static ssize_t send_bytes(nghttp2_session *http2, const uint8_t *bytes, size_t length, int flags,
                           void *context) {
     (void)http2, (void)flags;
-    ssize_t sent = send(((client_t *)context)->descriptor, bytes, length, MSG_NOSIGNAL | MSG_DONTWAIT);
+    ssize_t sent =
+        send(((client_t *)context)->descriptor, bytes, length, MSG_NOSIGNAL | MSG_DONTWAIT);
     if (sent >= 0)
         return sent;
     /* A peer that has closed may have left an answer, and reading finds the end either way. */
@@ -75,7 +76,8 @@ static int on_data(nghttp2_session *http2, uint8_t flags, int32_t stream, const 
                    size_t length, void *context) {
     (void)http2, (void)flags, (void)stream;
     bytes_t rest = {bytes, length};
-    bool taken = inbox_fill(&((client_t *)context)->exchange.inbox, &rest, max_reply_bytes) == GRPC_OK;
+    bool taken =
+        inbox_fill(&((client_t *)context)->exchange.inbox, &rest, max_reply_bytes) == GRPC_OK;
     return taken && rest.length == 0 ? 0 : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
 
@@ -86,8 +88,9 @@ static int on_stream_closed(nghttp2_session *http2, int32_t stream, uint32_t cod
 }
 
 static status_t check_http2(ssize_t result) {
-    return result >= 0 ? STATUS_OK
-                       : failure(STATUS_IO, "the answer is not gRPC: %s", nghttp2_strerror((int)result));
+    return result >= 0
+               ? STATUS_OK
+               : failure(STATUS_IO, "the answer is not gRPC: %s", nghttp2_strerror((int)result));
 }
 
 static status_t start_http2(client_t *client) {
@@ -146,13 +149,13 @@ static status_t submit(client_t *client, const char *method, double seconds) {
     else
         (void)snprintf(timeout, sizeof timeout, "%.0fS", fmin(ceil(seconds), 99999999));
     const nghttp2_nv headers[] = {
-        grpc_header(":method", "POST"), grpc_header(":scheme", "http"),
-        grpc_header(":path", path),     grpc_header(":authority", "localhost"),
-        grpc_header("te", "trailers"),  grpc_header("content-type", "application/grpc"),
+        grpc_header(":method", "POST"),      grpc_header(":scheme", "http"),
+        grpc_header(":path", path),          grpc_header(":authority", "localhost"),
+        grpc_header("te", "trailers"),       grpc_header("content-type", "application/grpc"),
         grpc_header("grpc-timeout", timeout)};
     const nghttp2_data_provider body = {.read_callback = read_request};
-    return check_http2(nghttp2_submit_request(client->http2, NULL, headers,
-                                              COUNT_OF(headers) - (seconds > 0 ? 0 : 1), &body, NULL));
+    return check_http2(nghttp2_submit_request(
+        client->http2, NULL, headers, COUNT_OF(headers) - (seconds > 0 ? 0 : 1), &body, NULL));
 }
 
 static status_t receive(client_t *client) {
@@ -186,8 +189,8 @@ static status_t converse(client_t *client, double seconds) {
 
 static status_t call(client_t *client, ProtobufCMessage **reply, const char *name,
                      const ProtobufCMessage *request, double seconds) {
-    const ProtobufCMethodDescriptor *method =
-        protobuf_c_service_descriptor_get_method_by_name(&cuzk__v1__proving_engine__descriptor, name);
+    const ProtobufCMethodDescriptor *method = protobuf_c_service_descriptor_get_method_by_name(
+        &cuzk__v1__proving_engine__descriptor, name);
     exchange_t *exchange = &client->exchange;
     if (!method || method->input != request->descriptor)
         return failure(STATUS_INTERNAL, "no such method takes a %s", request->descriptor->name);

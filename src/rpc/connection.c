@@ -97,7 +97,8 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context) {
         return;
     if (length <= 0) {
         connection_close(connection);
-    } else if (session_receive(connection->session, (bytes_t){bytes, (size_t)length}) != STATUS_OK) {
+    } else if (session_receive(connection->session, (bytes_t){bytes, (size_t)length}) !=
+               STATUS_OK) {
         log_warn("dropped %s, which does not speak gRPC without TLS: %s", connection->peer,
                  status_message());
         connection_close(connection);
@@ -150,7 +151,7 @@ static status_t make_room(connections_t *connections) {
     if (connections->count < MAX_CONNECTIONS)
         return STATUS_OK;
     connection_t *connection = NULL;
-    TAILQ_FOREACH(connection, &connections->list, siblings) {
+    TAILQ_FOREACH (connection, &connections->list, siblings) {
         if (!session_has_calls(connection->session)) {
             session_refuse_new_calls(connection->session);
             (void)write_out(connection);
@@ -204,7 +205,7 @@ status_t connections_add(connections_t *connections, int descriptor, const char 
 
 void connections_wind_down(connections_t *connections, ending_t ending) {
     connection_t *connection = NULL;
-    TAILQ_FOREACH(connection, &connections->list, siblings) {
+    TAILQ_FOREACH (connection, &connections->list, siblings) {
         if (!connection->leaving)
             begin_leaving(connection);
         session_end_calls(connection->session, ending);

@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     session_options_t session;
     patience_t patience;
-    struct event *last_closed; /* activated whenever the list becomes empty */
+    struct event *last_closed;                    /* activated whenever the list becomes empty */
     TAILQ_HEAD(connection_list, connection) list; /* oldest first */
     size_t count;
 } connections_t;

@@ -9,11 +9,23 @@
 #include "base/memory.h"
 
 const char *grpc_code_name(unsigned long code) {
-    static const char *const names[] = {
-        "OK",        "CANCELLED",       "UNKNOWN",           "INVALID_ARGUMENT",   "DEADLINE_EXCEEDED",
-        "NOT_FOUND", "ALREADY_EXISTS",  "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
-        "ABORTED",   "OUT_OF_RANGE",    "UNIMPLEMENTED",     "INTERNAL",           "UNAVAILABLE",
-        "DATA_LOSS", "UNAUTHENTICATED"};
+    static const char *const names[] = {"OK",
+                                        "CANCELLED",
+                                        "UNKNOWN",
+                                        "INVALID_ARGUMENT",
+                                        "DEADLINE_EXCEEDED",
+                                        "NOT_FOUND",
+                                        "ALREADY_EXISTS",
+                                        "PERMISSION_DENIED",
+                                        "RESOURCE_EXHAUSTED",
+                                        "FAILED_PRECONDITION",
+                                        "ABORTED",
+                                        "OUT_OF_RANGE",
+                                        "UNIMPLEMENTED",
+                                        "INTERNAL",
+                                        "UNAVAILABLE",
+                                        "DATA_LOSS",
+                                        "UNAUTHENTICATED"};
     return code < COUNT_OF(names) ? names[code] : "UNKNOWN";
 }
 
@@ -51,8 +63,8 @@ void grpc_escape(char escaped[GRPC_MAX_STATUS_BYTES], const char *message) {
     size_t length = 0;
     for (const char *at = message; *at && length + sizeof "%00" <= GRPC_MAX_STATUS_BYTES; at++) {
         /* HTTP/2 forbids a space at either end of a value. */
-        bool outer_space =
-            *at == ' ' && (at == message || !at[1] || length + 1 + sizeof "%00" > GRPC_MAX_STATUS_BYTES);
+        bool outer_space = *at == ' ' && (at == message || !at[1] ||
+                                          length + 1 + sizeof "%00" > GRPC_MAX_STATUS_BYTES);
         if (*at < ' ' || *at > '~' || *at == '%' || outer_space)
             length += (size_t)sprintf(escaped + length, "%%%02X", (unsigned char)*at);
         else

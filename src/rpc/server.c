@@ -16,13 +16,13 @@ typedef enum {
     DRAINING, /* seal work is refused; PoSt is served, also on new connections */
     LEAVING,  /* nothing is accepted; clients are told to go, and open calls finish */
     STOPPED,
-} stage_t;
+} server_stage_t;
 
 typedef struct {
     const server_options_t *options;
     struct event_base *events;
     engine_t *engine;
-    stage_t stage;
+    server_stage_t stage;
     listener_t listeners[MAX_INHERITED_SOCKETS + 2 * MAX_LISTEN_ADDRESSES];
     size_t listener_count;
     connections_t connections;
@@ -144,6 +144,8 @@ static status_t open_sockets(server_t *server) {
     size_t count = 0;
     TRY(socket_inherit(inherited, &count));
     TRY(open_sockets_for(server, false, inherited, count));
+    if (server->listener_count == 0)
+        return failure(STATUS_USAGE, "daemon.listen is empty, and systemd gave no socket");
     return open_sockets_for(server, true, inherited, count);
 }
 
@@ -176,10 +178,9 @@ static void free_events(server_t *server) {
 }
 
 static status_t serve(server_t *server, size_t max_queue) {
-    server->connections =
-        (connections_t){.session = {server->events, server->engine, max_queue},
-                        .patience = server->options->patience,
-                        .last_closed = server->last_closed};
+    server->connections = (connections_t){.session = {server->events, server->engine, max_queue},
+                                          .patience = server->options->patience,
+                                          .last_closed = server->last_closed};
     connections_init(&server->connections);
     status_port_init(&server->status_port, server->events, server->engine);
     for (size_t i = 0; i < server->listener_count; i++)

@@ -270,7 +270,7 @@ static bool is_among(const call_t *call, ending_t ending) {
 
 void session_end_calls(session_t *session, ending_t ending) {
     call_t *call = NULL;
-    TAILQ_FOREACH_REVERSE(call, &session->calls, call_list, siblings) {
+    TAILQ_FOREACH_REVERSE (call, &session->calls, call_list, siblings) {
         if (!call->finished && is_among(call, ending))
             call_finish(call, GRPC_UNAVAILABLE, "the daemon is stopping");
     }

@@ -100,9 +100,13 @@ static status_t listen_on_port(socket_t *listening, const address_t *address) {
 
 status_t socket_listen(socket_t *listening, const address_t *address, gid_t group) {
     *listening = (socket_t){.descriptor = new_socket(address), .address = *address};
-    status_t status = listening->descriptor < 0 ? failure_errno(STATUS_IO, "socket")
-                      : address->any.sa_family == AF_UNIX ? listen_locally(listening, address, group)
-                                                          : listen_on_port(listening, address);
+    status_t status = STATUS_OK;
+    if (listening->descriptor < 0)
+        status = failure_errno(STATUS_IO, "socket");
+    else if (address->any.sa_family == AF_UNIX)
+        status = listen_locally(listening, address, group);
+    else
+        status = listen_on_port(listening, address);
     if (status == STATUS_OK)
         return STATUS_OK;
     char name[ADDRESS_TEXT_BYTES];
@@ -140,7 +144,8 @@ static long number_in_variable(const char *name) {
 }
 
 status_t socket_inherit(inherited_t sockets[MAX_INHERITED_SOCKETS], size_t *count) {
-    long offered = number_in_variable("LISTEN_PID") == getpid() ? number_in_variable("LISTEN_FDS") : 0;
+    long offered =
+        number_in_variable("LISTEN_PID") == getpid() ? number_in_variable("LISTEN_FDS") : 0;
     const char *names = getenv("LISTEN_FDNAMES");
     if (offered < 0 || offered > MAX_INHERITED_SOCKETS)
         return failure(STATUS_USAGE, "LISTEN_FDS is %ld, and the limit is %d", offered,

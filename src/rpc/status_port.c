@@ -64,12 +64,13 @@ static bool answer(const visit_t *visit, const char *request) {
         route++;
     struct evbuffer *output = bufferevent_get_output(visit->stream);
     text_t body = {0};
-    bool answered = route->write(visit->port->engine, &body) == STATUS_OK &&
-                    evbuffer_add_printf(output,
-                                        "HTTP/1.1 %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-                                        "Access-Control-Allow-Origin: *\r\nConnection: close\r\n\r\n",
-                                        route->status, route->type, body.length) > 0 &&
-                    evbuffer_add(output, body.bytes, body.length) == 0;
+    bool answered =
+        route->write(visit->port->engine, &body) == STATUS_OK &&
+        evbuffer_add_printf(output,
+                            "HTTP/1.1 %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
+                            "Access-Control-Allow-Origin: *\r\nConnection: close\r\n\r\n",
+                            route->status, route->type, body.length) > 0 &&
+        evbuffer_add(output, body.bytes, body.length) == 0;
     text_free(&body);
     return answered;
 }

@@ -5,7 +5,8 @@
 #include "base/log.h"
 
 enum {
-    /* What can be on the wire ahead of a PoSt is about SEAL_TURNS * SEAL_WINDOW: 17 ms at 1 Gb/s. */
+    /* What can be on the wire ahead of a PoSt is about SEAL_TURNS * SEAL_WINDOW: 17 ms at 1 Gb/s.
+     */
     SEAL_TURNS = 2,
     SEAL_WINDOW = 1 << 20,
     POST_WINDOW = 16 << 20,
@@ -28,7 +29,7 @@ static void refuse_unless_admitted(call_t *call) {
 static void count_seal_call(uploads_t *uploads, const call_list_t *calls, call_t *call) {
     size_t count = 0;
     const call_t *other = NULL;
-    TAILQ_FOREACH(other, calls, siblings)
+    TAILQ_FOREACH (other, calls, siblings)
         count += call_is_seal(other) && !other->finished;
     if (count > uploads->max_seal_calls) {
         call_refuse(call, failure(REFUSED_FULL,
@@ -65,11 +66,11 @@ static void keep_window(const call_t *call, int32_t size) {
 void uploads_steer(const call_list_t *calls) {
     call_t *call = NULL;
     bool post_is_arriving = false;
-    TAILQ_FOREACH(call, calls, siblings)
+    TAILQ_FOREACH (call, calls, siblings)
         post_is_arriving |= is_arriving(call) && call_is_post(call);
 
     size_t turns = SEAL_TURNS;
-    TAILQ_FOREACH(call, calls, siblings) {
+    TAILQ_FOREACH (call, calls, siblings) {
         if (!is_arriving(call))
             continue;
         if (!call_is_seal(call)) {

@@ -1,0 +1,172 @@
+#include "cli/config.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/bits.h"
+#include "base/file.h"
+#include "cli/config_keys.h"
+#include "cli/log_filter.h"
+#include "cli/options.h"
+
+#define DEFAULT_LISTEN "unix:///run/curio/cuzk.sock"
+
+typedef struct {
+    config_t *config;
+    const char *path;
+    char *text; /* NULL if there is no file */
+    size_t length;
+} source_t;
+
+/* ---- The file ---- */
+
+static status_t read_source(source_t *source) {
+    /* As with cuzk, the default file need not exist, even if a flag names it. */
+    if (strcmp(source->path, DEFAULT_CONFIG_FILE) == 0 && access(source->path, F_OK) != 0 &&
+        errno == ENOENT)
+        return STATUS_OK;
+    if (file_read((uint8_t **)&source->text, &source->length, source->path) != STATUS_OK)
+        return failure_within(STATUS_USAGE, "the config file");
+    if (memchr(source->text, '\0', source->length))
+        return failure(STATUS_USAGE, "%s has zero bytes, as UTF-16 does; save it as UTF-8",
+                       source->path);
+    return STATUS_OK;
+}
+
+/* Quotes the line, which names its key if it has one. */
+static status_t blame_line(const source_t *source, uint32_t number) {
+    const char *line = source->text;
+    for (uint32_t i = 1; i < number && strchr(line, '\n'); i++)
+        line = strchr(line, '\n') + 1;
+    return failure_within(STATUS_USAGE, "%s, line %u (%.*s)", source->path, number,
+                          (int)min_size(strcspn(line, "\r\n"), 100), line);
+}
+
+static status_t walk(source_t *source, toml_visit_t visit) {
+    uint32_t bad_line = 0;
+    status_t status = source->text
+                          ? toml_walk(&bad_line, source->text, source->length, visit, source)
+                          : STATUS_OK;
+    return bad_line ? blame_line(source, bad_line) : status;
+}
+
+static status_t apply(void *context, const char *name, const toml_value_t *value) {
+    const source_t *source = context;
+    const config_key_t *key = config_key_find(name);
+    if (!key || key->type->read((char *)source->config + key->offset, value) == STATUS_OK)
+        return STATUS_OK;
+    return failure_within(STATUS_USAGE, "%s, line %u: %s", source->path, value->line, name);
+}
+
+static status_t remark(void *context, const char *name, const toml_value_t *value) {
+    const source_t *source = context;
+    const config_key_t *key = config_key_find(name);
+    if (!key)
+        log_warn("%s, line %u: %s is unknown and ignored; the nearest key is %s", source->path,
+                 value->line, name, config_key_nearest(name)->name);
+    else if (key->why_unused)
+        log_info("%s, line %u: %s has no effect: %s", source->path, value->line, name,
+                 key->why_unused);
+    return STATUS_OK;
+}
+
+/* ---- Flags and variables ---- */
+
+static status_t apply_flags(config_t *config, const config_flags_t *flags) {
+    engine_options_t *engine = &config->engine;
+    address_list_t *listen = &config->server.listen;
+    if (flags->listen) {
+        listen->count = 1;
+        if (address_parse(&listen->addresses[0], flags->listen) != STATUS_OK)
+            return failure_within(STATUS_USAGE, "--listen");
+    }
+    if (flags->log_level && parse_log_filter(&engine->log_level, flags->log_level) != STATUS_OK)
+        return failure_within(STATUS_USAGE, "--log-level");
+    if (flags->params && snprintf(config->param_cache, PATH_MAX, "%s", flags->params) >= PATH_MAX)
+        return failure(STATUS_USAGE, "--params: the path is too long");
+    engine->keys = (key_source_t){.folder = config->param_cache[0] ? config->param_cache : NULL,
+                                  .allow_dev_keys = flags->dev_keys != NULL};
+    return flags->backend ? backend_choice_parse(&engine->backend, flags->backend) : STATUS_OK;
+}
+
+static const char *variable(const char *name) {
+    const char *value = getenv(name);
+    return value && value[0] ? value : NULL;
+}
+
+static status_t apply_thread_variable(engine_options_t *engine) {
+    uint64_t threads = 0;
+    TRY(option_number(&threads, variable("CUZK_GPU_THREADS"), 1000000, "CUZK_GPU_THREADS"));
+    if (engine->card_threads == 0)
+        engine->card_threads = threads;
+    return STATUS_OK;
+}
+
+/* Other programs share RUST_LOG, so what it holds may be none of our business. */
+static void start_log(engine_options_t *engine) {
+    const char *filter = variable("RUST_LOG");
+    status_t status = filter ? parse_log_filter(&engine->log_level, filter) : STATUS_OK;
+    log_configure(engine->log_level, engine->log_style);
+    if (status != STATUS_OK)
+        log_warn("RUST_LOG is ignored: %s", status_message());
+}
+
+static void remark_on_variables(void) {
+    static const struct {
+        const char *name, *why_unused;
+    } unused[] = {{"CUZK_DISABLE_PCE", "czk keeps no constraint matrices"},
+                  {"CUZK_DISABLE_SPLIT_PROVE", "the whole proof is made on the card"},
+                  {"CUZK_VALIDATE_PARTITIONS", "every partition is always verified"}};
+    for (size_t i = 0; i < COUNT_OF(unused); i++) {
+        if (variable(unused[i].name))
+            log_info("%s has no effect: %s", unused[i].name, unused[i].why_unused);
+    }
+}
+
+/* ---- Together ---- */
+
+status_t config_load(config_t *config, const config_flags_t *flags) {
+    *config = (config_t){.server = server_default_options(), .engine = engine_default_options()};
+    source_t source = {.config = config, .path = flags->file ? flags->file : DEFAULT_CONFIG_FILE};
+    status_t status = STATUS_OK;
+    config->server.listen.count = 1;
+    TRY_OUT(address_parse(&config->server.listen.addresses[0], DEFAULT_LISTEN));
+    TRY_OUT(read_source(&source));
+    TRY_OUT(walk(&source, apply));
+    /* A file of cuzk's may say 0 for "no batching" and "no lookahead". */
+    config->engine.max_batch_size = max_size(config->engine.max_batch_size, 1);
+    config->engine.lookahead = max_size(config->engine.lookahead, 1);
+    TRY_OUT(apply_flags(config, flags));
+    TRY_OUT(apply_thread_variable(&config->engine));
+
+    /* Only now is it known how remarks are to be logged. */
+    start_log(&config->engine);
+    log_info("czk %s, with %s%s", CZK_VERSION,
+             source.text ? "the settings of " : "default settings, since there is no ",
+             source.path);
+    TRY_OUT(walk(&source, remark));
+    remark_on_variables();
+out:
+    free(source.text);
+    return status;
+}
+
+status_t config_write(text_t *text, const config_t *config) {
+    const char *table = "";
+    for (size_t i = 0; i < config_key_count; i++) {
+        const config_key_t *key = &config_keys[i];
+        size_t length = strcspn(key->name, ".");
+        if (key->why_unused)
+            continue;
+        if (strncmp(table, key->name, length + 1) != 0)
+            text_printf(text, "%s[%.*s]\n", table[0] ? "\n" : "", (int)length, key->name);
+        table = key->name;
+        text_printf(text, "%s = ", key->name + length + 1);
+        key->type->write(text, (const char *)config + key->offset);
+        text_printf(text, "\n");
+    }
+    return text_status(text);
+}

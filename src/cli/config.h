@@ -1,0 +1,25 @@
+/* The daemon's settings, from its file, flags and environment. docs/configuration.md lists them. */
+#pragma once
+
+#include "rpc/server.h"
+
+#define DEFAULT_CONFIG_FILE "/data/zk/cuzk.toml"
+
+/* `engine` points into it, so it must not be moved. */
+typedef struct {
+    server_options_t server;
+    engine_options_t engine;
+    char param_cache[PATH_MAX];
+} config_t;
+
+/* Each is NULL if it was not given. The strings must outlive the config. */
+typedef struct {
+    const char *file, *listen, *log_level, *params, *dev_keys, *backend;
+} config_flags_t;
+
+/* Also sets up the log, and logs the keys and variables that are unknown or have no effect. A
+ * mistake is STATUS_USAGE, and the message names its key and line. */
+status_t config_load(config_t *config, const config_flags_t *flags);
+
+/* Appends every setting that has an effect, as a file that config_load reads. */
+status_t config_write(text_t *text, const config_t *config);

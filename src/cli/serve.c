@@ -1,0 +1,49 @@
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/config.h"
+#include "cli/options.h"
+
+static status_t print_config(const config_t *config) {
+    text_t text = {0};
+    status_t status = config_write(&text, config);
+    if (status == STATUS_OK)
+        (void)fputs(text.bytes, stdout);
+    text_free(&text);
+    return status;
+}
+
+static status_t serve(int argc, char **argv) {
+    config_flags_t flags = {0};
+    const char *print = NULL;
+    const option_t options[] = {
+        {"config", 'c', "FILE", "Settings; by default " DEFAULT_CONFIG_FILE ", if it exists",
+         &flags.file},
+        {"listen", 'l', "ADDRESS", "unix:///PATH or IP:PORT; beats daemon.listen", &flags.listen},
+        {"log-level", 0, "LEVEL", "error, warn, info or debug; RUST_LOG beats it",
+         &flags.log_level},
+        {"params", 0, "DIR", "The folder of key files; beats srs.param_cache", &flags.params},
+        {"dev-keys", 0, NULL, "Accept keys that are not the network's", &flags.dev_keys},
+        {"backend", 0, "NAME", "auto, cpu or cuda", &flags.backend},
+        {"print-config", 0, NULL, "Check and print the settings, and do not serve", &print},
+    };
+    const usage_t usage = {
+        .command = "serve",
+        .description = "Runs the daemon, which takes cuzk's place for Curio. SIGTERM and SIGINT "
+                       "drain it.",
+        .example = "czk serve -c /data/zk/cuzk.toml -l unix:///run/curio/cuzk.sock",
+        .options = options,
+        .option_count = COUNT_OF(options)};
+    config_t config;
+    TRY(options_parse(&usage, NULL, argc, argv));
+    TRY(config_load(&config, &flags));
+    if (print)
+        return print_config(&config);
+    TRY(server_run(&config.server, &config.engine));
+    log_info("stopped");
+    return STATUS_OK;
+}
+
+int command_serve(int argc, char **argv) {
+    return exit_status_of(serve(argc, argv));
+}
