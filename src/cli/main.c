@@ -14,6 +14,7 @@ static int command_help(int argc, char **argv);
 static int command_version(int argc, char **argv);
 
 static const command_t commands[] = {
+    {"serve", command_serve, "Run the daemon that Curio calls"},
     {"prove", command_prove, "Prove a request, here or through a daemon, and verify the proof"},
     {"verify", command_verify, "Verify a proof"},
     {"gen", command_gen, "Print a valid request of any size, with nothing sealed"},

@@ -1,5 +1,3 @@
-#include "cli/toml.h"
-
 #include <new>
 #include <string>
 #include <vector>
@@ -10,6 +8,9 @@
 /* Bad syntax can trip the library's own assertions before it reports the error. */
 #define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
+
+/* Last, because its macro `failure` is also a name in the C++ library. */
+#include "cli/toml.h"
 
 namespace {
 

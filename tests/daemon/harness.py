@@ -1,0 +1,264 @@
+"""Runs a daemon in a temporary folder, for tests and benchmarks. Needs only grpcio and protobuf.
+
+    with Daemon(dev_keys("wpost-2k"), {"scheduler.max_queue": 2}) as daemon:
+        result = daemon.client.prove(load_request("wpost-2k", requestId="a"))
+
+CZK_BINARY         the program; by default build/czk
+CZK_TEST_BACKENDS  such as "cpu,cuda"; by default "cpu"
+CZK_TEST_KEYS      where development keys are kept between runs; by default beside the program
+CZK_REFERENCE_DIR  by default tests/reference
+"""
+
+from __future__ import annotations
+
+import fcntl
+import http.client
+import json
+import os
+import re
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from client import PATIENCE, Client
+
+T = TypeVar("T")
+
+ROOT = Path(__file__).resolve().parents[2]
+CZK = Path(os.environ.get("CZK_BINARY", ROOT / "build/czk")).resolve()
+BACKENDS = os.environ.get("CZK_TEST_BACKENDS", "cpu").replace(",", " ").split()
+KEYS = Path(os.environ.get("CZK_TEST_KEYS", CZK.parent / "test-keys")).resolve()
+REQUESTS = Path(os.environ.get("CZK_REFERENCE_DIR", ROOT / "tests/reference")) / "requests"
+
+
+def wait_until(condition: Callable[[], T | None], what: str = "a condition") -> T:
+    """The first true value that `condition` gives."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.01)
+    return value
+
+
+def load_request(name: str, **fields: Any) -> dict[str, Any]:
+    """A ProveRequest of tests/reference/requests, with some fields of `submit` replaced."""
+    return {"submit": json.loads((REQUESTS / f"{name}.json").read_text())["submit"] | fields}
+
+
+def dev_keys(*circuits: str) -> Path:
+    """A shared folder with the development keys of just these circuits. Do not change it."""
+    together = KEYS / "sets" / ("+".join(sorted(circuits)) or "none")
+    together.mkdir(parents=True, exist_ok=True)
+    with (KEYS / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        for circuit in circuits:
+            folder = KEYS / circuit
+            if not folder.exists():
+                with tempfile.TemporaryDirectory(dir=KEYS) as scratch:
+                    made = Path(scratch) / circuit
+                    command = ["setup", circuit, "--params", made, "--backend", BACKENDS[-1]]
+                    subprocess.run([CZK, *command], check=True, stdout=subprocess.DEVNULL)
+                    made.rename(folder)
+            for file in folder.iterdir():
+                if not (together / file.name).exists():
+                    os.link(file, together / file.name)
+    return together
+
+
+def verifies(request: dict[str, Any], proof: bytes, params: Path) -> bool:
+    """What `czk verify` says of a proof for a ProveRequest."""
+    with tempfile.TemporaryDirectory() as scratch:
+        files = Path(scratch) / "request.json", Path(scratch) / "proof"
+        files[0].write_text(json.dumps(request))
+        files[1].write_bytes(proof)
+        command = [CZK, "verify", *files, "--params", params, "--dev-keys"]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def connect(address: str) -> socket.socket:
+    """A plain connection to "unix://PATH" or "HOST:PORT"."""
+    if not address.startswith("unix://"):
+        host, _, port = address.rpartition(":")
+        return socket.create_connection((host.strip("[]"), int(port)), PATIENCE)
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.connect(address.removeprefix("unix://"))
+    except OSError:
+        connection.close()
+        raise
+    connection.settimeout(PATIENCE)
+    return connection
+
+
+def http_get(address: str, path: str) -> tuple[http.client.HTTPResponse, bytes]:
+    connection = http.client.HTTPConnection("localhost")
+    connection.sock = connect(address)
+    try:
+        connection.request("GET", path)
+        response = connection.getresponse()
+        return response, response.read()
+    finally:
+        connection.close()
+
+
+class Daemon:
+    """`czk serve` on sockets of its own. `config` maps "table.key" to a value.
+
+    As a context manager it waits until the daemon answers, and in the end demands a clean exit.
+    """
+
+    def __init__(
+        self,
+        params: Path,
+        config: dict[str, Any] | None = None,
+        *,
+        backend: str = BACKENDS[0],
+        flags: Sequence[str] = ("--dev-keys",),
+        environment: dict[str, str] | None = None,
+        program: Sequence[str | Path] = (CZK, "serve"),
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        self._scratch = tempfile.TemporaryDirectory(prefix="czk-")
+        self.folder = Path(self._scratch.name)
+        self.params = params
+        self.address = f"unix://{self.folder}/rpc.sock"
+        self.status_address = f"unix://{self.folder}/status.sock"
+        settings = {
+            "daemon.listen": self.address,
+            "daemon.status_listen": self.status_address,
+            "srs.param_cache": str(params),
+            "memory.safety_margin": "256MiB",  # the default is most of a small machine
+            **(config or {}),
+        }
+        if isinstance(settings["daemon.listen"], str):
+            self.address = settings["daemon.listen"]
+        file = self.folder / "czk.toml"
+        file.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))
+        inherited = {k: v for k, v in os.environ.items() if not re.match("RUST_LOG|CUZK_|FIL_", k)}
+        with (self.folder / "log").open("wb") as log:
+            self.process = subprocess.Popen(
+                [*program, "--config", file, "--backend", backend, *flags],
+                env=inherited | (environment or {}),
+                stdin=subprocess.DEVNULL,
+                stderr=log,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+        self._client: Client | None = None
+
+    def __enter__(self) -> Daemon:
+        try:
+            self.client.health()
+        except BaseException:
+            self.discard()
+            raise
+        return self
+
+    def __exit__(self, failure: object, *details: object) -> None:
+        try:
+            if failure is not None:
+                print(self.log)
+            elif self.process.returncode is None and self.stop() != 0:
+                raise RuntimeError(f"exit status {self.process.returncode}:\n{self.log}")
+        finally:
+            self.discard()
+
+    # ---- Asking it ----
+
+    def _while_alive(self, condition: Callable[[], T | None], what: str) -> T:
+        def check() -> T | None:
+            ended = self.process.poll() is not None
+            value = condition()
+            if ended and not value:
+                raise RuntimeError(f"the daemon ended before {what}:\n{self.log}")
+            return value
+
+        return wait_until(check, what)
+
+    def _listens(self) -> bool:
+        try:
+            connect(self.address).close()
+        except (FileNotFoundError, ConnectionRefusedError):
+            return False
+        return True
+
+    @property
+    def client(self) -> Client:
+        """A connection that lasts as long as the daemon. For another, make a Client."""
+        if self._client is None:
+            self._while_alive(self._listens, "it listened")
+            self._client = Client(self.address)
+        return self._client
+
+    @property
+    def log(self) -> str:
+        """Its standard error so far."""
+        return (self.folder / "log").read_text(errors="replace")
+
+    def wait_for_log(self, pattern: str) -> re.Match[str]:
+        return self._while_alive(lambda: re.search(pattern, self.log), f"it logged {pattern!r}")
+
+    def status(self) -> Any:
+        """The JSON of /status."""
+        return json.loads(http_get(self.status_address, "/status")[1])
+
+    def metrics(self) -> dict[str, float]:
+        """The samples of /metrics, by name with labels."""
+        lines = http_get(self.status_address, "/metrics")[1].decode().splitlines()
+        samples = (line.rpartition(" ") for line in lines if line and not line.startswith("#"))
+        return {name: float(value) for name, _, value in samples}
+
+    def unfinished_jobs(self) -> list[Any]:
+        ended = ("completed", "failed", "cancelled")
+        return [job for job in self.status()["pipelines"] if job["state"] not in ended]
+
+    def wait_for_jobs(self, count: int) -> None:
+        """Waits until exactly that many jobs are unfinished."""
+        self._while_alive(lambda: len(self.unfinished_jobs()) == count, f"it had {count} jobs")
+
+    # ---- Steering it ----
+
+    @contextmanager
+    def cards_paused(self) -> Iterator[None]:
+        """Stops the cards' processes meanwhile, so that no good job can finish."""
+        wait_until(lambda: all(card["usable"] for card in self.status()["gpu_workers"]), "cards")
+        processes = [card["pid"] for card in self.status()["gpu_workers"]]
+        for process in processes:
+            os.kill(process, signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._signal_group(signal.SIGCONT)
+
+    def _signal_group(self, number: int) -> None:
+        if self.process.poll() is None:
+            os.killpg(self.process.pid, number)
+
+    def _disconnect(self) -> None:
+        if self._client is not None:
+            self._client.close()
+            self._client = None
+
+    def wait(self) -> int:
+        """Its exit status, once it has ended."""
+        return self.process.wait(PATIENCE)
+
+    def stop(self) -> int:
+        """Closes `client`, sends SIGTERM, and gives the exit status."""
+        self._disconnect()
+        self.process.terminate()
+        return self.wait()
+
+    def discard(self) -> None:
+        """Kills whatever is left of it, and removes its folder."""
+        self._disconnect()
+        self._signal_group(signal.SIGKILL)
+        self.process.wait()
+        self._scratch.cleanup()
