@@ -1,8 +1,8 @@
 #include <stdio.h>
 
 #include "cli/commands.h"
+#include "cli/common_options.h"
 #include "cli/config.h"
-#include "cli/options.h"
 
 static status_t print_config(const config_t *config) {
     text_t text = {0};
@@ -22,9 +22,8 @@ static status_t serve(int argc, char **argv) {
         {"listen", 'l', "ADDRESS", "unix:///PATH or IP:PORT; beats daemon.listen", &flags.listen},
         {"log-level", 0, "LEVEL", "error, warn, info or debug; RUST_LOG beats it",
          &flags.log_level},
-        {"params", 0, "DIR", "The folder of key files; beats srs.param_cache", &flags.params},
-        {"dev-keys", 0, NULL, "Accept keys that are not the network's", &flags.dev_keys},
-        {"backend", 0, "NAME", "auto, cpu or cuda", &flags.backend},
+        KEY_OPTIONS(flags),
+        BACKEND_OPTION(flags.backend),
         {"print-config", 0, NULL, "Check and print the settings, and do not serve", &print},
     };
     const usage_t usage = {
