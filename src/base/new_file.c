@@ -46,12 +46,14 @@ status_t new_file_open(new_file_t *file, const char *path, uint64_t bytes) {
         return refuse_to_overwrite(file);
     TRY(create(file));
     struct statfs system;
-    if (fstatfs(file->descriptor, &system) != 0 || ftruncate(file->descriptor, (off_t)bytes) != 0)
+    if (fstatfs(file->descriptor, &system) != 0)
         return failure_errno(STATUS_IO, "cannot create %s", path);
     double room = (double)system.f_bavail * (double)system.f_bsize;
     if (system.f_blocks > 0 && room < (double)bytes)
         return failure(STATUS_IO, "%s needs %.2f GiB, but its file system has %.2f GiB free", path,
                        (double)bytes / (double)GIB, room / (double)GIB);
+    if (ftruncate(file->descriptor, (off_t)bytes) != 0)
+        return failure_errno(STATUS_IO, "cannot create %s", path);
     /* Writes to one file take turns. That is no loss on a disk, but in memory it is the limit,
      * and a mapping lets every thread fetch its own pages. */
     if (system.f_type == TMPFS_MAGIC) {
