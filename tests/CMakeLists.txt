@@ -1,5 +1,3 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-
 # tests/<layer>/test_<name>.c is the program and the test <layer>_<name>. It links that layer, the
 # other C files of its folder, and tests/support.
 file(GLOB support CONFIGURE_DEPENDS support/*.c)

@@ -1,0 +1,66 @@
+# The front door. CMake does the building; docs/contributing.md explains targets and variables.
+
+comma := ,
+BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
+JOBS ?= $(shell nproc)
+PYTHON ?= /usr/bin/python3
+REFERENCE_BUILD ?= build/reference
+TESTS ?= .
+SUITES ?= tests --ignore=tests/conformance
+
+export CZK_BINARY := $(abspath $(BUILD))/czk
+export CZK_TEST_KEYS ?= $(abspath $(BUILD))/test-keys
+export CZK_REFERENCE_KEYS ?= $(abspath $(REFERENCE_BUILD))/keys
+
+# Only what is given is passed on, so a build folder remembers the rest.
+cmake_options = $(if $(CUDA),-DCZK_CUDA=$(CUDA)) $(if $(WERROR),-DCZK_WERROR=$(WERROR)) \
+	$(if $(SANITIZE),-DCZK_SANITIZE=$(SANITIZE)) \
+	$(if $(ARCHITECTURES),'-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)') $(CMAKE_ARGS)
+build = cmake --build $(BUILD) --parallel $(JOBS) --target
+pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
+
+.NOTPARALLEL:
+.PHONY: all configure demo test test-gpu reference conformance bench lint clean
+
+all: configure
+	$(build) czk
+
+configure:
+	@scripts/install-packages --check build
+	@cmake -B $(BUILD) -G Ninja --log-level=NOTICE $(cmake_options)
+
+packages-%:
+	@scripts/install-packages $*
+
+demo: packages-build all
+	@scripts/demo $(CZK_BINARY) $(CZK_TEST_KEYS)
+
+test: packages-test all
+	$(build) unit_tests
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure \
+		--no-tests=error --tests-regex '$(TESTS)'
+	$(pytest) $(SUITES)
+
+test-gpu:
+	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA card and its driver' >&2; exit 1; }
+	CZK_TEST_BACKENDS=cpu,cuda $(MAKE) test CUDA=ON
+
+reference: packages-build
+	@command -v cargo >/dev/null || { echo 'The reference needs Rust 1.87 or later' >&2; exit 1; }
+	cargo build --release --locked --manifest-path tests/reference/Cargo.toml \
+		--target-dir $(REFERENCE_BUILD)
+
+conformance: packages-test all $(if $(CZK_REFERENCE),,reference)
+	CZK_REFERENCE=$(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/release/czk-reference) \
+		$(pytest) $(if $(FULL),,-m 'not slow') tests/conformance
+
+bench: packages-test all
+	$(PYTHON) bench/run.py $(BENCH_ARGS)
+
+lint: packages-lint configure
+	$(build) czk_protocol
+	scripts/lint $(BUILD) $(LINTERS)
+
+# Keys and the reference take minutes to make, so they stay.
+clean:
+	cmake --build $(BUILD) --target clean
