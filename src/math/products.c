@@ -2,9 +2,6 @@
 #include "math/instructions.h"
 #include "math/rows64.h"
 
-/* Instrumented, the limbs would live in memory, and sanitized tests take five times as long. */
-#define IN_REGISTERS __attribute__((noinline, no_sanitize("address", "thread", "undefined")))
-
 /* Callers copy elements 16 bytes at a time, and such a load stalls on two narrower stores. */
 typedef limb_t limb_pair_t __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -40,19 +37,19 @@ SHARED void dispatch(limb_t *out, const limb_t *const *a, const limb_t *const *b
         sum_products(false, out, a, b, count, p, negated_inverse, n);
 }
 
-IN_REGISTERS void montgomery_mul_4(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
-                                   limb_t negated_inverse) {
+UNSANITIZED void montgomery_mul_4(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
+                                  limb_t negated_inverse) {
     dispatch(out, &a, &b, 1, p, negated_inverse, 4);
 }
 
-IN_REGISTERS void montgomery_mul_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
-                                   limb_t negated_inverse) {
+UNSANITIZED void montgomery_mul_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
+                                  limb_t negated_inverse) {
     dispatch(out, &a, &b, 1, p, negated_inverse, 6);
 }
 
-IN_REGISTERS void montgomery_mul_add_6(limb_t *out, const limb_t *a, const limb_t *b,
-                                       const limb_t *c, const limb_t *d, const limb_t *p,
-                                       limb_t negated_inverse) {
+UNSANITIZED void montgomery_mul_add_6(limb_t *out, const limb_t *a, const limb_t *b,
+                                      const limb_t *c, const limb_t *d, const limb_t *p,
+                                      limb_t negated_inverse) {
     const limb_t *left[] = {a, c};
     const limb_t *right[] = {b, d};
     dispatch(out, left, right, 2, p, negated_inverse, 6);

@@ -1,15 +1,13 @@
 #include "backend/cpu/adder.h"
 
-#include "backend/cpu/kernels.h"
-
 #define GROUP g1
-#define PAIRS ADDER_G1_PAIRS
+#define PAIRS MAX_G1_PAIRS
 #define POINT(name) g1_##name
 #define COORDINATE(name) fp_##name
 #include "backend/cpu/adder.inc"
 
 #define GROUP g2
-#define PAIRS ADDER_G2_PAIRS
+#define PAIRS MAX_G2_PAIRS
 #define POINT(name) g2_##name
 #define COORDINATE(name) fp2_##name
 #include "backend/cpu/adder.inc"

@@ -6,18 +6,15 @@
  * another, and a crowded sum is added up as a tree, as fast as any other. */
 #pragma once
 
-#include "math/curve.h"
-
-/* Sized for the second-level cache, and for a thread's stack. */
-enum { ADDER_G1_PAIRS = 768, ADDER_G2_PAIRS = ADDER_G1_PAIRS / 2 };
+#include "backend/cpu/kernels/kernels.h"
 
 typedef struct {
     group_t group;
     size_t count;
-    void *homes[ADDER_G1_PAIRS];
+    void *homes[MAX_G1_PAIRS];
     union ALIGNED(64) {
-        g1_affine_t g1[ADDER_G1_PAIRS];
-        g2_affine_t g2[ADDER_G2_PAIRS];
+        g1_affine_t g1[MAX_G1_PAIRS];
+        g2_affine_t g2[MAX_G2_PAIRS];
     } left, right;
 } adder_t;
 

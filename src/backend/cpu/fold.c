@@ -40,7 +40,7 @@ status_t cpu_fold(queue_t *queue, void *sums, const buckets_t *buckets) {
     for (uint32_t half_bits = bits; half_bits-- > 0;) {
         step_t step = {buckets, half_bits};
         size_t additions = (size_t)buckets->banks * (bits - half_bits) << half_bits;
-        TRY(cpu_for(queue, additions, 4 * ADDER_G1_PAIRS, halve_parts, &step));
+        TRY(cpu_for(queue, additions, 4 * MAX_G1_PAIRS, halve_parts, &step));
     }
     for (size_t i = 0; i < (size_t)buckets->banks * (bits + 1); i++) {
         size_t bit = i % (bits + 1);

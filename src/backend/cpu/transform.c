@@ -6,22 +6,20 @@
  * coset the tree under node 1, so the coset costs nothing; leaves come in bit-reversed order; and a
  * node needs one twiddle factor. Interpolation merges the nodes, from the leaves up.
  *
- * A pass takes several levels on tiles that fit the cache. */
+ * A pass takes several levels at once, on tiles that fit the cache. */
 #include <pthread.h>
 
-#include "backend/cpu/kernels.h"
+#include "backend/cpu/kernels/kernels.h"
 #include "backend/cpu/operations.h"
 
 enum {
-    LEAF_LEVELS = 12, /* the lowest pass: whole nodes of 128 KiB */
-    UPPER_LEVELS = 3, /* its rows are a power of two apart, and must share an 8-way cache */
-    TILE_BITS = LEAF_LEVELS,
-    TILES_PER_TASK = 4,
+    LANE_BITS = 3,
+    TASK_BITS = 15, /* a task's elements: about 3 ms, and enough tiles to share their twiddles */
 };
 
 typedef struct {
-    fr_t of_bit[MAX_LOG_DOMAIN + 1];    /* z(2^b) */
-    fr_t small[1 << (LEAF_LEVELS - 1)]; /* z(k) */
+    fr_t of_bit[MAX_LOG_DOMAIN + 1]; /* z(2^b) */
+    fr_t small[SMALL_TWIDDLES];      /* z(k) */
 } twiddles_t;
 
 static twiddles_t splitting_twiddles, merging_twiddles;
@@ -48,43 +46,32 @@ static fr_t twiddle_of(const twiddles_t *twiddles, size_t node) {
     return twiddle;
 }
 
-/* A tile is some columns of one node, seen as 2^levels rows. */
+/* Each of a pass's nodes is 2^levels rows of 2^row_bits elements. */
 typedef struct {
     fr_t *vector;
-    bool splitting;
+    const twiddles_t *twiddles;
     size_t first_node;
-    uint32_t levels, row_bits, column_bits;
+    uint32_t row_bits;
+    tiles_t tiles; /* what they all have in common */
 } pass_t;
 
-static void run_level(const pass_t *pass, fr_t *tile, size_t node, uint32_t level) {
-    const twiddles_t *twiddles = pass->splitting ? &splitting_twiddles : &merging_twiddles;
-    const kernels_t *kernels = cpu_kernels();
-    size_t half = (size_t)1 << (pass->levels - 1 - level + pass->row_bits);
-    /* Whole rows lie end to end, and make one run. */
-    bool whole = pass->column_bits == pass->row_bits;
-    size_t run = whole ? half : (size_t)1 << pass->column_bits;
-    size_t stride = whole ? half : (size_t)1 << pass->row_bits;
-    fr_t first = twiddle_of(twiddles, node << level);
-    for (size_t k = 0; k < (size_t)1 << level; k++) {
-        fr_t twiddle = fr_mul(first, twiddles->small[k]);
-        fr_t *x = tile + 2 * half * k;
-        for (size_t at = 0; at < half; at += stride)
-            (pass->splitting ? kernels->split : kernels->merge)(x + at, x + at + half, &twiddle,
-                                                                run);
-    }
+static void run_tiles_of(const pass_t *pass, size_t node, size_t first_column, size_t count) {
+    tiles_t tiles = pass->tiles;
+    tiles.corner = pass->vector + (node << (tiles.levels + pass->row_bits)) + first_column;
+    tiles.count = count;
+    tiles.lowest_twiddle =
+        twiddle_of(pass->twiddles, (pass->first_node + node) << (tiles.levels - 1));
+    cpu_kernels()->run_tiles(&tiles);
 }
 
-static status_t run_tiles(void *context, size_t begin, size_t end) {
+/* A tile takes neighbouring columns of one node; in the lowest pass, neighbouring nodes. */
+static status_t run_range(void *context, size_t begin, size_t end) {
     const pass_t *pass = context;
-    uint32_t strip_bits = pass->row_bits - pass->column_bits;
-    for (size_t i = begin; i < end; i++) {
-        size_t node = i >> strip_bits;
-        size_t strip = i - (node << strip_bits);
-        fr_t *tile =
-            pass->vector + (node << (pass->levels + pass->row_bits)) + (strip << pass->column_bits);
-        for (uint32_t step = 0; step < pass->levels; step++)
-            run_level(pass, tile, pass->first_node + node,
-                      pass->splitting ? step : pass->levels - 1 - step);
+    size_t width = (size_t)1 << pass->row_bits;
+    for (size_t column = begin; column < end;) {
+        size_t columns = min_size(max_size(width, LANES), max_size(end - column, LANES));
+        run_tiles_of(pass, column / width, column % width, columns / LANES);
+        column += columns;
     }
     return STATUS_OK;
 }
@@ -92,20 +79,29 @@ static status_t run_tiles(void *context, size_t begin, size_t end) {
 status_t cpu_transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_twiddles);
-    pass_t pass = {.vector = cpu_address(vector),
-                   .splitting = transform == TRANSFORM_EVALUATE_ON_COSET};
-    size_t top_node = transform == TRANSFORM_INTERPOLATE ? 0 : 1;
-    uint32_t leaf_levels = (uint32_t)min_size(log_size, LEAF_LEVELS);
-    uint32_t passes = 1 + (uint32_t)divide_up(log_size - leaf_levels, UPPER_LEVELS);
+    bool splitting = transform == TRANSFORM_EVALUATE_ON_COSET;
+    const twiddles_t *twiddles = splitting ? &splitting_twiddles : &merging_twiddles;
+    /* A vector too short to fill a tile is one column, which every lane repeats. */
+    bool tiny = log_size < 2 * LANE_BITS;
+    uint32_t passes = tiny ? 1 : (uint32_t)max_size(divide_up(log_size, MAX_TILE_LEVELS), 2);
     for (uint32_t step = 0; step < passes; step++) {
-        uint32_t height = pass.splitting ? passes - 1 - step : step;
-        pass.row_bits = height ? leaf_levels + (height - 1) * UPPER_LEVELS : 0;
-        pass.levels =
-            height ? (uint32_t)min_size(UPPER_LEVELS, log_size - pass.row_bits) : leaf_levels;
-        pass.column_bits = height ? TILE_BITS - pass.levels : 0;
-        pass.first_node = top_node << (log_size - pass.row_bits - pass.levels);
-        size_t tiles = (size_t)1 << (log_size - pass.levels - pass.column_bits);
-        TRY(cpu_for(queue, tiles, TILES_PER_TASK, run_tiles, &pass));
+        uint32_t number = splitting ? step : passes - 1 - step;
+        uint32_t top = log_size * number / passes;
+        uint32_t levels = log_size * (number + 1) / passes - top;
+        uint32_t row_bits = log_size - top - levels;
+        size_t column_stride = row_bits ? 1 : (size_t)1 << levels;
+        pass_t pass = {.vector = cpu_address(vector),
+                       .twiddles = twiddles,
+                       .first_node = transform == TRANSFORM_INTERPOLATE ? 0 : (size_t)1 << top,
+                       .row_bits = row_bits,
+                       .tiles = {.row_stride = (size_t)1 << row_bits,
+                                 .column_stride = tiny ? 0 : column_stride,
+                                 .levels = levels,
+                                 .splitting = splitting,
+                                 .column_is_a_node = !tiny && row_bits == 0,
+                                 .small_twiddles = twiddles->small}};
+        TRY(cpu_for(queue, (size_t)1 << (log_size - levels), (size_t)1 << (TASK_BITS - levels),
+                    run_range, &pass));
     }
     return STATUS_OK;
 }
