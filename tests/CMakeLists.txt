@@ -26,3 +26,15 @@ foreach(layer base math r1cs gadgets backend groth16 filecoin engine rpc cli)
     set_tests_properties(${name} PROPERTIES LABELS "unit;${layer}")
   endforeach()
 endforeach()
+
+# Its vectors never cross a call, so their calling convention does not matter.
+target_compile_options(backend_ifma PRIVATE -Wno-psabi)
+
+# The tests above use the best instructions that the processor has. These force the others.
+foreach(instructions portable adx)
+  foreach(name backend_vectors backend_scalar_sums)
+    add_test(NAME ${name}_${instructions} COMMAND ${name})
+    set_tests_properties(${name}_${instructions} PROPERTIES LABELS "unit;backend"
+      ENVIRONMENT "CZK_CPU=${instructions};CZK_TEST_BACKENDS=cpu")
+  endforeach()
+endforeach()

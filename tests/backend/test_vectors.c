@@ -1,7 +1,9 @@
 /* transform, multiply and combine. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/parallel.h"
+#include "math/instructions.h"
 #include "support/guarded.h"
 
 static const char *const transform_names[] = {"interpolate", "evaluate on the coset",
@@ -222,8 +224,20 @@ static void combines_into_scalars(void **state) {
     }
 }
 
+/* Or the runs that CMakeLists.txt forces would repeat the default one. */
+static void uses_the_instructions_asked_for(void **state) {
+    (void)state;
+    const char *limit = getenv("CZK_CPU");
+    instructions_t expected = 0;
+    while (expected < instructions_available() &&
+           !(limit && strcmp(limit, instructions_name(expected)) == 0))
+        expected++;
+    assert_int_equal(instructions_in_use, expected);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        guarded_test(uses_the_instructions_asked_for),
         guarded_test(multiplies),
         guarded_test(combines_into_scalars),
         guarded_test(small_transforms_match_their_matrices),
