@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/options.h"
+#include "engine/engine.h"
 
 typedef struct {
     const char *name;
@@ -12,6 +13,7 @@ typedef struct {
 
 static int command_help(int argc, char **argv);
 static int command_version(int argc, char **argv);
+static int command_card(int argc, char **argv);
 
 static const command_t commands[] = {
     {"serve", command_serve, "Run the daemon that Curio calls"},
@@ -23,6 +25,7 @@ static const command_t commands[] = {
     {"witness", command_witness, "Check every row, and print a witness's fingerprint"},
     {"bench", command_bench, "Time the kernels"},
     {"help", command_help, "Show this list, or the help of one command"},
+    {CARD_COMMAND, command_card, NULL},
     {"--help", command_help, NULL},
     {"-h", command_help, NULL},
     {"--version", command_version, NULL},
@@ -61,6 +64,12 @@ static int command_version(int argc, char **argv) {
     (void)argv;
     printf("czk %s\n", CZK_VERSION);
     return exit_status_of(STATUS_OK);
+}
+
+static int command_card(int argc, char **argv) {
+    (void)argc;
+    (void)argv;
+    return exit_status_of(engine_serve_card());
 }
 
 static bool is_hidden_command(const char *word) {

@@ -140,6 +140,8 @@ static void write_memory(writer_t *writer, const engine_t *engine) {
            engine->budget.total);
     single(writer, "czk_memory_used_bytes", "gauge", "What keys, jobs and CPU provers hold of it.",
            engine_used_bytes(engine));
+    single(writer, "czk_host_available_bytes", "gauge", "What the host, or the cgroup, has left.",
+           engine->budget.available);
     single(writer, "czk_key_loads_total", "counter", "Keys opened.", engine->metrics.key_loads);
     single(writer, "czk_key_evictions_total", "counter", "Keys evicted.",
            engine->metrics.key_evictions);
