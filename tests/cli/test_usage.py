@@ -1,0 +1,85 @@
+"""Help, exit statuses, and what a mistyped command line is told."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from harness import CZK, REQUESTS
+from programs import DONE, FAILED, USAGE, czk, czk_error, run, shape_of
+
+COMMANDS = ["circuit", "witness", "gen", "setup", "prove", "verify", "serve"]
+
+
+def test_the_list_of_commands():
+    listed = re.findall(r"^  (\w+) ", czk("--help"), re.MULTILINE)
+    assert sorted(listed) == sorted([*COMMANDS, "help"])
+    assert czk_error(USAGE) == czk("help")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(command):
+    text = czk(command, "--help")
+    assert text.startswith(f"Usage: czk {command} ")
+    assert f"\nExample:\n  czk {command} " in text
+    assert max(map(len, text.splitlines())) <= 100
+    assert czk("help", command) == text
+
+
+@pytest.mark.parametrize("name", ["cuzk", "cuzk-daemon"])
+def test_under_cuzks_names_it_is_the_daemon(tmp_path, name):
+    (tmp_path / name).symlink_to(CZK)
+    assert run(tmp_path / name, ["--help"], DONE).stdout == czk("serve", "--help")
+    assert re.fullmatch(r"czk \d+\.\d+\.\d+\n", run(tmp_path / name, ["--version"], DONE).stdout)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("proof", 'unknown command "proof"'),
+        ("circuit", "circuit needs ID; see czk circuit --help"),
+        ("circuit porep-1g", "porep-1g"),
+        ("circuit porep-2k snap-2k", 'unexpected argument "snap-2k"'),
+        ("circuit porep-2k --fast", "unknown option --fast"),
+        ("gen seal 5", "seal"),
+        ("gen porep five", "REGISTERED_PROOF must be a whole number"),
+        ("gen porep 13", "ynthetic"),
+        ("gen porep 5 --seed -1", "--seed must be a whole number"),
+        ("gen porep 5 --seed 18446744073709551616", "--seed must be a whole number"),
+        ("gen porep 5 --sectors 2", "only for wpost"),
+        ("gen wpost 10 --sectors 0", "at least 1"),
+        ("setup wpost-2k", "needs --params DIR"),
+        ("setup wpost-2k --params", "--params needs DIR"),
+        ("setup wpost-2k --params ''", "--params needs DIR"),
+        ("setup wpost-2k --params keys --backend gpu", 'unknown backend "gpu"'),
+        ("prove request proof --blinding 1 2", "needs --dev-keys"),
+        ("prove request proof --blinding 1 --dev-keys", "--blinding needs R S"),
+        ("prove request proof --dev-keys=yes", "takes no value"),
+        ("prove request proof -a unix://absent.sock --backend cpu", "the daemon chooses"),
+        ("verify request", "verify needs REQUEST PROOF"),
+    ],
+)
+def test_wrong_usage_is_named_and_does_nothing(tmp_path, line, words):
+    assert words in czk_error(USAGE, *shlex.split(line), cwd=tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_partition_that_the_request_lacks():
+    error = czk_error(USAGE, "witness", REQUESTS / "wpost-2k.json", "--partition=1")
+    assert "no partition 1" in error
+
+
+def test_options_may_come_anywhere():
+    expected = czk("gen", "winning", 0, "--seed", 7)
+    assert czk("gen", "--seed=7", "--", "winning", 0) == expected
+    assert czk("gen", "winning", 0) != expected
+
+
+def test_a_result_is_a_line_of_json():
+    line = czk("circuit", "wpost-2k")
+    assert line == str(shape_of("wpost-2k")).replace("'", '"').replace(" ", "") + "\n"
+
+
+def test_a_result_that_cannot_be_written_is_a_failure():
+    with Path("/dev/full").open("w") as full:
+        assert "standard output" in czk_error(FAILED, "gen", "winning", 0, stdout=full)
