@@ -1,0 +1,64 @@
+"""Keys and requests for the benchmarks, made by the program under test."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness import CZK
+
+SIZES = ("2k", "8m", "512m", "32g", "64g")
+# The registered proof of each kind at 2 KiB. Larger sectors follow in the order of SIZES.
+FIRST_REGISTERED_PROOF = {"porep": 5, "snap": 0, "wpost": 10, "winning": 0}
+CIRCUITS = [f"{kind}-{size}" for kind in FIRST_REGISTERED_PROOF for size in SIZES]
+
+
+class Material:
+    def __init__(self, keys: Path, backend: str) -> None:
+        self.keys = keys
+        self.backend = backend
+        self.setup_seconds: dict[str, float] = {}
+        self._requests: dict[str, dict[str, Any]] = {}
+        keys.mkdir(parents=True, exist_ok=True)
+
+    def key(self, circuit: str) -> Path:
+        """The folder with that circuit's two files, which are made if they are missing."""
+        folder = self.keys / circuit
+        if not any(folder.glob("*.vk")):
+            start = time.monotonic()
+            command = ["setup", circuit, "--params", str(folder), "--backend", self.backend]
+            subprocess.run([CZK, *command], check=True, stdout=subprocess.DEVNULL)
+            self.setup_seconds[circuit] = round(time.monotonic() - start, 1)
+            print(f"setup {circuit}: {self.setup_seconds[circuit]} s", flush=True)
+        return folder
+
+    @contextmanager
+    def key_folder(self, circuits: Iterable[str]) -> Iterator[Path]:
+        """A folder with the keys of just these circuits."""
+        with tempfile.TemporaryDirectory(dir=self.keys) as together:
+            for circuit in circuits:
+                for file in self.key(circuit).iterdir():
+                    os.link(file, Path(together) / file.name)
+            yield Path(together)
+
+    def discard_key(self, circuit: str) -> None:
+        """Only a key that this run made."""
+        if circuit in self.setup_seconds:
+            shutil.rmtree(self.keys / circuit)
+
+    def request(self, circuit: str) -> dict[str, Any]:
+        """A full partition or sector, from `czk gen` with its default seed."""
+        if circuit not in self._requests:
+            kind, size = circuit.split("-")
+            registered = FIRST_REGISTERED_PROOF[kind] + SIZES.index(size)
+            printed = subprocess.check_output([CZK, "gen", kind, str(registered)])
+            self._requests[circuit] = json.loads(printed)
+        return self._requests[circuit]

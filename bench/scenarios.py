@@ -1,0 +1,129 @@
+"""What is measured. Each scenario has a daemon of its own, and one connection to it."""
+
+from __future__ import annotations
+
+import itertools
+import random
+import shutil
+import statistics
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from harness import Daemon
+from material import Material
+from measure import Job, mean_stages, peak_mib_beyond_keys, spread
+
+Result = dict[str, Any]
+
+WINNING_RUNS = 50
+QUEUED_SEALS = 10  # as many as Curio keeps pending
+BATCH_SIZE = 3
+
+
+@dataclass
+class Bench:
+    material: Material
+    runs: int
+    config: dict[str, Any]
+    proofs: Path
+    card: str = ""
+    packed: dict[str, bytes] = field(default_factory=dict)
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+
+    @contextmanager
+    def daemon(self, *circuits: str, batch_size: int = 1) -> Iterator[Daemon]:
+        requests = {circuit: self.material.request(circuit) for circuit in circuits}
+        config = self.config | {"scheduler.max_batch_size": batch_size}
+        with (
+            self.material.key_folder(circuits) as keys,
+            Daemon(keys, config, backend=self.material.backend) as daemon,
+        ):
+            for circuit, request in requests.items():
+                if circuit not in self.packed:
+                    self.packed[circuit] = daemon.client.pack("Prove", request)
+            yield daemon
+            self.card = daemon.client.call("GetStatus").gpus[0].name
+
+    def start(self, daemon: Daemon, circuit: str) -> Job:
+        return Job(daemon, self.packed[circuit], f"{circuit}.{next(self.numbers)}")
+
+    def prove(self, daemon: Daemon, circuit: str) -> Job:
+        job = self.start(daemon, circuit)
+        job.proof()
+        return job
+
+    def keep(self, circuit: str, proof: bytes) -> None:
+        """With the .vk beside it, so that the reference can verify it."""
+        self.proofs.mkdir(parents=True, exist_ok=True)
+        (self.proofs / f"{circuit}.proof").write_bytes(proof)
+        for file in self.material.key(circuit).glob("*.vk"):
+            shutil.copy(file, self.proofs)
+
+
+def preload(daemon: Daemon, circuit: str) -> None:
+    daemon.client.call("PreloadSRS", {"circuitId": circuit}, timeout=3600)
+
+
+def alone(bench: Bench, circuit: str) -> Result:
+    """One job at a time. The first loads the key, and is reported apart."""
+    with bench.daemon(circuit) as daemon:
+        first = bench.prove(daemon, circuit)
+        bench.keep(circuit, first.proof())
+        runs = WINNING_RUNS if bench.runs and circuit.startswith("winning") else bench.runs
+        jobs = [bench.prove(daemon, circuit) for _ in range(runs)]
+        result: Result = {"first_ms": round(first.milliseconds()), "first": mean_stages([first])}
+        if jobs:
+            result |= spread(job.milliseconds() for job in jobs) | {"stages": mean_stages(jobs)}
+        return result | {"host_mib_beyond_key": peak_mib_beyond_keys(daemon)}
+
+
+def queued(bench: Bench, circuit: str) -> Result:
+    """What each job adds to a queue's time, against the card's own time for it."""
+    with bench.daemon(circuit) as daemon:
+        preload(daemon, circuit)
+        jobs = [bench.start(daemon, circuit) for _ in range(max(bench.runs, 1) + 1)]
+        jobs.sort(key=lambda job: job.milliseconds() + job.started * 1e3)
+        each = (jobs[-1].ended - jobs[0].ended) * 1e3 / (len(jobs) - 1)
+        device = statistics.mean(job.stages()["device_ms"] for job in jobs[1:])
+        return {"each_ms": round(each), "device_ms": round(device), "ratio": round(each / device, 3)}
+
+
+def batched(bench: Bench, circuit: str) -> Result:
+    """The same for jobs that gather behind the first, and are proved together."""
+    with bench.daemon(circuit, batch_size=BATCH_SIZE) as daemon:
+        preload(daemon, circuit)
+        first = bench.start(daemon, circuit)
+        daemon.wait_for_jobs(1)
+        while not (first.ended or daemon.status()["gpu_workers"][0]["state"] != "idle"):
+            time.sleep(0.01)
+        jobs = [bench.start(daemon, circuit) for _ in range(BATCH_SIZE)]
+        sizes = [job.stages()["batch"] for job in jobs]
+        each = (max(job.ended for job in jobs) - first.ended) * 1e3 / len(jobs)
+        return {"each_ms": round(each), "batch_sizes": sizes, "stages": mean_stages(jobs)}
+
+
+def under_seals(bench: Bench, circuit: str, seal: str) -> Result:
+    """PoSt on the connection that carries a queue of seals, from the moment that they are sent."""
+    winning = circuit.startswith("winning")
+    pauses = random.Random(0)
+    with bench.daemon(circuit, seal) as daemon:
+        preload(daemon, circuit)
+        preload(daemon, seal)
+        seals = [bench.start(daemon, seal) for _ in range(QUEUED_SEALS)]
+        jobs = []
+        for _ in range(WINNING_RUNS if winning else max(bench.runs, 1)):
+            # Uneven pauses meet the seals in every stage.
+            time.sleep(pauses.uniform(0, 0.4) if winning else pauses.uniform(1.5, 2.5))
+            jobs.append(bench.prove(daemon, circuit))
+            seals += [bench.start(daemon, seal) for each in seals if each.ended]
+            for each in [each for each in seals if each.ended]:
+                each.proof()
+                seals.remove(each)
+        for each in seals:
+            each.call.cancel()
+        slowest = max(jobs, key=Job.milliseconds)
+        return spread(job.milliseconds() for job in jobs) | {"slowest": mean_stages([slowest])}
