@@ -56,6 +56,8 @@ void calls_take_reply(card_t *card, const reply_t *reply) {
 void calls_end_all(card_t *card) {
     reply_t lost = {0};
     reply_set_status(&lost, failure(STATUS_BAD_DEVICE, "%s", card->trouble));
+    for (call_t *call = card->calls; call; call = call->next)
+        call->bystander = call->priority < card->calls->priority;
     while (card->calls)
         end_call(&card->calls, &lost);
 }

@@ -18,6 +18,7 @@ struct call {
     order_kind_t kind;
     priority_t priority;
     bool resident, cancelled;
+    bool bystander;  /* its process was lost while a more urgent call had the card */
     double began_at; /* when it was sent, or when the call ahead of it ended */
     uint32_t partitions_done;
     /* Runs once, with the lock, and may free the call. If the process is lost first, the reply's

@@ -20,10 +20,11 @@ static void take_failure(job_t *job, const dispatch_t *dispatch, const reply_t *
     status_t status = reply->status;
     stopwatch_lap(&job->watch, SPENT_LOST);
     job->state = JOB_READY;
-    if (status == STATUS_CANCELLED || status == STATUS_DISPLACED)
+    if (status == STATUS_CANCELLED || status == STATUS_DISPLACED || dispatch->call.bystander)
         return;
     if (status == STATUS_BAD_DEVICE) {
         job->avoid = job->card;
+        job->alone = true;
         job->crashes++;
         if (job->crashes < MAX_CRASHES)
             return;
@@ -68,6 +69,7 @@ void dispatch_send(card_t *card, job_t *const *jobs, size_t count) {
         return; /* the jobs stay ready, for the next update */
     dispatch->call.on_end = end_dispatch;
     dispatch->count = count;
+    dispatch->on_trial = jobs[0]->crashes > 0;
     int advice[MAX_PARTITIONS];
     for (size_t i = 0; i < count; i++) {
         job_t *job = dispatch->jobs[i] = jobs[i];

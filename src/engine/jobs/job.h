@@ -36,7 +36,7 @@ typedef struct job {
     card_t *card;              /* that had it last */
     card_t *avoid;             /* that failed it */
     uint32_t batch_size, crashes;
-    bool alone;    /* its batch failed, so it joins no other */
+    bool alone;    /* it has failed before, so it joins no batch */
     bool answered; /* by a card, with `answer`; a failure's text is in `message` */
     status_t answer;
 

@@ -61,7 +61,9 @@ static offer_t offer_of(card_t *card, const job_t *job) {
             continue;
         if (offer.ahead + offer.behind == 0)
             offer.began_at = call->began_at;
-        if (call->priority >= job->work.priority)
+        if (call->priority == job->work.priority && ((const dispatch_t *)call)->on_trial)
+            offer.ahead += CALLS_PER_CARD;
+        else if (call->priority >= job->work.priority)
             offer.ahead++;
         else
             offer.behind++;

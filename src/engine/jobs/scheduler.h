@@ -7,6 +7,7 @@
 typedef struct dispatch {
     call_t call;
     bool suspended; /* cancelled only to free its key's memory */
+    bool on_trial;  /* its job may be what kills processes, so no other waits behind it */
     size_t count;
     job_t *jobs[MAX_PARTITIONS]; /* NULL where one has been cancelled */
 } dispatch_t;

@@ -19,7 +19,13 @@ size_t keys_held(const engine_t *engine) {
 static bool claims_before(const cached_key_t *a, const cached_key_t *b) {
     if (a->rank != b->rank)
         return a->rank < b->rank;
-    return a->users ? a->number < b->number : a->used_at > b->used_at;
+    return a->rank == SIZE_MAX ? a->used_at > b->used_at : a->number < b->number;
+}
+
+/* A job that is still being decoded will most likely want the key of its kind that is loaded, so
+ * that key is not evicted between the partitions of a deadline. */
+static bool is_claimed_by(const cached_key_t *key, const job_t *job) {
+    return job->key ? job->key == key : key->ready && key->circuit.kind == job_kind(job);
 }
 
 /* Resident keys; then those of jobs, in the order of the queue; then those being preloaded; then
@@ -28,9 +34,12 @@ static void sort_by_claim(engine_t *engine) {
     for (cached_key_t *key = engine->keys; key; key = key->next)
         key->rank = key->resident ? 0 : key->users ? SIZE_MAX - 1 : SIZE_MAX;
     size_t position = 0;
-    for (const job_t *job = engine->jobs; job; job = job->next)
-        if (job->key)
-            job->key->rank = min_size(job->key->rank, ++position);
+    for (const job_t *job = engine->jobs; job; job = job->next) {
+        position++;
+        for (cached_key_t *key = engine->keys; key && job->started; key = key->next)
+            if (is_claimed_by(key, job))
+                key->rank = min_size(key->rank, position);
+    }
 
     cached_key_t *unsorted = engine->keys;
     engine->keys = NULL;
