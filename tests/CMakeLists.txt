@@ -4,7 +4,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC REFERENCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/reference")
-target_link_libraries(test_support PUBLIC czk_math PkgConfig::CMOCKA)
+target_link_libraries(test_support PUBLIC czk_gadgets PkgConfig::CMOCKA)
 
 add_custom_target(unit_tests)
 foreach(layer base math r1cs gadgets backend groth16 filecoin engine rpc cli)
