@@ -61,8 +61,8 @@ SHARED uint32_t reverse_bits(uint32_t value, uint32_t width) {
 }
 
 /* For words that several threads fill at once. The linter cannot see the builtin's write. */
-SHARED void atomic_set_bits(uint32_t *word,
-                            uint32_t bits) { // NOLINT(readability-non-const-parameter)
+// NOLINTNEXTLINE(readability-non-const-parameter)
+SHARED void atomic_set_bits(uint32_t *word, uint32_t bits) {
 #ifdef __CUDA_ARCH__
     atomicOr(word, bits);
 #else

@@ -77,11 +77,11 @@ static status_t check_destination(const wanted_t *wanted) {
 }
 
 static status_t prove(proving_t *proving, const wanted_t *wanted) {
-    stopwatch_start(&proving->stopwatch);
+    laps_start(&proving->laps);
     TRY(statement_read(&proving->statement, wanted->request_path));
-    stopwatch_stage(&proving->stopwatch, "decode");
+    laps_close(&proving->laps, "decode");
     TRY(statement_read_key(&proving->statement, &wanted->keys));
-    stopwatch_stage(&proving->stopwatch, "key_open");
+    laps_close(&proving->laps, "key_open");
     if (wanted->address)
         TRY(prove_by_daemon(proving, wanted->address));
     else
@@ -93,14 +93,14 @@ static status_t prove(proving_t *proving, const wanted_t *wanted) {
                        wanted->address ? "the daemon may have another key"
                                        : "the .params file or the device is at fault");
     TRY(status);
-    stopwatch_stage(&proving->stopwatch, "verify");
+    laps_close(&proving->laps, "verify");
     TRY(file_write(wanted->proof_path, proving->proof, proving->proof_bytes));
 
     const task_t *task = proving->statement.task;
     printf("{\"circuit\":\"%s\",\"partitions\":%u,\"prover\":\"%s\",\"prove_seconds\":%.3f,",
            circuit_id_name(task->circuit), task->partitions, proving->prover,
            proving->prove_seconds);
-    stopwatch_print(&proving->stopwatch);
+    laps_print(&proving->laps);
     printf("}\n");
     return STATUS_OK;
 }

@@ -10,10 +10,10 @@ static status_t take_result(proving_t *proving, const Cuzk__V1__AwaitProofRespon
         return failure(STATUS_INVALID_PROOF, "the daemon's proof has %zu bytes", result->proof.len);
     memcpy(proving->proof, result->proof.data, result->proof.len);
     proving->proof_bytes = result->proof.len;
-    stopwatch_add(&proving->stopwatch, "queue_wait", 1e-3 * (double)result->queue_wait_ms);
-    stopwatch_add(&proving->stopwatch, "srs_load", 1e-3 * (double)result->srs_load_ms);
-    stopwatch_add(&proving->stopwatch, "synthesis", 1e-3 * (double)result->synthesis_ms);
-    stopwatch_add(&proving->stopwatch, "gpu_compute", 1e-3 * (double)result->gpu_compute_ms);
+    laps_add(&proving->laps, "queue_wait", 1e-3 * (double)result->queue_wait_ms);
+    laps_add(&proving->laps, "srs_load", 1e-3 * (double)result->srs_load_ms);
+    laps_add(&proving->laps, "synthesis", 1e-3 * (double)result->synthesis_ms);
+    laps_add(&proving->laps, "gpu_compute", 1e-3 * (double)result->gpu_compute_ms);
     return STATUS_OK;
 }
 
@@ -25,7 +25,7 @@ status_t prove_by_daemon(proving_t *proving, const char *address) {
     TRY(client_open(&client, address));
     status_t status = client_prove(client, &reply, &file->request, id, file->priority);
     proving->prover = "daemon";
-    proving->prove_seconds = stopwatch_lap(&proving->stopwatch);
+    proving->prove_seconds = laps_next(&proving->laps);
     if (status == STATUS_OK)
         status = take_result(proving, reply->result);
     client_free_reply(reply);

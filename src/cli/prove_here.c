@@ -12,16 +12,16 @@ static status_t equip(equipment_t *equipment, proving_t *proving, const key_sour
                       backend_choice_t choice) {
     circuit_id_t id = proving->statement.task->circuit;
     TRY(key_open_params(&equipment->params, keys, id, &proving->statement.key));
-    stopwatch_stage(&proving->stopwatch, "key_open");
+    laps_close(&proving->laps, "key_open");
     TRY(circuit_build(&equipment->circuit, id));
-    stopwatch_stage(&proving->stopwatch, "circuit");
+    laps_close(&proving->laps, "circuit");
     prover_options_t options = {0};
     TRY(backend_choose(&options.backend, choice));
     proving->prover = options.backend->name;
     TRY(prover_open(&equipment->prover, &options));
     TRY(prover_add_key(equipment->prover, &equipment->key, equipment->circuit, equipment->params,
                        false));
-    stopwatch_stage(&proving->stopwatch, "device_open");
+    laps_close(&proving->laps, "device_open");
     return STATUS_OK;
 }
 
@@ -57,9 +57,9 @@ static status_t prove(proving_t *proving, const equipment_t *equipment,
         prover_prove(equipment->prover, equipment->key, proving->proof, &timings, &batch);
     progress_end(&progress);
     proving->proof_bytes = (size_t)task->partitions * PROOF_BYTES;
-    proving->prove_seconds = stopwatch_lap(&proving->stopwatch);
+    proving->prove_seconds = laps_next(&proving->laps);
     for (phase_t phase = 0; phase < PHASE_COUNT; phase++)
-        stopwatch_add(&proving->stopwatch, phase_name(phase), timings.seconds[phase]);
+        laps_add(&proving->laps, phase_name(phase), timings.seconds[phase]);
     if (status != STATUS_UNSATISFIED)
         return status;
     TRY(task_check(task));
@@ -71,12 +71,12 @@ status_t prove_here(proving_t *proving, const key_source_t *keys, backend_choice
                     const blinding_t *blinding) {
     if (!task_defers_check(proving->statement.task))
         TRY(task_check(proving->statement.task));
-    stopwatch_stage(&proving->stopwatch, "check");
+    laps_close(&proving->laps, "check");
     equipment_t equipment = {0};
     status_t status = equip(&equipment, proving, keys, choice);
     if (status == STATUS_OK)
         status = prove(proving, &equipment, blinding);
     put_away(&equipment);
-    stopwatch_stage(&proving->stopwatch, "release");
+    laps_close(&proving->laps, "release");
     return status;
 }

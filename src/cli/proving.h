@@ -1,13 +1,13 @@
 /* The two ways in which `czk prove` gets a proof. */
 #pragma once
 
+#include "cli/laps.h"
 #include "cli/statement.h"
-#include "cli/stopwatch.h"
 #include "groth16/prover.h"
 
 typedef struct {
     statement_t statement;
-    stopwatch_t stopwatch;
+    laps_t laps;
     uint8_t proof[MAX_PARTITIONS * PROOF_BYTES]; /* not yet verified */
     size_t proof_bytes;
     const char *prover;   /* the backend's name, or "daemon" */

@@ -12,14 +12,14 @@ typedef struct {
         const char *name;
         double seconds;
     } stages[MAX_STAGES];
-} stopwatch_t;
+} laps_t;
 
-void stopwatch_start(stopwatch_t *stopwatch);
+void laps_start(laps_t *laps);
 /* Ends a lap, and gives its seconds. */
-double stopwatch_lap(stopwatch_t *stopwatch);
-/* Adds to the stage of that name, which must outlive the stopwatch. */
-void stopwatch_add(stopwatch_t *stopwatch, const char *name, double seconds);
+double laps_next(laps_t *laps);
+/* Adds to the stage of that name, which must outlive the laps. */
+void laps_add(laps_t *laps, const char *name, double seconds);
 /* Ends a lap, and adds it to that stage. */
-void stopwatch_stage(stopwatch_t *stopwatch, const char *name);
+void laps_close(laps_t *laps, const char *name);
 /* Prints JSON members: NAME_ms for each stage, other_ms for the rest, and total_ms. */
-void stopwatch_print(const stopwatch_t *stopwatch);
+void laps_print(const laps_t *laps);
