@@ -78,13 +78,16 @@ class Client:
         service, _, name = method.rpartition("/")
         return self.pool.FindServiceByName(service or ENGINE).methods_by_name[name]
 
+    def message(self, method: str, fields: dict[str, Any] | None) -> Any:
+        """A request of that method, as a message."""
+        return json_format.ParseDict(fields or {}, message_class(self._method(method).input_type)())
+
     def pack(self, method: str, request: Request) -> bytes:
         """The bytes of a request. Pack a large one ahead, to keep that out of a measurement."""
         if isinstance(request, bytes):
             return request
         if not isinstance(request, Message):
-            empty = message_class(self._method(method).input_type)()
-            request = json_format.ParseDict(request or {}, empty)
+            request = self.message(method, request)
         return request.SerializeToString()
 
     def unpack(self, method: str, reply: bytes) -> Any:
@@ -129,3 +132,8 @@ def status_name(message: Any) -> str:
     """The name of a message's `status`, such as "COMPLETED"."""
     values = message.DESCRIPTOR.fields_by_name["status"].enum_type.values_by_number
     return str(values[message.status].name)
+
+
+def failure_of(call: Any) -> tuple[str, str]:
+    """Waits for a started call, and gives the name of its gRPC code, and its message."""
+    return call.code().name, call.details()

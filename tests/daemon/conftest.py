@@ -1,4 +1,6 @@
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from harness import BACKENDS, Daemon, dev_keys
@@ -7,6 +9,20 @@ from harness import BACKENDS, Daemon, dev_keys
 @pytest.fixture(params=BACKENDS, scope="session")
 def backend(request):
     return request.param
+
+
+@pytest.fixture(scope="module")
+def daemon(backend):
+    """One daemon with the wpost-2k key, for the tests of a file that leave no job behind."""
+    with Daemon(dev_keys("wpost-2k"), backend=backend) as shared:
+        yield shared
+
+
+@pytest.fixture
+def socket_folder():
+    """Unlike tmp_path, short enough for the path of a socket."""
+    with tempfile.TemporaryDirectory(prefix="czk-") as folder:
+        yield Path(folder)
 
 
 @pytest.fixture

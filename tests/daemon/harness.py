@@ -47,6 +47,11 @@ def wait_until(condition: Callable[[], T | None], what: str = "a condition") -> 
     return value
 
 
+def clean_environment() -> dict[str, str]:
+    """This process's variables, less those that configure a daemon."""
+    return {k: v for k, v in os.environ.items() if not re.match("RUST_LOG|CUZK_|FIL_", k)}
+
+
 def load_request(name: str, **fields: Any) -> dict[str, Any]:
     """A ProveRequest of tests/reference/requests, with some fields of `submit` replaced."""
     return {"submit": json.loads((REQUESTS / f"{name}.json").read_text())["submit"] | fields}
@@ -124,28 +129,27 @@ class Daemon:
         environment: dict[str, str] | None = None,
         program: Sequence[str | Path] = (CZK, "serve"),
         pass_fds: Sequence[int] = (),
+        address: str | None = None,  # for `client`; by default the first of daemon.listen
     ) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="czk-")
         self.folder = Path(self._scratch.name)
         self.params = params
-        self.address = f"unix://{self.folder}/rpc.sock"
         self.status_address = f"unix://{self.folder}/status.sock"
-        settings = {
-            "daemon.listen": self.address,
+        settings: dict[str, Any] = {
+            "daemon.listen": f"unix://{self.folder}/rpc.sock",
             "daemon.status_listen": self.status_address,
             "srs.param_cache": str(params),
             "memory.safety_margin": "256MiB",  # the default is most of a small machine
             **(config or {}),
         }
-        if isinstance(settings["daemon.listen"], str):
-            self.address = settings["daemon.listen"]
+        listen = settings["daemon.listen"]
+        self.address: str = address or (listen if isinstance(listen, str) else listen[0])
         file = self.folder / "czk.toml"
         file.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))
-        inherited = {k: v for k, v in os.environ.items() if not re.match("RUST_LOG|CUZK_|FIL_", k)}
         with (self.folder / "log").open("wb") as log:
             self.process = subprocess.Popen(
                 [*program, "--config", file, "--backend", backend, *flags],
-                env=inherited | (environment or {}),
+                env=clean_environment() | (environment or {}),
                 stdin=subprocess.DEVNULL,
                 stderr=log,
                 pass_fds=pass_fds,
@@ -223,25 +227,33 @@ class Daemon:
         """Waits until exactly that many jobs are unfinished."""
         self._while_alive(lambda: len(self.unfinished_jobs()) == count, f"it had {count} jobs")
 
+    def wait_for_cards(self) -> None:
+        self._while_alive(
+            lambda: all(card["usable"] for card in self.status()["gpu_workers"]), "its cards worked"
+        )
+
     # ---- Steering it ----
 
     @contextmanager
     def cards_paused(self) -> Iterator[None]:
         """Stops the cards' processes meanwhile, so that no good job can finish."""
-        wait_until(lambda: all(card["usable"] for card in self.status()["gpu_workers"]), "cards")
-        processes = [card["pid"] for card in self.status()["gpu_workers"]]
-        for process in processes:
-            os.kill(process, signal.SIGSTOP)
+        self.wait_for_cards()
+        for card in self.status()["gpu_workers"]:
+            os.kill(card["pid"], signal.SIGSTOP)
         try:
             yield
         finally:
-            self._signal_group(signal.SIGCONT)
+            self.resume_cards()
+
+    def resume_cards(self) -> None:
+        self._signal_group(signal.SIGCONT)
 
     def _signal_group(self, number: int) -> None:
         if self.process.poll() is None:
             os.killpg(self.process.pid, number)
 
-    def _disconnect(self) -> None:
+    def disconnect(self) -> None:
+        """Closes `client`; the next use makes a new one."""
         if self._client is not None:
             self._client.close()
             self._client = None
@@ -252,13 +264,13 @@ class Daemon:
 
     def stop(self) -> int:
         """Closes `client`, sends SIGTERM, and gives the exit status."""
-        self._disconnect()
+        self.disconnect()
         self.process.terminate()
         return self.wait()
 
     def discard(self) -> None:
         """Kills whatever is left of it, and removes its folder."""
-        self._disconnect()
+        self.disconnect()
         self._signal_group(signal.SIGKILL)
         self.process.wait()
         self._scratch.cleanup()

@@ -1,0 +1,100 @@
+"""Draining on a signal, and restarting under socket activation."""
+
+import os
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import pytest
+from client import HEALTH, Client, failure_of, status_name
+from frames import POREP, Connection, bulky_request, framed
+from harness import CZK, http_get, load_request, wait_until
+
+POST = load_request("wpost-2k")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_drain_refuses_seal_work_and_serves_post(start, number):
+    daemon = start(["wpost-2k"])
+    watch = daemon.client.stream(f"{HEALTH}/Watch", {})
+    assert status_name(next(watch)) == "SERVING"
+    with Client(daemon.address) as early, daemon.cards_paused():
+        calls = [early.start("Prove", POST)]
+        daemon.wait_for_jobs(1)
+        os.killpg(daemon.process.pid, number)  # as a terminal or systemd would
+        assert status_name(next(watch)) == "NOT_SERVING"
+        assert daemon.client.call("GetStatus").draining
+
+        with Connection(daemon.address) as late:
+            seal = late.open("Prove", framed(bulky_request(POREP, 1 << 20)))
+            late.send(seal, most=100)
+            late.run_until(lambda: seal.ended)
+            assert seal.code == "UNAVAILABLE"
+        calls.append(daemon.client.start("Prove", POST))
+        daemon.wait_for_jobs(2)
+        daemon.resume_cards()
+        assert [status_name(call.result().result) for call in calls] == ["COMPLETED"] * 2
+    with pytest.raises(grpc.RpcError, match="stopping"):
+        next(watch)
+    daemon.disconnect()
+    assert daemon.wait() == 0
+
+
+@pytest.mark.parametrize(("timeout", "signals"), [("100ms", 1), ("1h", 2)])
+def test_drain_ends_at_its_timeout_or_a_second_signal(start, timeout, signals):
+    daemon = start(["wpost-2k"], {"daemon.drain_timeout": timeout})
+    with daemon.cards_paused(), Connection(daemon.address) as silent:
+        waiting = daemon.client.start("AwaitProof", {"jobId": daemon.client.submit(POST)})
+        proving = daemon.client.start("Prove", POST)
+        daemon.wait_for_jobs(2)
+        for _ in range(signals):
+            daemon.process.terminate()
+            daemon.wait_for_log("draining")
+        assert failure_of(waiting) == ("UNAVAILABLE", "the daemon is stopping")
+        silent.run_until(lambda: silent.told_to_go)
+        daemon.resume_cards()
+        assert status_name(proving.result().result) == "COMPLETED"
+        assert daemon.wait() == 0
+
+
+@pytest.fixture
+def activate(start, socket_folder):
+    """Starts daemons as systemd does, all on one pair of sockets."""
+    with socket.socket(socket.AF_UNIX) as status, socket.socket(socket.AF_UNIX) as rpc:
+        for name, listening in (("status", status), ("rpc", rpc)):
+            listening.bind(str(socket_folder / name))
+            listening.listen()
+        script = f'LISTEN_PID=$$ exec "$@" 20<&{status.fileno()} 4<&{rpc.fileno()} 3<&20 20<&-'
+        yield lambda: start(
+            ["winning-2k"],
+            program=["bash", "-c", script, "systemd", CZK, "serve"],
+            environment={"LISTEN_FDS": "2", "LISTEN_FDNAMES": "status:czk.socket"},
+            pass_fds=[status.fileno(), rpc.fileno()],
+            address=f"unix://{socket_folder}/rpc",
+        )
+
+
+def test_no_winning_post_fails_across_a_restart(activate, socket_folder):
+    first = activate()
+    assert http_get(f"unix://{socket_folder}/status", "/status")[0].status == 200
+    assert not (first.folder / "rpc.sock").exists()
+    outcomes = []
+    enough = threading.Event()
+
+    def keep_asking(client):
+        while not enough.is_set():
+            outcomes.append(status_name(client.prove(load_request("winning-2k"))))
+
+    with Client(first.address) as client, ThreadPoolExecutor() as pool:
+        asking = pool.submit(keep_asking, client)
+        try:
+            wait_until(lambda: outcomes or asking.done())
+            assert first.stop() == 0
+            second = activate()
+            wait_until(lambda: second.client.call("GetStatus").total_proofs_completed or asking.done())
+        finally:
+            enough.set()
+        asking.result()
+    assert set(outcomes) == {"COMPLETED"}
