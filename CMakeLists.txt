@@ -16,6 +16,9 @@ include(cmake/layers.cmake)
 # A layer links only the layers before it, and tests/layers checks its includes likewise.
 czk_layer(base USES Threads::Threads PkgConfig::CRYPTO m)
 czk_layer(math USES czk_base)
+# Sanitizers would keep these few limbs in memory, and make every test several times slower.
+set_source_files_properties(src/math/products.c src/math/modular_inverse.c PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=all)
 czk_layer(r1cs USES czk_math)
 czk_layer(gadgets USES czk_r1cs)
 czk_layer(backend USES czk_gadgets)

@@ -32,8 +32,5 @@
 #endif
 
 #define ALIGNED(bytes) __attribute__((aligned(bytes)))
-/* For leaf arithmetic on a few limbs, which sanitizers would keep in memory at several times the
- * cost. */
-#define UNSANITIZED __attribute__((no_sanitize("address", "thread", "undefined")))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -37,19 +37,18 @@ SHARED void dispatch(limb_t *out, const limb_t *const *a, const limb_t *const *b
         sum_products(false, out, a, b, count, p, negated_inverse, n);
 }
 
-UNSANITIZED void montgomery_mul_4(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
-                                  limb_t negated_inverse) {
+void montgomery_mul_4(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
+                      limb_t negated_inverse) {
     dispatch(out, &a, &b, 1, p, negated_inverse, 4);
 }
 
-UNSANITIZED void montgomery_mul_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
-                                  limb_t negated_inverse) {
+void montgomery_mul_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p,
+                      limb_t negated_inverse) {
     dispatch(out, &a, &b, 1, p, negated_inverse, 6);
 }
 
-UNSANITIZED void montgomery_mul_add_6(limb_t *out, const limb_t *a, const limb_t *b,
-                                      const limb_t *c, const limb_t *d, const limb_t *p,
-                                      limb_t negated_inverse) {
+void montgomery_mul_add_6(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *c,
+                          const limb_t *d, const limb_t *p, limb_t negated_inverse) {
     const limb_t *left[] = {a, c};
     const limb_t *right[] = {b, d};
     dispatch(out, left, right, 2, p, negated_inverse, 6);

@@ -19,11 +19,11 @@ static const limb_t fr_prime[] = {FR_MODULUS};
 #define fp_pack_one(out) (*(out) = fp_one())
 #define fp_pack_invert(a) (*(a) = fp_inverse(*(a)))
 
-UNSANITIZED static void fp_pack_add(fp_t *out, const fp_t *a, const fp_t *b) {
+static void fp_pack_add(fp_t *out, const fp_t *a, const fp_t *b) {
     *out = fp_add(*a, *b);
 }
 
-UNSANITIZED static void fp_pack_sub(fp_t *out, const fp_t *a, const fp_t *b) {
+static void fp_pack_sub(fp_t *out, const fp_t *a, const fp_t *b) {
     *out = fp_sub(*a, *b);
 }
 
@@ -51,12 +51,12 @@ SHARED void fr_pack_store(fr_t *first, const fr_pack_t *pack, size_t stride) {
         first[i * stride / sizeof *first] = pack->lane[i];
 }
 
-UNSANITIZED static void fr_pack_add(fr_pack_t *out, const fr_pack_t *a, const fr_pack_t *b) {
+static void fr_pack_add(fr_pack_t *out, const fr_pack_t *a, const fr_pack_t *b) {
     for (size_t i = 0; i < LANES; i++)
         out->lane[i] = fr_add(a->lane[i], b->lane[i]);
 }
 
-UNSANITIZED static void fr_pack_sub(fr_pack_t *out, const fr_pack_t *a, const fr_pack_t *b) {
+static void fr_pack_sub(fr_pack_t *out, const fr_pack_t *a, const fr_pack_t *b) {
     for (size_t i = 0; i < LANES; i++)
         out->lane[i] = fr_sub(a->lane[i], b->lane[i]);
 }
