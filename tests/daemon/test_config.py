@@ -1,9 +1,9 @@
 """The config file, flags and environment, seen through `czk serve --print-config`."""
 
 import subprocess
+import tomllib
 
 import pytest
-import tomllib
 from harness import CZK, ROOT, Daemon, clean_environment, dev_keys
 
 CUZK_FILE = """\
@@ -41,12 +41,22 @@ max_gpu_queue_depth = 0
 level = "info"
 format = "text"
 """
-WITHOUT_EFFECT = """
-memory.pinned_budget memory.working_memory_budget gpus.gpu_workers_per_device
-scheduler.max_batch_wait_ms scheduler.sort_by_type synthesis.partition_workers pipeline.enabled
-pipeline.synthesis_concurrency pipeline.max_parallel_synthesis pipeline.slot_size
-pipeline.max_gpu_queue_depth CUZK_DISABLE_PCE CUZK_DISABLE_SPLIT_PROVE CUZK_VALIDATE_PARTITIONS
-""".split()
+WITHOUT_EFFECT = [
+    "memory.pinned_budget",
+    "memory.working_memory_budget",
+    "gpus.gpu_workers_per_device",
+    "scheduler.max_batch_wait_ms",
+    "scheduler.sort_by_type",
+    "synthesis.partition_workers",
+    "pipeline.enabled",
+    "pipeline.synthesis_concurrency",
+    "pipeline.max_parallel_synthesis",
+    "pipeline.slot_size",
+    "pipeline.max_gpu_queue_depth",
+    "CUZK_DISABLE_PCE",
+    "CUZK_DISABLE_SPLIT_PROVE",
+    "CUZK_VALIDATE_PARTITIONS",
+]
 
 
 @pytest.fixture
@@ -58,7 +68,9 @@ def load(tmp_path):
         file.write_bytes(text if isinstance(text, bytes) else text.encode())
         command = [CZK, "serve", "--print-config", "-c", file, *flags]
         environment = clean_environment() | environment
-        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        result = subprocess.run(
+            command, env=environment, capture_output=True, text=True, check=False
+        )
         tables = tomllib.loads(result.stdout).items()
         result.settings = {f"{t}.{k}": value for t, table in tables for k, value in table.items()}
         return result
@@ -68,20 +80,23 @@ def load(tmp_path):
 
 def test_every_key_and_variable_of_cuzk_is_accepted(load):
     result = load(CUZK_FILE, **{name: "1" for name in WITHOUT_EFFECT if name.isupper()})
-    assert result.settings.items() >= {
-        "daemon.listen": ["0.0.0.0:9820"],
-        "daemon.status_listen": ["127.0.0.1:9821"],
-        "srs.param_cache": "/srv/params",
-        "srs.preload": ["porep-32g", "winning-32g"],
-        "memory.total_budget": "1TiB",
-        "memory.safety_margin": "1536MiB",
-        "memory.eviction_min_idle": "3600s",
-        "gpus.devices": [1, 0],
-        "gpus.gpu_threads": 32,
-        "scheduler.max_batch_size": 3,
-        "synthesis.threads": 7,
-        "pipeline.synthesis_lookahead": 2,
-    }.items()
+    assert (
+        result.settings.items()
+        >= {
+            "daemon.listen": ["0.0.0.0:9820"],
+            "daemon.status_listen": ["127.0.0.1:9821"],
+            "srs.param_cache": "/srv/params",
+            "srs.preload": ["porep-32g", "winning-32g"],
+            "memory.total_budget": "1TiB",
+            "memory.safety_margin": "1536MiB",
+            "memory.eviction_min_idle": "3600s",
+            "gpus.devices": [1, 0],
+            "gpus.gpu_threads": 32,
+            "scheduler.max_batch_size": 3,
+            "synthesis.threads": 7,
+            "pipeline.synthesis_lookahead": 2,
+        }.items()
+    )
     notices = result.stderr.splitlines()[1:]
     assert sorted(line.split(" has no effect: ")[0].split()[-1] for line in notices) == sorted(
         WITHOUT_EFFECT
@@ -89,16 +104,19 @@ def test_every_key_and_variable_of_cuzk_is_accepted(load):
 
 
 def test_defaults_are_those_of_cuzk(load):
-    assert load("").settings.items() >= {
-        "daemon.listen": ["unix:///run/curio/cuzk.sock"],
-        "daemon.status_listen": [],
-        "memory.total_budget": "auto",
-        "memory.safety_margin": "5GiB",
-        "memory.eviction_min_idle": "300s",
-        "scheduler.max_batch_size": 1,
-        "scheduler.max_queue": 256,
-        "logging.level": "info",
-    }.items()
+    assert (
+        load("").settings.items()
+        >= {
+            "daemon.listen": ["unix:///run/curio/cuzk.sock"],
+            "daemon.status_listen": [],
+            "memory.total_budget": "auto",
+            "memory.safety_margin": "5GiB",
+            "memory.eviction_min_idle": "300s",
+            "scheduler.max_batch_size": 1,
+            "scheduler.max_queue": 256,
+            "logging.level": "info",
+        }.items()
+    )
 
 
 def test_printed_settings_load_to_the_same(load):
@@ -128,7 +146,9 @@ def test_file_may_come_from_windows(load):
 def test_unknown_key_gets_a_warning_with_the_nearest(load, text, unknown, nearest):
     result = load(text)
     assert result.returncode == 0
-    assert f"line 2: {unknown} is unknown and ignored; the nearest key is {nearest}\n" in result.stderr
+    assert (
+        f"line 2: {unknown} is unknown and ignored; the nearest key is {nearest}\n" in result.stderr
+    )
 
 
 @pytest.mark.parametrize(

@@ -69,7 +69,7 @@ def test_submitted_jobs_with_one_id_are_told_apart(daemon):
         receipts = [daemon.client.call("SubmitProof", request["submit"]) for request in requests]
     assert receipts[0].job_id == "twin" != receipts[1].job_id
     assert [receipt.queue_position for receipt in receipts] == [0, 1]
-    for request, receipt in zip(requests, receipts):
+    for request, receipt in zip(requests, receipts, strict=False):
         result = daemon.client.wait(receipt.job_id)
         assert verifies(request, result.proof, daemon.params)
         assert daemon.client.wait(receipt.job_id) == result

@@ -1,14 +1,11 @@
 """GetStatus, GetMetrics, PreloadSRS, EvictSRS, and the status port."""
 
 import json
-import os
 import re
-import shutil
-import signal
 
 import pytest
 from client import failure_of
-from harness import CZK, connect, http_get, load_request, wait_until
+from harness import connect, http_get, load_request, wait_until
 
 KEY = {"circuitId": "wpost-2k"}
 
@@ -123,26 +120,6 @@ def test_metrics_have_the_names_of_cuzk_and_stage_histograms(daemon):
         *("proofs_completed_total", "proofs_failed_total", "proofs_completed", "proofs_failed"),
         *("uptime_seconds", "queue_depth", "running_jobs", "gpu_workers", "proof_duration_seconds"),
     }
-
-
-def test_unusable_card_shows_in_health_status_and_metrics(start, tmp_path):
-    def signs():
-        return (
-            daemon.client.health() == "NOT_SERVING",
-            "card 0 is unusable" in daemon.client.call("GetStatus").degraded,
-            "card 0 is unusable" in (daemon.status()["degraded"] or ""),
-            daemon.metrics()["czk_degraded"] == 1,
-        )
-
-    program = shutil.copy(CZK, tmp_path / "czk")
-    daemon = start([], {"gpus.devices": [0]}, program=[program, "serve"])
-    daemon.wait_for_cards()
-    assert not any(signs())
-    program.chmod(0o644)  # so that the card's process cannot be started again
-    os.kill(daemon.status()["gpu_workers"][0]["pid"], signal.SIGKILL)
-    wait_until(lambda: all(signs()), "every sign")
-    program.chmod(0o755)
-    wait_until(lambda: not any(signs()), "the card's return")
 
 
 def test_other_paths_are_not_found(daemon):

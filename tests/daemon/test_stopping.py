@@ -93,7 +93,9 @@ def test_no_winning_post_fails_across_a_restart(activate, socket_folder):
             wait_until(lambda: outcomes or asking.done())
             assert first.stop() == 0
             second = activate()
-            wait_until(lambda: second.client.call("GetStatus").total_proofs_completed or asking.done())
+            wait_until(
+                lambda: second.client.call("GetStatus").total_proofs_completed or asking.done()
+            )
         finally:
             enough.set()
         asking.result()

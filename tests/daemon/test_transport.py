@@ -25,7 +25,7 @@ def push(connection, calls, rounds):
         for call in calls:
             connection.send(call)
         connection.settle()
-    return [call.sent - sent for call, sent in zip(calls, before)]
+    return [call.sent - sent for call, sent in zip(calls, before, strict=False)]
 
 
 def result_of(daemon, call):
@@ -37,7 +37,9 @@ def test_post_passes_ten_seal_uploads(daemon):
         seals = begin_seals(connection, 10)
         push(connection, seals, 1)
         assert sum(connection.window(seal) for seal in seals) <= 2 * MIB
-        post = connection.open("Prove", framed(daemon.client.pack("Prove", load_request("wpost-2k"))))
+        post = connection.open(
+            "Prove", framed(daemon.client.pack("Prove", load_request("wpost-2k")))
+        )
         assert connection.window(post) > WINNING_POST_BYTES + 1000
         assert result_of(daemon, connection.finish(post)) == "COMPLETED"
         assert all(seal.unsent and not seal.ended for seal in seals)
@@ -96,7 +98,9 @@ def test_framing_and_field_order_do_not_matter(daemon):
     with Connection(daemon.address) as connection:
         call = connection.open("Prove", body, content_type="application/grpc+proto")
         connection.send(call, most=20, frame_bytes=1)
-        assert result_of(daemon, connection.finish(call, frame_bytes=999, padding=255)) == "COMPLETED"
+        assert (
+            result_of(daemon, connection.finish(call, frame_bytes=999, padding=255)) == "COMPLETED"
+        )
 
 
 def test_bad_calls_are_refused_and_the_connection_lives(daemon):
