@@ -81,7 +81,7 @@ static void flush(const call_t *call, int submitted) {
     event_active(call->link->has_output, EV_WRITE, 0);
 }
 
-void call_finish(call_t *call, grpc_code_t code, const char *text) {
+void call_conclude(call_t *call, grpc_code_t code, const char *text) {
     if (call->finished)
         return;
     call->code = code;
@@ -91,23 +91,23 @@ void call_finish(call_t *call, grpc_code_t code, const char *text) {
 }
 
 void call_fail(call_t *call, status_t status) {
-    call_finish(call, grpc_code_of(status), status_message());
+    call_conclude(call, grpc_code_of(status), status_message());
 }
 
 void call_refuse(call_t *call, admission_t admission) {
-    call_finish(call, admission == REFUSED_FULL ? GRPC_RESOURCE_EXHAUSTED : GRPC_UNAVAILABLE,
-                status_message());
+    call_conclude(call, admission == REFUSED_FULL ? GRPC_RESOURCE_EXHAUSTED : GRPC_UNAVAILABLE,
+                  status_message());
 }
 
 static void send_packed(call_t *call, const message_t *framed) {
     if (call->finished)
         return;
     if (evbuffer_get_length(call->outbox) > max_unread_bytes) {
-        call_finish(call, GRPC_RESOURCE_EXHAUSTED, "the client does not read its replies");
+        call_conclude(call, GRPC_RESOURCE_EXHAUSTED, "the client does not read its replies");
         return;
     }
     if (evbuffer_add(call->outbox, framed->bytes, framed->length) != 0) {
-        call_finish(call, GRPC_RESOURCE_EXHAUSTED, "out of host memory for the reply");
+        call_conclude(call, GRPC_RESOURCE_EXHAUSTED, "out of host memory for the reply");
         return;
     }
     int submitted = 0;
@@ -122,7 +122,7 @@ static void send_packed(call_t *call, const message_t *framed) {
     flush(call, submitted);
 }
 
-void call_send(call_t *call, const ProtobufCMessage *reply) {
+void call_add_reply(call_t *call, const ProtobufCMessage *reply) {
     message_t framed = {0};
     status_t status = message_pack(&framed, reply);
     if (status == STATUS_OK)
@@ -133,8 +133,8 @@ void call_send(call_t *call, const ProtobufCMessage *reply) {
 }
 
 void call_reply(call_t *call, const ProtobufCMessage *reply) {
-    call_send(call, reply);
-    call_finish(call, GRPC_OK, NULL);
+    call_add_reply(call, reply);
+    call_conclude(call, GRPC_OK, NULL);
 }
 
 /* ---- Waiting ---- */
@@ -163,12 +163,12 @@ static void on_resumed(evutil_socket_t unused, short what, void *context) {
     }
     if (call->late.code == GRPC_OK)
         send_packed(call, &call->late.reply);
-    call_finish(call, call->late.code, call->late.text);
+    call_conclude(call, call->late.code, call->late.text);
 }
 
 static void on_deadline(evutil_socket_t unused, short what, void *call) {
     (void)unused, (void)what;
-    call_finish(call, GRPC_DEADLINE_EXCEEDED, "the call's deadline has passed");
+    call_conclude(call, GRPC_DEADLINE_EXCEEDED, "the call's deadline has passed");
 }
 
 static void ring_alarm(evutil_socket_t unused, short what, void *context) {
@@ -227,13 +227,13 @@ static void dispatch(call_t *call) {
 void call_receive(call_t *call, bytes_t data) {
     while (data.length > 0 && !call->finished) {
         if (inbox_is_whole(&call->inbox)) {
-            call_finish(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got more");
+            call_conclude(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got more");
             return;
         }
         grpc_code_t code = inbox_fill(
             &call->inbox, &data, call->method->on_job ? max_job_bytes : max_other_request_bytes);
         if (code != GRPC_OK)
-            call_finish(call, code, status_message());
+            call_conclude(call, code, status_message());
         else if (call->method->streams_requests && inbox_is_whole(&call->inbox))
             dispatch(call);
     }
@@ -246,9 +246,9 @@ void call_end_of_request(call_t *call) {
     if (inbox_is_whole(&call->inbox))
         dispatch(call);
     else if (call->inbox.prefix_filled > 0)
-        call_finish(call, GRPC_INTERNAL, "the request ends inside a message");
+        call_conclude(call, GRPC_INTERNAL, "the request ends inside a message");
     else if (call->method->streams_requests)
-        call_finish(call, GRPC_OK, NULL);
+        call_conclude(call, GRPC_OK, NULL);
     else
-        call_finish(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got none");
+        call_conclude(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got none");
 }

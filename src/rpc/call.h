@@ -87,8 +87,8 @@ static inline bool call_is_post(const call_t *call) {
 
 /* ---- For handlers. Once a call is finished, these do nothing. ---- */
 
-void call_send(call_t *call, const ProtobufCMessage *reply);
-void call_finish(call_t *call, grpc_code_t code, const char *text);
+void call_add_reply(call_t *call, const ProtobufCMessage *reply);
+void call_conclude(call_t *call, grpc_code_t code, const char *text);
 /* Sends, and finishes with OK. */
 void call_reply(call_t *call, const ProtobufCMessage *reply);
 /* These finish with the thread's status message. */

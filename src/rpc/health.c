@@ -18,7 +18,7 @@ static void send_if_new(call_t *call, Grpc__Health__V1__HealthCheckResponse__Ser
     Grpc__Health__V1__HealthCheckResponse reply = GRPC__HEALTH__V1__HEALTH_CHECK_RESPONSE__INIT;
     reply.status = health;
     if (call->last_health != (int)health)
-        call_send(call, &reply.base);
+        call_add_reply(call, &reply.base);
     call->last_health = (int)health;
 }
 
@@ -36,11 +36,11 @@ static void report_health(call_t *call) {
 
 void serve_health_check(call_t *call, const ProtobufCMessage *message) {
     if (!names_this_daemon(message)) {
-        call_finish(call, GRPC_NOT_FOUND, "no such service; ask for cuzk.v1.ProvingEngine");
+        call_conclude(call, GRPC_NOT_FOUND, "no such service; ask for cuzk.v1.ProvingEngine");
         return;
     }
     report_health(call);
-    call_finish(call, GRPC_OK, NULL);
+    call_conclude(call, GRPC_OK, NULL);
 }
 
 static void keep_watching(call_t *call) {

@@ -126,8 +126,8 @@ void serve_await(call_t *call, const ProtobufCMessage *message) {
         engine_await(call->link->engine, &call->ticket, request->job_id, on_result, call);
     call->suspended = status == STATUS_OK;
     if (status != STATUS_OK)
-        call_finish(call, status == STATUS_BAD_INPUT ? GRPC_NOT_FOUND : grpc_code_of(status),
-                    status_message());
+        call_conclude(call, status == STATUS_BAD_INPUT ? GRPC_NOT_FOUND : grpc_code_of(status),
+                      status_message());
     else if (request->timeout_ms > 0)
         call_set_alarm(call, (double)request->timeout_ms / 1000, stop_waiting);
 }

@@ -75,7 +75,7 @@ static void send_error(call_t *call, reply_t reply, grpc_code_t code, const char
     error.error_message = (char *)text;
     reply.message_response_case = GIVES(ERROR_RESPONSE);
     reply.error_response = &error;
-    call_send(call, &reply.base);
+    call_add_reply(call, &reply.base);
 }
 
 static void send_file(call_t *call, reply_t reply, bool (*has)(bytes_t file, const char *name),
@@ -91,7 +91,7 @@ static void send_file(call_t *call, reply_t reply, bool (*has)(bytes_t file, con
         files.file_descriptor_proto = &(ProtobufCBinaryData){file.length, (uint8_t *)file.bytes};
         reply.message_response_case = GIVES(FILE_DESCRIPTOR_RESPONSE);
         reply.file_descriptor_response = &files;
-        call_send(call, &reply.base);
+        call_add_reply(call, &reply.base);
         return;
     }
     send_error(call, reply, GRPC_NOT_FOUND, "no such file or symbol");
@@ -114,7 +114,7 @@ static void send_services(call_t *call, reply_t reply) {
     list.service = pointers;
     reply.message_response_case = GIVES(LIST_SERVICES_RESPONSE);
     reply.list_services_response = &list;
-    call_send(call, &reply.base);
+    call_add_reply(call, &reply.base);
 }
 
 static void send_no_extensions(call_t *call, reply_t reply, char *type) {
@@ -123,7 +123,7 @@ static void send_no_extensions(call_t *call, reply_t reply, char *type) {
     none.base_type_name = type;
     reply.message_response_case = GIVES(ALL_EXTENSION_NUMBERS_RESPONSE);
     reply.all_extension_numbers_response = &none;
-    call_send(call, &reply.base);
+    call_add_reply(call, &reply.base);
 }
 
 void serve_reflection(call_t *call, const ProtobufCMessage *message) {

@@ -70,9 +70,9 @@ static void route(const session_t *session, call_t *call) {
     call->method = method_find(session->headers.path);
     if (!call->method) {
         status_set_message("there is no method %s", session->headers.path);
-        call_finish(call, GRPC_UNIMPLEMENTED, status_message());
+        call_conclude(call, GRPC_UNIMPLEMENTED, status_message());
     } else if (timeout[0] && !grpc_parse_timeout(&seconds, timeout)) {
-        call_finish(call, GRPC_INVALID_ARGUMENT, "grpc-timeout is malformed");
+        call_conclude(call, GRPC_INVALID_ARGUMENT, "grpc-timeout is malformed");
     } else if (timeout[0]) {
         call_set_deadline(call, seconds);
     }
@@ -272,6 +272,6 @@ void session_end_calls(session_t *session, ending_t ending) {
     call_t *call = NULL;
     TAILQ_FOREACH_REVERSE (call, &session->calls, call_list, siblings) {
         if (!call->finished && is_among(call, ending))
-            call_finish(call, GRPC_UNAVAILABLE, "the daemon is stopping");
+            call_conclude(call, GRPC_UNAVAILABLE, "the daemon is stopping");
     }
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, Union
+from typing import Any
 
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message_factory
@@ -14,7 +14,7 @@ HEALTH = "grpc.health.v1.Health"
 REFLECTION = "grpc.reflection.v1.ServerReflection"
 
 # Fields in protobuf's JSON form, as in tests/reference/requests; or a message; or its bytes.
-Request = Union[dict[str, Any], Message, bytes, None]
+Request = dict[str, Any] | Message | bytes | None
 
 PATIENCE = 300.0  # seconds: only a hang takes so long, even under a sanitizer
 
