@@ -23,8 +23,9 @@ czk_layer(r1cs USES czk_math)
 czk_layer(gadgets USES czk_r1cs)
 czk_layer(backend USES czk_gadgets)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Sanitizers see this code in tests/backend/test_ifma.c.
   set_source_files_properties(src/backend/cpu/kernels/ifma.c PROPERTIES
-    COMPILE_OPTIONS "-mavx512f;-mavx512ifma")
+    COMPILE_OPTIONS "-mavx512f;-mavx512ifma;-fno-sanitize=all")
 endif()
 include(cmake/cuda.cmake)
 czk_layer(groth16 USES czk_backend)

@@ -20,7 +20,7 @@
 /* Inlining keeps a card's operands in registers, and spares the host's call a copy of them. Under
  * a sanitizer, or with the card's long code on the host, it would only slow the build. */
 #if !defined(__CUDACC__) && (defined(NARROW_LIMBS) || defined(__SANITIZE_ADDRESS__))
-#define FIELD_PRODUCT SHARED_CALL
+#define FIELD_OPERATION SHARED_CALL
 #else
-#define FIELD_PRODUCT SHARED
+#define FIELD_OPERATION SHARED
 #endif

@@ -38,13 +38,13 @@ SHARED bool FIELD(is_reduced)(element_t a) {
     return limbs_sub(a.limb, a.limb, modulus.limb, FIELD_LIMBS) != 0;
 }
 
-SHARED element_t FIELD(add)(element_t a, element_t b) {
+FIELD_OPERATION element_t FIELD(add)(element_t a, element_t b) {
     element_t modulus = FIELD(modulus)();
     modular_add(a.limb, a.limb, b.limb, modulus.limb, FIELD_LIMBS);
     return a;
 }
 
-SHARED element_t FIELD(sub)(element_t a, element_t b) {
+FIELD_OPERATION element_t FIELD(sub)(element_t a, element_t b) {
     element_t modulus = FIELD(modulus)();
     modular_sub(a.limb, a.limb, b.limb, modulus.limb, FIELD_LIMBS);
     return a;
@@ -58,14 +58,14 @@ SHARED element_t FIELD(twice)(element_t a) {
     return FIELD(add)(a, a);
 }
 
-FIELD_PRODUCT element_t FIELD(mul)(element_t a, element_t b) {
+FIELD_OPERATION element_t FIELD(mul)(element_t a, element_t b) {
     element_t modulus = FIELD(modulus)();
     montgomery_mul(a.limb, a.limb, b.limb, modulus.limb, (limb_t)FIELD_CONSTANT(NEGATED_INVERSE),
                    FIELD_LIMBS);
     return a;
 }
 
-FIELD_PRODUCT element_t FIELD(sqr)(element_t a) {
+FIELD_OPERATION element_t FIELD(sqr)(element_t a) {
     element_t modulus = FIELD(modulus)();
     montgomery_sqr(a.limb, a.limb, modulus.limb, (limb_t)FIELD_CONSTANT(NEGATED_INVERSE),
                    FIELD_LIMBS);

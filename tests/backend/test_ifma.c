@@ -3,6 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/portable.h"
+
+/* Unrolled, this takes a minute to compile under a sanitizer. */
+#undef UNROLLED
+#define UNROLLED
+
 #define EMULATED_IFMA
 #include "backend/cpu/kernels/lanes.h"
 #include "backend/known_points.h"
