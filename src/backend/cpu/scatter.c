@@ -35,10 +35,10 @@ static void add_terms(adder_t *adder, char *buckets, const scatter_t *table, siz
     const char *bases = table->bases;
     size_t bytes = affine_bytes(adder->group);
     while (begin < end) {
-        size_t chosen[RUN];
+        uint32_t chosen[RUN] = {0};
         size_t count = 0;
         for (; begin < end && count < RUN; begin++) {
-            chosen[count] = begin;
+            chosen[count] = (uint32_t)begin;
             count += (size_t)(targets[begin] != NO_TARGET) &
                      (size_t)((bucket_of(targets[begin]) & mask) == slice);
         }
