@@ -13,6 +13,7 @@ enum {
     RUN = 256,
     PREFETCH_DISTANCE = 8,
     FEW_BUCKET_BITS = 6,
+    NEIGHBOUR_BITS = 2, /* buckets go to tasks in fours, so that threads share no cache line */
 };
 
 typedef struct {
@@ -20,7 +21,7 @@ typedef struct {
     group_t group;
     char *buckets;
     uint32_t bank_bits;
-    uint32_t slice_bits; /* a task takes the buckets of a row whose low bits are its own */
+    uint32_t slice_bits; /* each row is dealt out to 2^slice_bits tasks */
     pthread_mutex_t lock;
 } job_t;
 
@@ -58,12 +59,12 @@ static void add_terms(adder_t *adder, char *buckets, const scatter_t *table, siz
 
 static status_t add_slices(void *context, size_t begin, size_t end) {
     const job_t *job = context;
-    uint32_t mask = (1U << job->slice_bits) - 1;
+    uint32_t mask = ((1U << job->slice_bits) - 1) << NEIGHBOUR_BITS;
     adder_t adder;
     adder_start(&adder, job->group);
     for (size_t task = begin; task < end; task++)
         add_terms(&adder, job->buckets, job->table, task >> job->slice_bits, 0, job->table->columns,
-                  mask, (uint32_t)task & mask);
+                  mask, (uint32_t)task << NEIGHBOUR_BITS & mask);
     adder_finish(&adder);
     return STATUS_OK;
 }
@@ -100,7 +101,8 @@ status_t cpu_scatter(queue_t *queue, const buckets_t *buckets, const scatter_t *
         return cpu_for(queue, table->columns, task_terms, add_columns, &job);
 
     uint32_t wanted_bits = log2_up(divide_up(table->columns, task_terms));
-    job.slice_bits = (uint32_t)min_size(wanted_bits, buckets->bank_bits);
+    job.slice_bits = (uint32_t)min_size(wanted_bits, max_size(buckets->bank_bits, NEIGHBOUR_BITS) -
+                                                         NEIGHBOUR_BITS);
     size_t grain = task_terms / max_size(table->columns, 1);
     return cpu_for(queue, table->rows << job.slice_bits, max_size(grain, 1), add_slices, &job);
 }
