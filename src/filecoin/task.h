@@ -15,10 +15,12 @@ typedef struct {
     uint32_t advice_count, inputs;
     scalar_t *advice;
     size_t held_bytes;
-    struct vanilla *vanilla; /* what task_check reads */
+    void *vanilla; /* what task_check reads */
+    bool defers_check;
 } task_t;
 
-/* Parses the payload, derives the challenges and lays out the advice. Hashes no Merkle path. */
+/* Parses the payload, derives the challenges and lays out the advice. Hashes no Merkle path,
+ * unless a PoSt entry is malformed: its error names the other bad sectors too. */
 status_t task_decode(task_t **task, const request_t *request);
 void task_free(task_t *task);
 
@@ -27,7 +29,8 @@ void task_free(task_t *task);
 status_t task_check(const task_t *task);
 
 /* Whether to leave the check to the backend's witness pass, and call task_check only if that
- * gives STATUS_UNSATISFIED. True for a PoSt, whose check costs as much as its witness. */
+ * gives STATUS_UNSATISFIED. True for a PoSt, whose check costs as much as its witness, unless
+ * decoding has shown a fault already. */
 bool task_defers_check(const task_t *task);
 
 /* Builds a circuit's templates and layout; free it with circuit_free. */

@@ -1,5 +1,7 @@
 #include "gadgets/message.h"
 
+/* Unlike their successors, SHA256_Init and its kin take no lock and cannot fail. */
+#define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
 #include "gadgets/numbers.h"
@@ -62,9 +64,17 @@ wire_t message_digest(message_t *message) {
     return place_packed(message->layout, &bits);
 }
 
-scalar_t sha254(const void *bytes, size_t length) {
+scalar_t sha256_digest(const void *bytes, size_t length) {
+    SHA256_CTX context;
     scalar_t digest;
-    SHA256(bytes, length, (uint8_t *)digest.word);
+    SHA256_Init(&context);
+    SHA256_Update(&context, bytes, length);
+    SHA256_Final((uint8_t *)digest.word, &context);
+    return digest;
+}
+
+scalar_t sha254(const void *bytes, size_t length) {
+    scalar_t digest = sha256_digest(bytes, length);
     digest.word[7] &= UINT32_MAX >> (256 - DIGEST_BITS);
     return digest;
 }

@@ -21,4 +21,6 @@ void message_add_word(message_t *message, wire_t bits);
 void message_add_element(message_t *message, wire_t bits);
 wire_t message_digest(message_t *message);
 
+/* On the host: all 32 bytes, and the field element. */
+scalar_t sha256_digest(const void *bytes, size_t length);
 scalar_t sha254(const void *bytes, size_t length);

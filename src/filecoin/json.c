@@ -1,0 +1,227 @@
+#include "filecoin/json.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/memory.h"
+
+/* Several times what any real request needs; they bound the memory that a bad one can take. */
+enum { MAX_VALUES = 1 << 16, MAX_DEPTH = 64 };
+
+typedef struct {
+    json_document_t *document;
+    bytes_t text, postponed; /* the next null stands for the latter */
+    size_t open[MAX_DEPTH], depth;
+    status_t status;
+} builder_t;
+
+static status_t grow(json_document_t *document) {
+    if (document->count >= MAX_VALUES)
+        return failure(STATUS_BAD_INPUT, "the JSON holds far more values than a proof has");
+    return RESERVE(document->values, document->capacity, document->count + 1);
+}
+
+/* Like each of yajl's callbacks, this gives zero to stop it. */
+static int add(builder_t *builder, json_t value) {
+    json_document_t *document = builder->document;
+    if (document->count == document->capacity && (builder->status = grow(document)) != STATUS_OK)
+        return 0;
+    if (builder->depth > 0)
+        document->values[builder->open[builder->depth - 1]].count++;
+    value.span = 1;
+    document->values[document->count++] = value;
+    return 1;
+}
+
+static int on_null(void *context) {
+    builder_t *builder = context;
+    bytes_t text = builder->postponed;
+    builder->postponed = (bytes_t){0};
+    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_OTHER, .text = text});
+}
+
+static int on_boolean(void *builder, int value) {
+    (void)value;
+    return add(builder, (json_t){.type = JSON_OTHER});
+}
+
+static int on_number(void *builder, const char *digits, size_t length) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < length; i++) {
+        unsigned digit = (unsigned)(digits[i] - '0');
+        if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, digit, &number))
+            return add(builder, (json_t){.type = JSON_OTHER});
+    }
+    return add(builder, (json_t){.type = JSON_INTEGER, .integer = number});
+}
+
+static status_t keep_copy(json_document_t *document, bytes_t *string) {
+    uint8_t *copy = NULL;
+    TRY(memory_reserve((void *)&document->copies, &document->copy_capacity,
+                       document->copy_count + 1, sizeof copy));
+    TRY(ALLOCATE(copy, string->length));
+    string->bytes = document->copies[document->copy_count++] =
+        memcpy(copy, string->bytes, string->length);
+    return STATUS_OK;
+}
+
+static int on_string(void *context, const uint8_t *bytes, size_t length) {
+    builder_t *builder = context;
+    bytes_t string = {bytes, length};
+    if ((uintptr_t)bytes - (uintptr_t)builder->text.bytes >= builder->text.length)
+        builder->status = keep_copy(builder->document, &string);
+    return builder->status == STATUS_OK &&
+           add(builder, (json_t){.type = JSON_STRING, .text = string});
+}
+
+static int open_container(builder_t *builder, json_type_t type) {
+    if (builder->depth == MAX_DEPTH)
+        builder->status = failure(STATUS_BAD_INPUT, "the JSON is nested too deeply");
+    if (builder->status != STATUS_OK || !add(builder, (json_t){.type = type}))
+        return 0;
+    builder->open[builder->depth++] = builder->document->count - 1;
+    return 1;
+}
+
+static int on_object(void *builder) {
+    return open_container(builder, JSON_OBJECT);
+}
+
+static int on_array(void *builder) {
+    return open_container(builder, JSON_ARRAY);
+}
+
+static bool fold_digest(json_t *array) {
+    if (array->type != JSON_ARRAY || array->count != JSON_DIGEST_BYTES)
+        return false;
+    for (size_t i = 0; i < JSON_DIGEST_BYTES; i++) {
+        if (array[1 + i].type != JSON_INTEGER || array[1 + i].integer > UINT8_MAX)
+            return false;
+        array->digest[i] = (uint8_t)array[1 + i].integer;
+    }
+    array->type = JSON_DIGEST;
+    return true;
+}
+
+static int on_end(void *context) {
+    builder_t *builder = context;
+    json_document_t *document = builder->document;
+    size_t at = builder->open[--builder->depth];
+    if (fold_digest(&document->values[at]))
+        document->count = at + 1;
+    document->values[at].span = (uint32_t)(document->count - at);
+    return 1;
+}
+
+/* The first bracket from `at` on that is outside a string, or else the end. */
+static size_t next_bracket(bytes_t text, size_t at) {
+    const char *bytes = (const char *)text.bytes;
+    for (; at < text.length; at++) {
+        at += strcspn(bytes + at, "[]{}\"");
+        if (bytes[at] == '"') {
+            for (at++; at < text.length && bytes[at] != '"'; at++)
+                at += bytes[at] == '\\';
+        } else if (bytes[at] != '\0') {
+            return at;
+        }
+    }
+    return text.length;
+}
+
+/* Gives yajl the text with a null in place of each postponed object. Brackets that do not match
+ * are left for it to find, now or when the object is parsed. */
+static bool feed(yajl_handle parser, builder_t *builder, size_t postponed_depth) {
+    bytes_t text = builder->text;
+    size_t fed = 0;
+    size_t opened = 0;
+    size_t depth = 0;
+    for (size_t at = 0; postponed_depth > 0 && (at = next_bracket(text, at)) < text.length; at++) {
+        if (text.bytes[at] == '[' || text.bytes[at] == '{') {
+            opened = depth++ == postponed_depth ? at : opened;
+        } else if (depth > 0 && --depth == postponed_depth && text.bytes[opened] == '{') {
+            if (yajl_parse(parser, text.bytes + fed, opened - fed) != yajl_status_ok)
+                return false;
+            fed = at + 1;
+            builder->postponed = (bytes_t){text.bytes + opened, fed - opened};
+            if (yajl_parse(parser, (const uint8_t *)"null", 4) != yajl_status_ok)
+                return false;
+        }
+    }
+    return yajl_parse(parser, text.bytes + fed, text.length - fed) == yajl_status_ok &&
+           yajl_complete_parse(parser) == yajl_status_ok;
+}
+
+status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_depth) {
+    static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
+                                             on_number, on_string,  on_object, on_string,
+                                             on_end,    on_array,   on_end};
+    if (text.length == 0)
+        return failure(STATUS_BAD_INPUT, "it is empty");
+    builder_t builder = {.document = document, .text = text};
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
+    if (!parser)
+        return failure(STATUS_NO_MEMORY, "out of host memory");
+    if (!feed(parser, &builder, postponed_depth) && builder.status == STATUS_OK) {
+        char *error = (char *)yajl_get_error(parser, 0, NULL, 0);
+        const char *why = error ? error : "";
+        builder.status =
+            failure(STATUS_BAD_INPUT, "it is not JSON: %.*s", (int)strcspn(why, "\n"), why);
+        yajl_free_error(parser, (uint8_t *)error);
+    }
+    yajl_free(parser);
+    return builder.status;
+}
+
+void json_free(json_document_t *document) {
+    for (size_t i = 0; i < document->copy_count; i++)
+        free(document->copies[i]);
+    free((void *)document->copies);
+    free(document->values);
+    *document = (json_document_t){0};
+}
+
+bool json_is_text(const json_t *value, const char *text) {
+    return value->type == JSON_STRING && value->text.length == strlen(text) &&
+           memcmp(value->text.bytes, text, value->text.length) == 0;
+}
+
+status_t json_expect(const json_t *value, const char *name, json_type_t type) {
+    static const char *const types[] = {[JSON_INTEGER] = "an unsigned integer",
+                                        [JSON_STRING] = "a string",
+                                        [JSON_DIGEST] = "an array of 32 bytes",
+                                        [JSON_ARRAY] = "a list",
+                                        [JSON_OBJECT] = "an object",
+                                        [JSON_POSTPONED] = "an object"};
+    if (value->type != type)
+        return failure(STATUS_BAD_INPUT, "%s is not %s", name, types[type]);
+    return STATUS_OK;
+}
+
+status_t json_member(const json_t **value, const json_t *object, const char *key,
+                     json_type_t type) {
+    if (object->type != JSON_OBJECT)
+        return failure(STATUS_BAD_INPUT, "expected an object with %s", key);
+    for (const json_t *name = object + 1; name != json_next(object); name = json_next(name + 1)) {
+        if (json_is_text(name, key)) {
+            *value = name + 1;
+            return json_expect(*value, key, type);
+        }
+    }
+    return failure(STATUS_BAD_INPUT, "%s is missing", key);
+}
+
+status_t json_items(const json_t **first, const json_t *array, const char *name, uint32_t count) {
+    TRY(json_expect(array, name, JSON_ARRAY));
+    if (array->count != count)
+        return failure(STATUS_BAD_INPUT, "%s has %u items, not %u", name, array->count, count);
+    *first = array + 1;
+    return STATUS_OK;
+}
+
+status_t json_list(const json_t **first, const json_t *object, const char *key, uint32_t count) {
+    const json_t *array = NULL;
+    TRY(json_member(&array, object, key, JSON_ARRAY));
+    return json_items(first, array, key, count);
+}

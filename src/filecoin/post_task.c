@@ -1,0 +1,228 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/parallel.h"
+#include "filecoin/bincode.h"
+#include "filecoin/post.h"
+#include "gadgets/poseidon_constants.h"
+
+enum { REASON_BYTES = 160, REASONS_SHOWN = 20 };
+
+typedef struct {
+    uint64_t number;
+    scalar_t comm_r, comm_c, comm_r_last;
+    uint32_t challenges[WINNING_CHALLENGES];
+    opening_t *openings;
+    bool is_malformed;
+    char reason[REASON_BYTES]; /* what decoding found wrong, if anything */
+} post_sector_t;
+
+/* The openings follow the sectors in the same block. */
+typedef struct {
+    post_shape_t shape;
+    size_t count;
+    post_sector_t sectors[];
+} post_t;
+
+static status_t in_sector_challenge(status_t status, uint32_t n) {
+    return status == STATUS_OK ? status : failure_within(status, "challenge %u", n);
+}
+
+static status_t read_sector(post_sector_t *sector, bytes_t rest, post_shape_t shape) {
+    TRY(bincode_read_u64(&sector->number, &rest));
+    TRY(bincode_read_element(&sector->comm_r, &rest, "comm_r"));
+    TRY(bincode_read_count(&rest, 1, "sector proofs"));
+    TRY(bincode_read_count(&rest, shape.entry_challenges, "paths"));
+    for (uint32_t n = 0; n < shape.entry_challenges; n++)
+        TRY(in_sector_challenge(bincode_read_opening(&sector->openings[n], &rest, shape.tree), n));
+    TRY(bincode_read_element(&sector->comm_c, &rest, "comm_c"));
+    return bincode_read_element(&sector->comm_r_last, &rest, "comm_r_last");
+}
+
+static status_t check_claims(const post_sector_t *sector, post_shape_t shape) {
+    for (uint32_t n = 0; n < shape.entry_challenges; n++)
+        TRY(in_sector_challenge(opening_check_claims(&sector->openings[n], sector->challenges[n],
+                                                     sector->comm_r_last, "comm_r_last"),
+                                n));
+    return STATUS_OK;
+}
+
+static status_t check_hashes(const post_sector_t *sector, post_shape_t shape) {
+    if (!same_scalar(poseidon_hash_pair(POSEIDON_2, sector->comm_c, sector->comm_r_last),
+                     sector->comm_r))
+        return failure(STATUS_BAD_INPUT, "comm_r is not the hash of comm_c and comm_r_last");
+    for (uint32_t n = 0; n < shape.entry_challenges; n++)
+        TRY(in_sector_challenge(opening_check(&sector->openings[n], shape.tree,
+                                              sector->challenges[n], sector->comm_r_last,
+                                              "comm_r_last"),
+                                n));
+    return STATUS_OK;
+}
+
+static void keep_reason(char reason[REASON_BYTES]) {
+    (void)snprintf(reason, REASON_BYTES, "%s", status_message());
+}
+
+typedef struct {
+    task_t *task;
+    const request_t *request;
+} decode_job_t;
+
+static status_t decode_sectors(void *context, size_t begin, size_t end) {
+    const decode_job_t *job = context;
+    post_t *post = job->task->vanilla;
+    for (size_t i = begin; i < end; i++) {
+        post_sector_t *sector = &post->sectors[i];
+        for (uint32_t n = 0; n < post->shape.entry_challenges; n++)
+            sector->challenges[n] = (uint32_t)post_challenge(job->request, sector->number, i, n);
+        sector->is_malformed =
+            read_sector(sector, job->request->vanilla_proofs[i], post->shape) != STATUS_OK;
+        if (sector->is_malformed || check_claims(sector, post->shape) != STATUS_OK)
+            keep_reason(sector->reason);
+    }
+    return STATUS_OK;
+}
+
+static uint32_t slot_advice(post_shape_t shape) {
+    return 3 + shape.slot_challenges * (1 + tree_siblings(shape.tree));
+}
+
+/* Slots past the last sector repeat it. */
+static status_t put_slots(void *context, size_t begin, size_t end) {
+    const task_t *task = context;
+    const post_t *post = task->vanilla;
+    post_shape_t shape = post->shape;
+    for (size_t slot = begin; slot < end; slot++) {
+        const post_sector_t *sector = &post->sectors[min_size(slot, post->count - 1)];
+        size_t first = slot * shape.slot_challenges % shape.entry_challenges;
+        scalar_t *inputs = task->advice + 1 + slot * (1 + shape.slot_challenges);
+        scalar_t *advice = task->advice + task->inputs + slot * slot_advice(shape);
+        *advice++ = sector->comm_r_last;
+        *advice++ = sector->comm_c;
+        *advice++ = *inputs++ = sector->comm_r;
+        for (size_t n = first; n < first + shape.slot_challenges; n++) {
+            *inputs++ = scalar_from_u64(sector->challenges[n]);
+            *advice++ = sector->openings[n].leaf;
+            advice = opening_put_siblings(advice, &sector->openings[n], shape.tree);
+        }
+    }
+    return STATUS_OK;
+}
+
+static status_t check_count(circuit_id_t id, size_t count) {
+    uint32_t most = id.kind == KIND_WINNING_POST ? 1 : post_shape(id).slots;
+    if (count == 0)
+        return failure(STATUS_BAD_INPUT, "the request has no sectors");
+    if (count > most)
+        return failure(STATUS_BAD_INPUT, "too many sectors: the request has %zu, and %s takes %u",
+                       count, circuit_id_name(id), most);
+    return STATUS_OK;
+}
+
+static status_t read_numbers(post_t *post, const request_t *request) {
+    for (size_t i = 0; i < post->count; i++) {
+        bytes_t rest = request->vanilla_proofs[i];
+        if (bincode_read_u64(&post->sectors[i].number, &rest) != STATUS_OK)
+            return failure(STATUS_BAD_INPUT,
+                           "vanilla proof %zu has %zu bytes, too few to name its sector", i,
+                           rest.length);
+        uint64_t number = post->sectors[i].number;
+        if (i == 0 || post->sectors[i - 1].number < number)
+            continue;
+        for (size_t j = 0; j < i; j++)
+            if (post->sectors[j].number == number)
+                return failure(STATUS_BAD_INPUT,
+                               "sector %" PRIu64 " is repeated, in vanilla proofs %zu and %zu",
+                               number, j, i);
+        return failure(STATUS_BAD_INPUT,
+                       "the sectors are not in ascending order: sector %" PRIu64
+                       " follows sector %" PRIu64 ", and the network would reject the proof",
+                       number, post->sectors[i - 1].number);
+    }
+    return STATUS_OK;
+}
+
+static status_t allocate_post(task_t *task, post_shape_t shape, size_t count) {
+    TRY(task_allocate_vanilla(task, sizeof(post_t) + count * sizeof(post_sector_t) +
+                                        count * shape.entry_challenges * sizeof(opening_t)));
+    post_t *post = task->vanilla;
+    post->shape = shape;
+    post->count = count;
+    opening_t *openings = (void *)&post->sectors[count];
+    for (size_t i = 0; i < count; i++)
+        post->sectors[i].openings = openings + i * shape.entry_challenges;
+    return STATUS_OK;
+}
+
+status_t post_decode(task_t *task, const request_t *request) {
+    TRY(registered_proof_check(request->kind, request->registered_proof));
+    circuit_id_t id = {request->kind, registered_size(request->registered_proof)};
+    post_shape_t shape = post_shape(id);
+    scalar_t randomness;
+    TRY(element_from_bytes(&randomness, request->randomness, "the randomness"));
+    TRY(check_count(id, request->vanilla_proof_count));
+    TRY(allocate_post(task, shape, request->vanilla_proof_count));
+    post_t *post = task->vanilla;
+    TRY(read_numbers(post, request));
+    TRY(parallel_for(post->count, 32, decode_sectors, &(decode_job_t){task, request}));
+
+    task->defers_check = true;
+    for (size_t i = 0; i < post->count; i++) {
+        if (post->sectors[i].is_malformed)
+            return post_check(task);
+        task->defers_check &= post->sectors[i].reason[0] == '\0';
+    }
+    TRY(task_allocate_advice(task, id, post_inputs(shape), shape.slots * slot_advice(shape)));
+    return parallel_for(shape.slots, 128, put_slots, task);
+}
+
+typedef struct {
+    const post_t *post;
+    char (*reasons)[REASON_BYTES];
+} check_job_t;
+
+static status_t check_sectors(void *context, size_t begin, size_t end) {
+    const check_job_t *job = context;
+    for (size_t i = begin; i < end; i++) {
+        const post_sector_t *sector = &job->post->sectors[i];
+        if (sector->reason[0])
+            memcpy(job->reasons[i], sector->reason, REASON_BYTES);
+        else if (check_hashes(sector, job->post->shape) != STATUS_OK)
+            keep_reason(job->reasons[i]);
+    }
+    return STATUS_OK;
+}
+
+/* The numbers come first, because even a full partition's fit in a message. */
+static status_t report(const check_job_t *job) {
+    text_t numbers = {0};
+    text_t reasons = {0};
+    size_t bad = 0;
+    for (size_t i = 0; i < job->post->count; i++) {
+        if (job->reasons[i][0] == '\0')
+            continue;
+        uint64_t number = job->post->sectors[i].number;
+        text_printf(&numbers, "%s%" PRIu64, bad ? ", " : "", number);
+        if (bad++ < REASONS_SHOWN)
+            text_printf(&reasons, "; sector %" PRIu64 ": %s", number, job->reasons[i]);
+    }
+    status_t status = numbers.failed ? text_status(&numbers) : text_status(&reasons);
+    if (status == STATUS_OK && bad > 0)
+        status = failure(STATUS_BAD_INPUT, "%zu bad sector%s of %zu: %s%s%s", bad,
+                         bad == 1 ? "" : "s", job->post->count, numbers.bytes, reasons.bytes,
+                         bad > REASONS_SHOWN ? "; and so on" : "");
+    text_free(&numbers);
+    text_free(&reasons);
+    return status;
+}
+
+status_t post_check(const task_t *task) {
+    check_job_t job = {.post = task->vanilla};
+    TRY(ALLOCATE(job.reasons, job.post->count));
+    status_t status = parallel_for(job.post->count, 1, check_sectors, &job);
+    if (status == STATUS_OK)
+        status = report(&job);
+    free(job.reasons);
+    return status;
+}
