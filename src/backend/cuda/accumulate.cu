@@ -76,6 +76,8 @@ __global__ __launch_bounds__(BLOCK, BLOCKS) void add_stretches(void *buckets, te
     fp_t *home = owned ? Group::point_at(buckets, bucket) : Group::point_at(spilled.points, worker);
     typename Group::point sum = owned ? Group::load(home) : typename Group::point{};
     for (;;) {
+        /* Without this the compiler makes a loop for each bucket, and lanes await the longest. */
+        __syncwarp();
         typename Group::affine term = Group::load_affine(Group::affine_at(bases, base & ~NEGATED));
         bool negated = (base & NEGATED) != 0;
         uint32_t next_bucket = sorted.no_bucket;
