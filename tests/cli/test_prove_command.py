@@ -60,10 +60,9 @@ def test_fixed_blinding_gives_the_same_bytes_on_every_backend(keys, proof):
         czk("prove", REQUEST, proof, *dev(keys), *flags)
         return proof.read_bytes()
 
-    fixed = proved("--blinding", 0, 2**64 - 1, "--backend", "cpu")
-    for backend in BACKENDS:
-        assert proved("--blinding", 0, 2**64 - 1, "--backend", backend) == fixed
-    assert proved() != proved()
+    fixed = {proved("--blinding", 0, 2**64 - 1, "--backend", name) for name in ["cpu", *BACKENDS]}
+    assert len(fixed) == 1
+    assert proved() not in fixed
 
 
 def test_without_a_card_auto_says_so_and_cuda_fails(keys, proof):

@@ -36,7 +36,7 @@ def test_a_proof_holds_for_no_other_request(circuit, other):
 @pytest.mark.parametrize("field", ["minerId", "sectorNumber"])
 def test_a_seal_is_bound_to_its_miner_and_sector(tmp_path, field):
     request = write_request(tmp_path / "request", load_request("porep-2k", **{field: 1}))
-    assert "replica" in czk_error(
+    assert "does not hold" in czk_error(
         FAILED, "verify", request, PROOFS / "porep-2k.proof", *dev(PROOFS)
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 LAYERS = re.findall(r"^czk_layer\((\w+)", (ROOT / "CMakeLists.txt").read_text(), re.MULTILINE)
-GENERATED = {"cuzk": "rpc", "grpc": "rpc"}  # from proto/
+GENERATED = {"cuzk": "rpc", "grpc": "rpc", "descriptors.inc": "rpc"}  # from proto/
 
 
 def forbidden_includes(layer, text):
