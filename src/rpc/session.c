@@ -210,6 +210,7 @@ void session_close(session_t *session) {
     /* Newest first, so that no job starts only because the one before it was dropped. */
     for (call_t *call = TAILQ_LAST(&session->calls, call_list), *older = NULL; call; call = older) {
         older = TAILQ_PREV(call, call_list, siblings);
+        TAILQ_REMOVE(&session->calls, call, siblings);
         call_close(call);
     }
     free(session);
