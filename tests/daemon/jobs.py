@@ -1,0 +1,84 @@
+"""What the tests of scheduling and memory share.
+
+A seal's key and proof take minutes on two sanitized cores. So on the CPU the seal key is only a
+stand-in, and seal jobs are watched while the cards are paused and then cancelled. With CUDA, or
+with CZK_TEST_SEALS=1, they are really proved.
+"""
+
+import os
+import re
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from client import status_name
+from harness import KEYS, REQUESTS, dev_keys, load_request, wait_until
+
+SEAL, WINDOW, WINNING = "snap-2k", "wpost-2k", "winning-2k"
+
+
+def key_file(folder, circuit, suffix=".params"):
+    rows = (line.split("\t") for line in (REQUESTS.parent / "keys.tsv").read_text().splitlines())
+    return folder / next(row[1] for row in rows if row[0] == circuit and row[1].endswith(suffix))
+
+
+def seals_are_real(backend):
+    return backend == "cuda" or os.environ.get("CZK_TEST_SEALS") == "1"
+
+
+@contextmanager
+def own_keys(real_seal):
+    """A folder of links, free to change, with a WindowPoSt key and a seal key or its stand-in."""
+    sources = {WINDOW: WINDOW, SEAL: SEAL if real_seal else WINDOW}
+    shared = dev_keys(*set(sources.values()))
+    with tempfile.TemporaryDirectory(dir=KEYS) as folder:
+        for circuit, source in sources.items():
+            for suffix in (".params", ".vk"):
+                os.link(key_file(shared, source, suffix), key_file(Path(folder), circuit, suffix))
+        yield Path(folder)
+
+
+def submit(daemon, circuit, *ids, **fields):
+    for job_id in ids:
+        assert daemon.client.submit(load_request(circuit, requestId=job_id, **fields)) == job_id
+
+
+def cancel(daemon, *ids):
+    for job_id in ids:
+        daemon.client.call("CancelProof", {"jobId": job_id})
+
+
+def wait_for_states(daemon, **expected):
+    def reached():
+        states = {job["job_id"]: job["state"] for job in daemon.status()["pipelines"]}
+        assert "failed" not in states.values()
+        return expected.items() <= states.items()
+
+    wait_until(reached, f"the states {expected}")
+
+
+def expect_proofs(daemon, *ids):
+    for job_id in ids:
+        result = daemon.client.wait(job_id)
+        assert status_name(result) == "COMPLETED", result.error_message
+        assert len(result.proof) == 192
+
+
+def prove(daemon, job_id, circuit=WINDOW):
+    submit(daemon, circuit, job_id)
+    expect_proofs(daemon, job_id)
+
+
+def timing_lines(daemon):
+    """The fields of each CUZK_TIMING line, by job, in the order that the jobs ended."""
+    lines = re.findall(r"^CUZK_TIMING: (.*)$", daemon.log, re.MULTILINE)
+    fields = (dict(field.split("=") for field in line.split()) for line in lines)
+    return {line["job"]: line for line in fields}
+
+
+def cards(daemon):
+    return daemon.status()["gpu_workers"]
+
+
+def open_keys(daemon):
+    return {key["circuit_id"]: key for key in daemon.status()["allocations"]["srs"]}

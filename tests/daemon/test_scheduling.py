@@ -1,0 +1,148 @@
+"""Overlap, priorities, batches, several cards, and cards' processes that are lost."""
+
+import os
+import shutil
+import signal
+
+from harness import CZK, Daemon, wait_until
+from jobs import (
+    SEAL,
+    WINDOW,
+    WINNING,
+    cancel,
+    cards,
+    expect_proofs,
+    own_keys,
+    prove,
+    seals_are_real,
+    submit,
+    timing_lines,
+    wait_for_states,
+)
+
+
+def test_the_next_jobs_are_made_ready_while_one_proves(start):
+    daemon = start([WINDOW])
+    with daemon.cards_paused():
+        submit(daemon, WINDOW, "a", "b", "c", "d")
+        wait_for_states(daemon, a="proving", b="proving", c="ready", d="queued")
+        cancel(daemon, "c")
+        wait_for_states(daemon, d="ready")
+        cancel(daemon, "d")
+    expect_proofs(daemon, "a", "b")
+
+    lines = [timing_lines(daemon)[job_id] for job_id in "ab"]
+    assert max(int(line["device_wait_ms"]) for line in lines) > 0
+    for line in lines:
+        names = list(line)
+        stages = names[names.index("queue_ms") : names.index("total_ms")]
+        assert sum(int(line[stage]) for stage in stages) == int(line["total_ms"])
+        assert {"ntt_msm_h_ms", "batch_add_ms", "tail_msm_ms", "b_g2_msm_ms"} < set(names)
+        result = daemon.client.wait(line["job"])
+        assert 0 <= int(line["gpu_total_ms"]) - result.gpu_compute_ms <= 1
+
+
+def test_a_winning_post_passes_a_full_pipeline(start):
+    daemon = start([WINDOW, WINNING])
+    daemon.wait_for_log(f"{WINNING} key is warm")
+    with daemon.cards_paused():
+        submit(daemon, WINDOW, "a", "b", "c", "d")
+        wait_for_states(daemon, a="proving", b="proving", c="ready", d="queued")
+        submit(daemon, WINNING, "winning")
+        wait_for_states(daemon, winning="proving", c="ready", d="queued")
+        assert cards(daemon)[0]["current_job"] == "winning"
+        cancel(daemon, "c", "d")
+    expect_proofs(daemon, "winning", "a", "b")
+
+    lines = timing_lines(daemon)
+    assert list(lines).index("winning") < max(list(lines).index(job_id) for job_id in "ab")
+    assert lines["a"]["lost_ms"] == lines["b"]["lost_ms"] == "0"
+
+
+def test_waiting_sectors_share_a_batch_and_none_waits_for_one(backend):
+    real = seals_are_real(backend)
+    config = {"scheduler.max_batch_size": 2, "scheduler.max_batch_wait_ms": 3_600_000}
+    with own_keys(real) as keys, Daemon(keys, config, backend=backend) as daemon:
+        with daemon.cards_paused():
+            submit(daemon, SEAL, "a")
+            wait_for_states(daemon, a="proving")
+            submit(daemon, SEAL, "b")
+            wait_for_states(daemon, b="ready")
+            submit(daemon, SEAL, "c")
+            wait_for_states(daemon, b="proving", c="proving")
+            if not real:
+                cancel(daemon, "a", "b", "c")
+        if real:
+            expect_proofs(daemon, "a", "b", "c")
+        wait_until(lambda: len(timing_lines(daemon)) == 3)
+        assert [timing_lines(daemon)[job_id]["batch"] for job_id in "abc"] == ["1", "2", "2"]
+
+
+def test_a_card_goes_on_while_another_stands_still(start):
+    daemon = start([WINDOW], {"gpus.devices": [0, 0]})
+    with daemon.cards_paused():
+        for job_id in "ab":
+            submit(daemon, WINDOW, job_id)
+            wait_for_states(daemon, **{job_id: "proving"})
+        assert [card["current_job"] for card in cards(daemon)] == ["a", "b"]
+        os.kill(cards(daemon)[1]["pid"], signal.SIGCONT)
+        expect_proofs(daemon, "b")
+        wait_for_states(daemon, a="proving")
+        cancel(daemon, "a")
+
+
+def test_a_card_is_kept_for_post(backend):
+    real = seals_are_real(backend)
+    config = {"gpus.devices": [0, 0], "gpus.post_device": 0}
+    with own_keys(real) as keys, Daemon(keys, config, backend=backend) as daemon:
+        with daemon.cards_paused():
+            submit(daemon, SEAL, "a", "b", "c")
+            wait_until(
+                lambda: sorted(job["state"] for job in daemon.unfinished_jobs())
+                == ["proving", "proving", "ready"]
+            )
+            kept, other = cards(daemon)
+            assert (kept["state"], other["state"]) == ("idle", "proving")
+            os.kill(kept["pid"], signal.SIGCONT)
+            prove(daemon, "post")
+            cancel(daemon, "b", "c", *([] if real else ["a"]))
+        if real:
+            expect_proofs(daemon, "a")
+            assert timing_lines(daemon)["a"]["gpu_tid"] == "1"
+
+
+def test_a_job_outlives_its_cards_process(start):
+    daemon = start([WINDOW])
+    with daemon.cards_paused():
+        submit(daemon, WINDOW, "a")
+        wait_for_states(daemon, a="proving")
+        killed = cards(daemon)[0]["pid"]
+        os.kill(killed, signal.SIGKILL)
+    expect_proofs(daemon, "a")
+    assert cards(daemon)[0]["pid"] != killed
+    assert cards(daemon)[0]["restarts"] == 1
+    assert daemon.metrics()["czk_key_loads_total"] == 1
+
+
+def test_a_process_that_hangs_is_replaced(start):
+    daemon = start(config={"gpus.hang_timeout": "1s"})
+    with daemon.cards_paused():
+        daemon.wait_for_log("card 0: it hangs")
+        wait_until(lambda: cards(daemon)[0]["restarts"] and cards(daemon)[0]["usable"])
+
+
+def test_a_card_that_cannot_start_degrades_the_daemon(start, tmp_path):
+    program = tmp_path / "czk"
+    shutil.copy(CZK, program)
+    daemon = start(program=(program, "serve"))
+    wait_until(lambda: cards(daemon)[0]["usable"])
+    program.chmod(0o600)
+    os.kill(cards(daemon)[0]["pid"], signal.SIGKILL)
+    wait_until(lambda: "cannot start" in (daemon.status()["degraded"] or ""))
+    assert daemon.metrics()["czk_degraded"] == 1
+    assert daemon.client.health() == "NOT_SERVING"
+
+    program.chmod(0o700)
+    wait_until(lambda: daemon.status()["degraded"] is None)
+    assert daemon.metrics()["czk_degraded"] == 0
+    assert daemon.client.health() == "SERVING"

@@ -1,0 +1,123 @@
+#include "engine/rig.h"
+
+#include <ftw.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "engine/rig_clients.h"
+
+rig_t rig;
+static engine_snapshot_t *snapshot;
+
+int rig_set_up(void **state) {
+    (void)state;
+    /* Not under /tmp, which may be tmpfs. */
+    char pattern[] = "engine-test-XXXXXX";
+    char script_path[PATH_MAX + 8];
+    if (!mkdtemp(pattern) || !realpath(pattern, rig.folder))
+        return -1;
+    (void)snprintf(script_path, sizeof script_path, "%s/script", rig.folder);
+    setenv(SCRIPT_VARIABLE, script_path, 1);
+    rig.script = script_map();
+
+    rig.options = engine_default_options();
+    rig.options.backend = BACKEND_CPU;
+    rig.options.keys = (key_source_t){rig.folder, true};
+    rig.options.memory_budget = GIB;
+    rig.options.memory_margin = 0;
+    rig.options.card_memory_cap = MIB;
+    rig.options.log_level = LOG_LEVEL_ERROR;
+    log_configure(LOG_LEVEL_ERROR, LOG_STYLE_PLAIN);
+    return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
+    (void)about;
+    (void)type;
+    (void)walk;
+    return remove(path);
+}
+
+int rig_tear_down(void **state) {
+    (void)state;
+    rig_stop();
+    engine_snapshot_free(snapshot);
+    snapshot = NULL;
+    (void)munmap(rig.script, sizeof *rig.script);
+    bool settled = clients_settle();
+    return nftw(rig.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0 && settled ? 0 : -1;
+}
+
+static bool cards_are_usable(void) {
+    look();
+    for (size_t i = 0; i < snapshot->card_count; i++)
+        if (!snapshot->cards[i].usable)
+            return false;
+    return true;
+}
+
+void rig_start(void) {
+    assert_ok(engine_open(&rig.engine, &rig.options));
+    eventually(rig.script->refuse_to_open || cards_are_usable());
+}
+
+void rig_stop(void) {
+    engine_close(rig.engine);
+    rig.engine = NULL;
+}
+
+const engine_snapshot_t *look(void) {
+    engine_snapshot_free(snapshot);
+    snapshot = NULL;
+    assert_ok(engine_snapshot(rig.engine, &snapshot));
+    return snapshot;
+}
+
+job_state_t state_of(const char *id) {
+    look();
+    for (size_t i = 0; i < snapshot->job_count; i++)
+        if (strcmp(snapshot->jobs[i].id, id) == 0)
+            return snapshot->jobs[i].state;
+    fail_msg("there is no job %s", id);
+    return JOB_FAILED;
+}
+
+key_snapshot_t key_of(proof_kind_t kind) {
+    look();
+    for (size_t i = 0; i < snapshot->key_count; i++)
+        if (snapshot->keys[i].circuit.kind == kind)
+            return snapshot->keys[i];
+    return (key_snapshot_t){0};
+}
+
+scripted_call_t *call_number(size_t n) {
+    eventually(rig.script->calls[n].began);
+    return &rig.script->calls[n];
+}
+
+size_t card_of(const scripted_call_t *call) {
+    look();
+    for (size_t i = 0; i < snapshot->card_count; i++)
+        if (snapshot->cards[i].process == call->process)
+            return i;
+    return SIZE_MAX;
+}
+
+double metric(const char *name) {
+    text_t text = {0};
+    char start[256];
+    assert_ok(engine_metrics(rig.engine, &text));
+    (void)snprintf(start, sizeof start, "\n%s ", name);
+    const char *line = strstr(text.bytes, start);
+    double value = line ? strtod(line + strlen(start), NULL) : -1;
+    text_free(&text);
+    return value;
+}
+
+void assert_contains(const char *text, const char *words) {
+    if (!strstr(text, words))
+        fail_msg("\"%s\" lacks \"%s\"", text, words);
+}

@@ -1,0 +1,153 @@
+#include "engine/script.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "groth16/prover.h"
+#include "math/generators.h"
+#include "math/random.h"
+
+struct prover {
+    script_t *script;
+    atomic_size_t slices;
+};
+
+struct proving_key {
+    uint32_t inputs;
+    const params_file_t *file;
+};
+
+script_t *script_map(void) {
+    const char *path = getenv(SCRIPT_VARIABLE);
+    int file = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    if (file < 0 || ftruncate(file, sizeof(script_t)) != 0)
+        abort();
+    script_t *script = mmap(NULL, sizeof *script, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (script == MAP_FAILED || close(file) != 0)
+        abort();
+    return script;
+}
+
+void script_pause(void) {
+    (void)poll(NULL, 0, 1);
+}
+
+status_t prover_open(prover_t **prover, const prover_options_t *options) {
+    script_t *script = script_map();
+    if (script->refuse_to_open)
+        return failure(STATUS_BAD_DEVICE, "device %u has fallen off the bus", options->ordinal);
+    TRY(ALLOCATE(*prover, 1));
+    (*prover)->script = script;
+    return STATUS_OK;
+}
+
+void prover_close(prover_t *prover) {
+    free(prover);
+}
+
+status_t prover_describe(prover_t *prover, prover_info_t *info) {
+    *info = (prover_info_t){.device.name = "scripted", .slices = prover->slices};
+    return STATUS_OK;
+}
+
+void prover_trim(prover_t *prover) {
+    prover->script->trims++;
+}
+
+status_t prover_add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
+                        const params_file_t *file, bool resident) {
+    (void)resident;
+    TRY(ALLOCATE(*key, 1));
+    **key = (proving_key_t){circuit->header.inputs, file};
+    prover->script->adds++;
+    return STATUS_OK;
+}
+
+size_t prover_drop_key(prover_t *prover, proving_key_t *key) {
+    free(key);
+    prover->script->drops++;
+    return 0;
+}
+
+status_t prover_warm(prover_t *prover, proving_key_t *key, uint32_t partitions) {
+    (void)key;
+    (void)partitions;
+    prover->script->warms++;
+    return STATUS_OK;
+}
+
+status_t prover_check_key(prover_t *prover, proving_key_t *key) {
+    prover->script->checks++;
+    if (prover->script->key_is_damaged)
+        return failure(STATUS_BAD_KEY, "%s: a point is off the curve", key->file->path);
+    return STATUS_OK;
+}
+
+static g1_affine_t multiple_of_generator(fr_t factor) {
+    g1_affine_t generator = g1_generator();
+    g1_t point = g1_from_affine(&generator);
+    point = g1_mul(&point, fr_to_scalar(factor));
+    return g1_to_affine(&point);
+}
+
+/* With B = 1 the verifier's equation is A = 1 + the sum of (i + 1) input[i] + C. */
+static status_t simulate(uint8_t *bytes, const scalar_t *inputs, uint32_t count, bool wrong) {
+    fr_t c;
+    TRY(fr_draw(&c));
+    fr_t a = wrong ? c : fr_add(c, fr_one());
+    fr_t weight = fr_zero();
+    for (uint32_t i = 0; i < count; i++) {
+        weight = fr_add(weight, fr_one());
+        a = fr_add(a, fr_mul(weight, fr_from_scalar(inputs[i])));
+    }
+    proof_t proof = {multiple_of_generator(a), g2_generator(), multiple_of_generator(c)};
+    proof_encode(bytes, &proof);
+    return STATUS_OK;
+}
+
+static act_t await_act(prover_t *prover, scripted_call_t *call) {
+    for (;; script_pause()) {
+        act_t act = call->act ? call->act : prover->script->default_act;
+        if (act == ACT_HANG)
+            continue;
+        prover->slices++;
+        call->cancelled = work_check() != STATUS_OK;
+        if (call->cancelled)
+            return ACT_WAIT;
+        if (act != ACT_WAIT)
+            return act;
+    }
+}
+
+status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
+                      const batch_t *batch) {
+    double start = clock_seconds();
+    scripted_call_t *call = &prover->script->calls[prover->script->call_count++];
+    call->process = getpid();
+    call->priority = work_priority();
+    call->partitions = batch->partitions;
+    call->began = true;
+    act_t act = await_act(prover, call);
+    if (act == ACT_CRASH)
+        (void)raise(SIGKILL);
+    TRY(work_check());
+    if (act == ACT_UNSATISFIED)
+        return failure(STATUS_UNSATISFIED, "a gadget's check failed");
+    if (act == ACT_NO_MEMORY)
+        return failure(STATUS_NO_MEMORY, "this needs 99 GiB of device memory");
+    if (act == ACT_STICKY_ERROR)
+        return failure(STATUS_BAD_DEVICE, "an illegal memory access");
+    for (uint32_t i = 0; i < batch->partitions; i++) {
+        TRY(simulate(proofs + i * PROOF_BYTES, batch->advice[i], key->inputs,
+                     act == ACT_WRONG_PROOF));
+        batch->on_progress(batch->context, i + 1);
+    }
+    timings->seconds[PHASE_MSM_H] += clock_seconds() - start;
+    return STATUS_OK;
+}

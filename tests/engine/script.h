@@ -1,0 +1,48 @@
+/* A prover that does as the test says. It takes the real one's place at link time, in the cards'
+ * processes, and all else is real: decoding, checks, key files, processes and the verifier.
+ *
+ * Its keys have a known trapdoor: alpha, beta, gamma and delta are 1, and input i has the base
+ * (i + 1) G. So a valid proof costs two multiplications, and still holds for its inputs alone. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/work.h"
+
+typedef enum {
+    ACT_WAIT, /* works, slice after slice, until it is told more or cancelled */
+    ACT_PROVE,
+    ACT_WRONG_PROOF,
+    ACT_UNSATISFIED,
+    ACT_NO_MEMORY,
+    ACT_STICKY_ERROR,
+    ACT_CRASH,
+    ACT_HANG,
+} act_t;
+
+typedef struct {
+    atomic_bool began, cancelled;
+    _Atomic(act_t) act;
+    /* Set before `began`. */
+    int process;
+    priority_t priority;
+    uint32_t partitions;
+} scripted_call_t;
+
+enum { MAX_SCRIPTED_CALLS = 512 };
+
+/* Lives in a file that the test and the cards' processes map. */
+typedef struct {
+    _Atomic(act_t) default_act; /* for a call whose own is ACT_WAIT */
+    atomic_bool refuse_to_open, key_is_damaged;
+    atomic_size_t call_count;
+    scripted_call_t calls[MAX_SCRIPTED_CALLS]; /* to prover_prove, as they came */
+    atomic_size_t adds, drops, warms, checks, trims;
+} script_t;
+
+#define SCRIPT_VARIABLE "CZK_TEST_SCRIPT"
+
+/* Maps the file that the variable names, and makes it if need be. */
+script_t *script_map(void);
+/* Sleeps for a millisecond. */
+void script_pause(void);
