@@ -35,3 +35,13 @@ def start(backend):
             return stack.enter_context(Daemon(dev_keys(*circuits), config, **options))
 
         yield start_daemon
+
+
+@pytest.fixture
+def start_on_tcp(start, socket_folder):
+    """As start, with gRPC and the status port on loopback too."""
+    sockets = {
+        f"daemon.{key}": [f"unix://{socket_folder}/{key}", "127.0.0.1:0"]
+        for key in ("listen", "status_listen")
+    }
+    return lambda circuits, config: start(circuits, sockets | config)

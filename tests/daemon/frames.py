@@ -51,6 +51,7 @@ class Connection:
         self.http2 = h2.connection.H2Connection()
         self.http2.initiate_connection()
         self.calls = {}
+        self.unread = b""
         self.pings_received = self.pings_answered = 0
         self.told_to_go = self.closed = False
         self.settle()
@@ -64,6 +65,13 @@ class Connection:
     def flush(self):
         self.socket.sendall(self.http2.data_to_send())
 
+    def events_in(self, data):
+        """Frame by frame, because h2 takes none after a GOAWAY."""
+        self.unread += data
+        while len(self.unread) >= (size := 9 + int.from_bytes(self.unread[:3], "big")):
+            frame, self.unread = self.unread[:size], self.unread[size:]
+            yield from () if self.told_to_go else self.http2.receive_data(frame)
+
     def receive(self):
         """Reads once. Answers to PINGs wait for the next flush."""
         try:
@@ -71,9 +79,7 @@ class Connection:
         except ConnectionResetError:
             data = b""
         self.closed = not data
-        if self.told_to_go:  # h2 takes no frame after a GOAWAY
-            return
-        for event in self.http2.receive_data(data):
+        for event in self.events_in(data):
             call = self.calls.get(getattr(event, "stream_id", None))
             if isinstance(event, (h2.events.ResponseReceived, h2.events.TrailersReceived)):
                 call.headers |= {name.decode(): value.decode() for name, value in event.headers}

@@ -11,6 +11,7 @@ CZK_REFERENCE_DIR  by default tests/reference
 
 from __future__ import annotations
 
+import base64
 import fcntl
 import http.client
 import json
@@ -26,7 +27,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from client import PATIENCE, Client
+from client import PATIENCE, Client, status_name
 
 T = TypeVar("T")
 
@@ -35,6 +36,7 @@ CZK = Path(os.environ.get("CZK_BINARY", ROOT / "build/czk")).resolve()
 BACKENDS = os.environ.get("CZK_TEST_BACKENDS", "cpu").replace(",", " ").split()
 KEYS = Path(os.environ.get("CZK_TEST_KEYS", CZK.parent / "test-keys")).resolve()
 REQUESTS = Path(os.environ.get("CZK_REFERENCE_DIR", ROOT / "tests/reference")) / "requests"
+UNSOUND_SECTOR = "998445"
 
 
 def wait_until(condition: Callable[[], T | None], what: str = "a condition") -> T:
@@ -55,6 +57,22 @@ def clean_environment() -> dict[str, str]:
 def load_request(name: str, **fields: Any) -> dict[str, Any]:
     """A ProveRequest of tests/reference/requests, with some fields of `submit` replaced."""
     return {"submit": json.loads((REQUESTS / f"{name}.json").read_text())["submit"] | fields}
+
+
+def unsound_request(**fields: Any) -> dict[str, Any]:
+    """A WindowPoSt with a wrong Merkle path. It needs its key and a card like a good one, and then
+    fails at a small part of a proof's cost."""
+    request = load_request("wpost-2k", **fields)
+    sectors = request["submit"]["vanillaProofs"]
+    damaged = bytearray(base64.b64decode(sectors[0]))
+    damaged[140] ^= 1  # the first sibling of the first path
+    sectors[0] = base64.b64encode(damaged).decode()
+    return request
+
+
+def was_found_unsound(result: Any) -> bool:
+    """Whether an AwaitProofResponse is the full answer to an unsound_request."""
+    return status_name(result) == "FAILED" and UNSOUND_SECTOR in result.error_message
 
 
 def dev_keys(*circuits: str) -> Path:
@@ -113,6 +131,10 @@ def http_get(address: str, path: str) -> tuple[http.client.HTTPResponse, bytes]:
         connection.close()
 
 
+def _first(addresses: str | list[str]) -> str:
+    return addresses if isinstance(addresses, str) else addresses[0]
+
+
 class Daemon:
     """`czk serve` on sockets of its own. `config` maps "table.key" to a value.
 
@@ -134,16 +156,15 @@ class Daemon:
         self._scratch = tempfile.TemporaryDirectory(prefix="czk-")
         self.folder = Path(self._scratch.name)
         self.params = params
-        self.status_address = f"unix://{self.folder}/status.sock"
         settings: dict[str, Any] = {
             "daemon.listen": f"unix://{self.folder}/rpc.sock",
-            "daemon.status_listen": self.status_address,
+            "daemon.status_listen": f"unix://{self.folder}/status.sock",
             "srs.param_cache": str(params),
             "memory.safety_margin": "256MiB",  # the default is most of a small machine
             **(config or {}),
         }
-        listen = settings["daemon.listen"]
-        self.address: str = address or (listen if isinstance(listen, str) else listen[0])
+        self.address = address or _first(settings["daemon.listen"])
+        self.status_address = _first(settings["daemon.status_listen"])
         file = self.folder / "czk.toml"
         file.write_text("".join(f"{k} = {json.dumps(v)}\n" for k, v in settings.items()))
         with (self.folder / "log").open("wb") as log:
@@ -208,6 +229,10 @@ class Daemon:
 
     def wait_for_log(self, pattern: str) -> re.Match[str]:
         return self._while_alive(lambda: re.search(pattern, self.log), f"it logged {pattern!r}")
+
+    def tcp_address(self, purpose: str = "gRPC") -> str:
+        """The loopback port that it was given for "127.0.0.1:0"."""
+        return self.wait_for_log(rf"serving {purpose} on (127\S+)")[1]
 
     def status(self) -> Any:
         """The JSON of /status."""

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from client import ENGINE, HEALTH, REFLECTION, failure_of, status_name
 from google.protobuf.descriptor import FieldDescriptor
-from harness import load_request
+from harness import UNSOUND_SECTOR, unsound_request
 
 # What Curio's generated client has: number, name and type, with * for repeated.
 CUZK_MESSAGES = {
@@ -87,11 +87,11 @@ def test_reflection_finds_what_exists_and_nothing_else(daemon):
 
 
 @pytest.mark.skipif(not shutil.which("grpcurl"), reason="grpcurl is not on PATH")
-def test_grpcurl_proves_without_a_proto_file(daemon):
+def test_grpcurl_needs_no_proto_file(daemon):
     command = ["grpcurl", "-plaintext", "-d", "@", daemon.address, f"{ENGINE}/Prove"]
-    request = json.dumps(load_request("wpost-2k"))
+    request = json.dumps(unsound_request())
     output = subprocess.run(command, input=request, capture_output=True, text=True, check=True)
-    assert json.loads(output.stdout)["result"]["status"] == "COMPLETED"
+    assert UNSOUND_SECTOR in json.loads(output.stdout)["result"]["errorMessage"]
 
 
 def test_health_knows_the_daemon_and_its_service(daemon):

@@ -7,41 +7,38 @@ import grpc
 import pytest
 from client import Client, failure_of, status_name
 from frames import Connection, framed
-from harness import load_request, verifies, wait_until
+from harness import load_request, unsound_request, verifies, wait_until, was_found_unsound
 
 GOOD = load_request("wpost-2k", requestId="good")
-BAD = load_request("wpost-2k", requestId="good", vanillaProofs=["AAAA"])
+MALFORMED = load_request("wpost-2k", requestId="good", vanillaProofs=["AAAA"])
 
 
 def named(request_id):
-    return load_request("wpost-2k", requestId=request_id)
+    return unsound_request(requestId=request_id)
 
 
-def test_partitions_with_one_id_each_get_their_own_proof(daemon):
+def test_partitions_with_one_id_each_get_their_own_proof_and_timings(daemon):
     same_id = "wdpost-1000-0-[1 2 3 4 5 6 7 8]"
     requests = [load_request(name, requestId=same_id) for name in ("wpost-2k", "wpost-2k-padded")]
+    began = time.monotonic()
     with daemon.cards_paused():
         calls = [daemon.client.start("Prove", request) for request in requests]
         daemon.wait_for_jobs(2)
     results = [call.result().result for call in calls]
+    wall_ms = (time.monotonic() - began) * 1000
     assert [(status_name(r), r.job_id, len(r.proof)) for r in results] == [
         ("COMPLETED", same_id, 192)
     ] * 2
     verdicts = [[verifies(q, r.proof, daemon.params) for r in results] for q in requests]
     assert verdicts == [[True, False], [False, True]]
-
-
-def test_timings_fit_within_the_call(daemon):
-    began = time.monotonic()
-    result = daemon.client.prove(GOOD)
-    wall_ms = (time.monotonic() - began) * 1000
-    parts = result.queue_wait_ms + result.srs_load_ms + result.synthesis_ms + result.gpu_compute_ms
-    assert 0 < result.gpu_compute_ms <= parts <= result.total_ms + 4  # each part is rounded
-    assert result.total_ms <= wall_ms + 1
+    for r in results:
+        parts = r.queue_wait_ms + r.srs_load_ms + r.synthesis_ms + r.gpu_compute_ms
+        assert 0 < r.gpu_compute_ms <= parts <= r.total_ms + 4  # each part is rounded
+        assert r.total_ms <= wall_ms + 1
 
 
 def test_bad_payload_is_a_failed_result_and_no_error(daemon):
-    result = daemon.client.prove(BAD)
+    result = daemon.client.prove(MALFORMED)
     assert (status_name(result), result.proof) == ("FAILED", b"")
     assert result.error_message
 
@@ -64,15 +61,15 @@ def test_malformed_request_is_an_invalid_argument(daemon, method, message, words
 
 
 def test_submitted_jobs_with_one_id_are_told_apart(daemon):
-    requests = [load_request(name, requestId="twin") for name in ("wpost-2k", "wpost-2k-padded")]
+    requests = [named("twin"), load_request("wpost-2k", requestId="twin", randomness="")]
     with daemon.cards_paused():
         receipts = [daemon.client.call("SubmitProof", request["submit"]) for request in requests]
     assert receipts[0].job_id == "twin" != receipts[1].job_id
     assert [receipt.queue_position for receipt in receipts] == [0, 1]
-    for request, receipt in zip(requests, receipts, strict=False):
-        result = daemon.client.wait(receipt.job_id)
-        assert verifies(request, result.proof, daemon.params)
-        assert daemon.client.wait(receipt.job_id) == result
+    first, second, first_again = (daemon.client.wait(receipts[i].job_id) for i in (0, 1, 0))
+    assert was_found_unsound(first)
+    assert "randomness" in second.error_message
+    assert first_again == first
 
 
 def test_empty_id_gets_a_uuid(daemon):
@@ -82,7 +79,7 @@ def test_empty_id_gets_a_uuid(daemon):
 
 
 def test_id_resubmitted_after_a_failure_gives_the_new_result(daemon):
-    assert status_name(daemon.client.wait(daemon.client.submit(BAD))) == "FAILED"
+    assert status_name(daemon.client.wait(daemon.client.submit(MALFORMED))) == "FAILED"
     assert daemon.client.submit(GOOD) == "good"
     assert status_name(daemon.client.wait("good")) == "COMPLETED"
 
@@ -93,7 +90,7 @@ def test_await_honours_its_timeout_and_the_job_goes_on(daemon):
         assert status_name(daemon.client.wait(job_id, timeout_ms=20)) == "TIMEOUT"
         waiting = daemon.client.start("AwaitProof", {"jobId": job_id}, timeout=0.05)
         assert failure_of(waiting)[0] == "DEADLINE_EXCEEDED"
-    assert status_name(daemon.client.wait(job_id, timeout_ms=2**64 - 1)) == "COMPLETED"
+    assert was_found_unsound(daemon.client.wait(job_id, timeout_ms=2**64 - 1))
 
 
 def test_await_of_an_unknown_id_is_not_found(daemon):
@@ -107,10 +104,11 @@ def test_cancel_ends_every_job_under_the_id(daemon):
         job_ids = [daemon.client.submit(named(name)) for name in ("doomed", "doomed", "spared")]
         proving = daemon.client.start("Prove", named("doomed"))
         daemon.wait_for_jobs(4)
+        wait_until(lambda: daemon.unfinished_jobs()[0]["state"] != "queued")
         assert daemon.client.call("CancelProof", {"jobId": "doomed"}).was_running
         assert status_name(proving.result().result) == "CANCELLED"
     outcomes = [status_name(daemon.client.wait(job_id)) for job_id in job_ids]
-    assert outcomes == ["CANCELLED", "CANCELLED", "COMPLETED"]
+    assert outcomes == ["CANCELLED", "CANCELLED", "FAILED"]
     assert not daemon.client.call("CancelProof", {"jobId": "doomed"}).was_running
 
 
@@ -118,7 +116,7 @@ def test_cancel_ends_every_job_under_the_id(daemon):
 def test_prove_is_dropped_when_its_client_leaves(daemon, way):
     cancelled = daemon.status()["counters"]["total_cancelled"]
     with daemon.cards_paused(), Connection(daemon.address) as connection:
-        call = connection.open("Prove", framed(daemon.client.pack("Prove", GOOD)))
+        call = connection.open("Prove", framed(daemon.client.pack("Prove", named("left"))))
         connection.send(call)
         daemon.wait_for_jobs(1)
         if way == "cancel":
@@ -142,9 +140,9 @@ def test_memory_of_dropped_jobs_is_freed(daemon):
     def used():
         return daemon.status()["memory"]["used_bytes"]
 
-    daemon.client.prove(GOOD)
+    daemon.client.prove(named("loads the key"))
     padding = 8 << 20  # of bytes after a sector's proof, which the decoder allows
-    request = daemon.client.message("Prove", GOOD)
+    request = daemon.client.message("Prove", named("bulky"))
     request.submit.vanilla_proofs[0] += bytes(padding)
     with daemon.cards_paused():
         before = used()
@@ -162,7 +160,8 @@ def test_queue_and_results_are_bounded(start):
         code, details = failure_of(daemon.client.start("Prove", GOOD))
         assert code == "RESOURCE_EXHAUSTED"
         assert "scheduler.max_queue" in details
+        daemon.client.call("CancelProof", {"jobId": job_ids[0]})
     daemon.wait_for_jobs(0)
-    assert status_name(daemon.client.wait(job_ids[1])) == "COMPLETED"
+    assert was_found_unsound(daemon.client.wait(job_ids[1]))
     with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
         daemon.client.wait(job_ids[0])

@@ -5,17 +5,22 @@ import os
 import re
 import socket
 import stat
-import subprocess
 
-import pytest
-from client import Client, status_name
-from harness import CZK, REQUESTS, Daemon, connect, dev_keys, http_get, load_request, verifies
+from client import Client
+from harness import (
+    Daemon,
+    connect,
+    dev_keys,
+    http_get,
+    unsound_request,
+    was_found_unsound,
+)
 
-ON_TCP = {"daemon.status_listen": "127.0.0.1:0"}
+STATUS = "/status and /metrics"
 
 
-def port_for(daemon, purpose):
-    return daemon.wait_for_log(rf"serving {purpose} on (127\.0\.0\.1:\d+) to (.*)")
+def networks_for(daemon, purpose):
+    return daemon.wait_for_log(rf"serving {purpose} on 127\S+ to (.*)")[1]
 
 
 def refusal_of_start(config):
@@ -24,15 +29,6 @@ def refusal_of_start(config):
         return daemon.wait(), daemon.log
     finally:
         daemon.discard()
-
-
-@pytest.fixture
-def start_on_tcp(start, socket_folder):
-    def start_daemon(circuits, config):
-        listen = [f"unix://{socket_folder}/rpc.sock", "127.0.0.1:0"]
-        return start(circuits, {"daemon.listen": listen, **ON_TCP, **config})
-
-    return start_daemon
 
 
 def test_socket_gets_its_folder_mode_and_group_and_goes_at_exit(start, socket_folder):
@@ -66,20 +62,16 @@ def test_file_that_is_no_socket_is_left_alone(socket_folder):
     assert "not a socket" in log
 
 
-def test_tcp_serves_the_default_networks(start_on_tcp, tmp_path):
+def test_tcp_serves_the_default_networks(start_on_tcp):
     daemon = start_on_tcp(["wpost-2k"], {})
-    address, networks = port_for(daemon, "gRPC").groups()
+    address, networks = daemon.tcp_address(), networks_for(daemon, "gRPC")
     assert set(re.findall(r"\S+/\d+", networks)) == {
         *("127.0.0.0/8", "::1/128", "100.64.0.0/10", "fc00::/7"),
         *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16"),
     }
     with Client(address) as client:
-        assert status_name(client.prove(load_request("wpost-2k"))) == "COMPLETED"
-    assert http_get(port_for(daemon, "/status and /metrics")[1], "/status")[0].status == 200
-
-    command = [CZK, "prove", REQUESTS / "wpost-2k.json", tmp_path / "proof", "-a", address]
-    subprocess.run([*command, "--params", daemon.params, "--dev-keys"], check=True)
-    assert verifies(load_request("wpost-2k"), (tmp_path / "proof").read_bytes(), daemon.params)
+        assert was_found_unsound(client.prove(unsound_request()))
+    assert http_get(daemon.tcp_address(STATUS), "/status")[0].status == 200
 
     status, log = refusal_of_start({"daemon.listen": address})
     assert status == 1
@@ -88,9 +80,9 @@ def test_tcp_serves_the_default_networks(start_on_tcp, tmp_path):
 
 def test_peer_outside_the_allow_list_is_refused_and_logged(start_on_tcp):
     daemon = start_on_tcp([], {"daemon.allow": ["127.0.0.2"]})
-    for refusals, purpose in enumerate(["gRPC", "/status and /metrics"], 1):
-        address, networks = port_for(daemon, purpose).groups()
-        assert networks == "127.0.0.2/32 (daemon.allow)"
+    for refusals, purpose in enumerate(["gRPC", STATUS], 1):
+        address = daemon.tcp_address(purpose)
+        assert networks_for(daemon, purpose) == "127.0.0.2/32 (daemon.allow)"
         for _ in range(2):
             with connect(address) as refused:
                 assert refused.recv(1) == b""

@@ -5,9 +5,10 @@ import re
 
 import pytest
 from client import failure_of
-from harness import connect, http_get, load_request, wait_until
+from harness import Daemon, connect, dev_keys, http_get, load_request, unsound_request, wait_until
 
 KEY = {"circuitId": "wpost-2k"}
+ODD_ID = 'a "quoted" \\ id\nwith ü'
 
 # The keys of cuzk's /status. A list holds the keys of its items.
 CUZK_STATUS = {
@@ -20,6 +21,15 @@ CUZK_STATUS = {
     "counters": "total_completed total_failed completed_by_kind failed_by_kind queue_depth",
     "buffers": "synth_in_flight provers_in_flight aux_in_flight shells_in_flight pending_handles",
 }
+
+
+@pytest.fixture(scope="module")
+def daemon(backend):
+    """It logs JSON, and has made one proof."""
+    config = {"logging.format": "json", "pipeline.enabled": True}
+    with Daemon(dev_keys("wpost-2k"), config, backend=backend) as shared:
+        shared.client.prove(load_request("wpost-2k", requestId=ODD_ID))
+        yield shared
 
 
 def test_preload_loads_and_evict_frees(start):
@@ -57,12 +67,11 @@ def test_status_follows_the_jobs(daemon, backend):
     def status():
         return daemon.client.call("GetStatus")
 
-    daemon.client.prove(load_request("wpost-2k"))
     before = status()
     assert (before.backend, before.degraded, before.draining) == (backend, "", False)
     assert not before.queues
     with daemon.cards_paused():
-        call = daemon.client.start("Prove", load_request("wpost-2k", requestId="watched"))
+        call = daemon.client.start("Prove", unsound_request(requestId="watched"))
         (card,) = wait_until(lambda: [card for card in status().gpus if card.current_job_id])
         assert (card.current_job_id, card.current_proof_kind) == ("watched", "window-post")
         busy = status()
@@ -74,16 +83,13 @@ def test_status_follows_the_jobs(daemon, backend):
         worker = next(card for card in daemon.status()["gpu_workers"] if card["current_job"])
         assert (worker["state"], worker["current_partition"]) == ("proving", 0)
     call.result()
-    daemon.client.prove(load_request("wpost-2k", randomness=""))
     after = status()
-    assert after.total_proofs_completed == before.total_proofs_completed + 1
+    assert after.total_proofs_completed == 1
     assert after.total_proofs_failed == before.total_proofs_failed + 1
     assert not after.queues
 
 
 def test_status_page_has_every_key_of_cuzk(daemon):
-    odd_id = 'a "quoted" \\ id\nwith ü'
-    daemon.client.prove(load_request("wpost-2k", requestId=odd_id))
     response, body = http_get(daemon.status_address, "/status?pretty")
     assert response.status == 200
     assert response.getheader("Content-Type") == "application/json"
@@ -93,19 +99,17 @@ def test_status_page_has_every_key_of_cuzk(daemon):
     for name, keys in CUZK_STATUS.items():
         value, keys = (page[name][0], keys[0]) if isinstance(keys, list) else (page[name], keys)
         assert keys is None or set(keys.split()) <= set(value)
-    (job,) = [job for job in page["pipelines"] if job["job_id"] == odd_id]
+    (job,) = [job for job in page["pipelines"] if job["job_id"] == ODD_ID]
     assert (job["proof_kind"], job["partitions_done"]) == ("window-post", 1)
     assert set(job["partitions"][0]) == {"index", "state", "synth_ms", "gpu_ms"}
     assert job["partitions"][0]["state"] == "done"
     key = page["allocations"]["srs"][0]
     assert {"circuit_id", "bytes", "last_used_secs_ago", "evictable"} <= set(key)
-    assert page["counters"]["completed_by_kind"]["window-post"] >= 1
+    assert page["counters"]["completed_by_kind"]["window-post"] == 1
 
 
 def test_metrics_have_the_names_of_cuzk_and_stage_histograms(daemon):
-    before = daemon.metrics()
-    daemon.client.prove(load_request("wpost-2k"))
-    after = daemon.metrics()
+    samples = daemon.metrics()
     kind = 'proof_kind="window_post"'
     for name in (
         "cuzk_proofs_completed_total",
@@ -113,7 +117,7 @@ def test_metrics_have_the_names_of_cuzk_and_stage_histograms(daemon):
         f"cuzk_proof_duration_seconds_count{{{kind}}}",
         f'czk_stage_duration_seconds_bucket{{{kind},stage="total",le="+Inf"}}',
     ):
-        assert after[name] == before.get(name, 0) + 1
+        assert samples[name] == 1
     text = daemon.client.call("GetMetrics").prometheus_text
     families = set(re.findall(r"^# TYPE cuzk_(\w+)", text, re.MULTILINE))
     assert families == {
@@ -134,10 +138,7 @@ def test_silent_visitors_do_not_keep_others_out(daemon):
         visitor.close()
 
 
-def test_json_log_has_one_object_a_line_beside_the_timings(start):
-    daemon = start(["wpost-2k"], {"logging.format": "json", "pipeline.enabled": True})
-    daemon.client.prove(load_request("wpost-2k", requestId="line\nbreak"))
-    assert daemon.stop() == 0
+def test_json_log_has_one_object_a_line_beside_the_timings(daemon):
     lines = daemon.log.splitlines()
     timings = " ".join(line for line in lines if line.startswith("CUZK_TIMING: "))
     assert {"ntt_msm_h_ms", "tail_msm_ms", "b_g2_msm_ms", "gpu_total_ms"} <= set(

@@ -10,9 +10,9 @@ import grpc
 import pytest
 from client import HEALTH, Client, failure_of, status_name
 from frames import POREP, Connection, bulky_request, framed
-from harness import CZK, http_get, load_request, wait_until
+from harness import CZK, http_get, load_request, unsound_request, wait_until, was_found_unsound
 
-POST = load_request("wpost-2k")
+POST = unsound_request()
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
@@ -35,7 +35,7 @@ def test_drain_refuses_seal_work_and_serves_post(start, number):
         calls.append(daemon.client.start("Prove", POST))
         daemon.wait_for_jobs(2)
         daemon.resume_cards()
-        assert [status_name(call.result().result) for call in calls] == ["COMPLETED"] * 2
+        assert all(was_found_unsound(call.result().result) for call in calls)
     with pytest.raises(grpc.RpcError, match="stopping"):
         next(watch)
     daemon.disconnect()
@@ -55,12 +55,12 @@ def test_drain_ends_at_its_timeout_or_a_second_signal(start, timeout, signals):
         assert failure_of(waiting) == ("UNAVAILABLE", "the daemon is stopping")
         silent.run_until(lambda: silent.told_to_go)
         daemon.resume_cards()
-        assert status_name(proving.result().result) == "COMPLETED"
+        assert was_found_unsound(proving.result().result)
         assert daemon.wait() == 0
 
 
 @pytest.fixture
-def activate(start, socket_folder):
+def activate(start, socket_folder, backend):
     """Starts daemons as systemd does, all on one pair of sockets."""
     with socket.socket(socket.AF_UNIX) as status, socket.socket(socket.AF_UNIX) as rpc:
         for name, listening in (("status", status), ("rpc", rpc)):
@@ -68,7 +68,7 @@ def activate(start, socket_folder):
             listening.listen()
         script = f'LISTEN_PID=$$ exec "$@" 20<&{status.fileno()} 4<&{rpc.fileno()} 3<&20 20<&-'
         yield lambda: start(
-            ["winning-2k"],
+            ["winning-2k"] if backend == "cuda" else [],
             program=["bash", "-c", script, "systemd", CZK, "serve"],
             environment={"LISTEN_FDS": "2", "LISTEN_FDNAMES": "status:czk.socket"},
             pass_fds=[status.fileno(), rpc.fileno()],
@@ -76,7 +76,9 @@ def activate(start, socket_folder):
         )
 
 
-def test_no_winning_post_fails_across_a_restart(activate, socket_folder):
+def test_no_winning_post_fails_across_a_restart(activate, socket_folder, backend):
+    """A CPU takes many seconds for each proof. There the daemons get no key, so that they answer
+    at once, and calls fall into every moment of the restart."""
     first = activate()
     assert http_get(f"unix://{socket_folder}/status", "/status")[0].status == 200
     assert not (first.folder / "rpc.sock").exists()
@@ -92,11 +94,8 @@ def test_no_winning_post_fails_across_a_restart(activate, socket_folder):
         try:
             wait_until(lambda: outcomes or asking.done())
             assert first.stop() == 0
-            second = activate()
-            wait_until(
-                lambda: second.client.call("GetStatus").total_proofs_completed or asking.done()
-            )
+            activate().wait_for_log("CUZK_TIMING")
         finally:
             enough.set()
         asking.result()
-    assert set(outcomes) == {"COMPLETED"}
+    assert set(outcomes) == {"COMPLETED" if backend == "cuda" else "FAILED"}

@@ -2,7 +2,7 @@
 
 from client import bytes_field, status_name
 from frames import POREP, SNAP, WINDOW_POST, Connection, bulky_request, framed
-from harness import connect, load_request
+from harness import connect, load_request, unsound_request, was_found_unsound
 
 MIB = 1 << 20
 WINNING_POST_BYTES = 164_064  # at 32 GiB
@@ -29,7 +29,7 @@ def push(connection, calls, rounds):
 
 
 def result_of(daemon, call):
-    return status_name(daemon.client.unpack("Prove", call.reply).result)
+    return daemon.client.unpack("Prove", call.reply).result
 
 
 def test_post_passes_ten_seal_uploads(daemon):
@@ -41,7 +41,7 @@ def test_post_passes_ten_seal_uploads(daemon):
             "Prove", framed(daemon.client.pack("Prove", load_request("wpost-2k")))
         )
         assert connection.window(post) > WINNING_POST_BYTES + 1000
-        assert result_of(daemon, connection.finish(post)) == "COMPLETED"
+        assert status_name(result_of(daemon, connection.finish(post))) == "COMPLETED"
         assert all(seal.unsent and not seal.ended for seal in seals)
 
 
@@ -64,7 +64,7 @@ def test_seal_uploads_take_turns_and_pause_for_a_large_post(daemon):
 
 def test_stock_client_gets_ten_seal_uploads_and_a_post_through(daemon):
     seals = [daemon.client.start("Prove", bulky_request(SNAP, 3 * MIB)) for _ in range(10)]
-    assert status_name(daemon.client.prove(load_request("wpost-2k"))) == "COMPLETED"
+    assert was_found_unsound(daemon.client.prove(unsound_request()))
     assert {status_name(seal.result().result) for seal in seals} == {"FAILED"}
 
 
@@ -76,8 +76,8 @@ def test_seal_calls_cannot_use_up_the_streams(start):
         assert [seal.ended for seal in seals] == [False, False, False, True, True]
         assert seals[3].code == "RESOURCE_EXHAUSTED"
         assert "scheduler.max_queue" in seals[3].details
-        post = framed(daemon.client.pack("Prove", load_request("wpost-2k")))
-        assert result_of(daemon, connection.call("Prove", post)) == "COMPLETED"
+        post = framed(daemon.client.pack("Prove", unsound_request()))
+        assert was_found_unsound(result_of(daemon, connection.call("Prove", post)))
 
 
 def test_tenth_seal_job_on_a_connection_brings_one_warning(daemon):
@@ -90,7 +90,7 @@ def test_tenth_seal_job_on_a_connection_brings_one_warning(daemon):
 
 
 def test_framing_and_field_order_do_not_matter(daemon):
-    job = daemon.client.message("Prove", load_request("wpost-2k")).submit
+    job = daemon.client.message("Prove", unsound_request()).submit
     kind = type(job)(proof_kind=job.proof_kind).SerializeToString()
     job.ClearField("proof_kind")
     unknown = bytes_field(99, bytes(300_000))
@@ -98,9 +98,8 @@ def test_framing_and_field_order_do_not_matter(daemon):
     with Connection(daemon.address) as connection:
         call = connection.open("Prove", body, content_type="application/grpc+proto")
         connection.send(call, most=20, frame_bytes=1)
-        assert (
-            result_of(daemon, connection.finish(call, frame_bytes=999, padding=255)) == "COMPLETED"
-        )
+        connection.finish(call, frame_bytes=999, padding=255)
+        assert was_found_unsound(result_of(daemon, call))
 
 
 def test_bad_calls_are_refused_and_the_connection_lives(daemon):
@@ -132,12 +131,12 @@ def test_other_protocol_is_dropped_with_a_reason(daemon):
 
 def test_silent_connections_do_not_keep_a_post_out(daemon):
     with daemon.cards_paused():
-        waiting = daemon.client.start("Prove", load_request("wpost-2k"))
+        waiting = daemon.client.start("Prove", unsound_request())
         daemon.wait_for_jobs(1)
         silent = [connect(daemon.address) for _ in range(520)]
         with Connection(daemon.address) as connection:
             assert connection.call("GetStatus", framed(b"")).code == "OK"
-    assert status_name(waiting.result().result) == "COMPLETED"
+    assert was_found_unsound(waiting.result().result)
     while silent[0].recv(1000):  # the oldest was closed
         pass
     for connection in silent:
@@ -147,7 +146,7 @@ def test_silent_connections_do_not_keep_a_post_out(daemon):
 def test_open_call_is_never_idle_and_ping_finds_a_dead_peer(start):
     patience = {"ping_interval": "50ms", "ping_timeout": "2s", "idle_timeout": "500ms"}
     daemon = start(["wpost-2k"], {f"daemon.{key}": value for key, value in patience.items()})
-    request = framed(daemon.client.pack("Prove", load_request("wpost-2k")))
+    request = framed(daemon.client.pack("Prove", unsound_request()))
     daemon.disconnect()
     with daemon.cards_paused(), Connection(daemon.address) as connection:
         connection.send(connection.open("Prove", request))
