@@ -1,5 +1,7 @@
 #include "backend/cpu/adder.h"
 
+#include "base/bits.h"
+
 #define GROUP g1
 #define PAIRS MAX_G1_PAIRS
 #define POINT(name) g1_##name

@@ -28,6 +28,9 @@ static inline void adder_start(adder_t *adder, group_t group) {
 void adder_add(adder_t *adder, void *sum, const void *term, bool subtract);
 void adder_finish(adder_t *adder);
 
+/* In calls of adder_add, which mostly just copy: about one wait for main memory. */
+enum { PREFETCH_DISTANCE = 16 };
+
 static inline void prefetch_point(const void *point, group_t group) {
     size_t bytes = affine_bytes(group);
     for (size_t at = 0; at < bytes; at += 64)

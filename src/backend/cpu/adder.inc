@@ -30,6 +30,7 @@ static void POINT(run_batch)(adder_t *adder) {
     cpu_kernels()->POINT(add_pairs)(adder->left.GROUP, adder->right.GROUP, count);
     adder->count = 0;
     for (size_t i = 0; i < count; i++) {
+        prefetch_point(adder->homes[min_size(i + PREFETCH_DISTANCE, count - 1)], adder->group);
         affine_t *home = adder->homes[i];
         if (POINT(affine_is_infinity)(home)) {
             *home = adder->left.GROUP[i];

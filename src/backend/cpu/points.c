@@ -32,7 +32,7 @@ status_t cpu_decode_points(queue_t *queue, group_t group, place_t points, size_t
     return cpu_for(queue, count, 2048, decode_range, &job);
 }
 
-enum { PRODUCTS_PER_TASK = MAX_G1_PAIRS, PREFETCH_DISTANCE = 8 };
+enum { PRODUCTS_PER_TASK = MAX_G1_PAIRS };
 
 typedef struct {
     const multiples_t *multiples;

@@ -10,8 +10,7 @@ enum {
     TASK_TERMS = 1 << 14, /* about 5 ms in G1 */
     LEAST_TASK_TERMS = 1 << 11,
     TASKS_PER_THREAD = 4,
-    RUN = 256,
-    PREFETCH_DISTANCE = 8,
+    RUN = 1024,
     FEW_BUCKET_BITS = 6,
     NEIGHBOUR_BITS = 2, /* buckets go to tasks in fours, so that threads share no cache line */
 };
