@@ -7,7 +7,8 @@ import grpc
 import pytest
 from client import Client, failure_of, status_name
 from frames import Connection, framed
-from harness import load_request, unsound_request, verifies, wait_until, was_found_unsound
+from harness import Daemon, load_request, unsound_request, verifies, wait_until, was_found_unsound
+from jobs import SEAL, cancel, own_keys, submit
 
 GOOD = load_request("wpost-2k", requestId="good")
 MALFORMED = load_request("wpost-2k", requestId="good", vanillaProofs=["AAAA"])
@@ -165,3 +166,16 @@ def test_queue_and_results_are_bounded(start):
     assert was_found_unsound(daemon.client.wait(job_ids[1]))
     with pytest.raises(grpc.RpcError, match="NOT_FOUND"):
         daemon.client.wait(job_ids[0])
+
+
+def test_queue_full_of_seal_jobs_still_takes_a_post(backend):
+    with (
+        own_keys(real_seal=False) as keys,
+        Daemon(keys, {"scheduler.max_queue": 2}, backend=backend) as daemon,
+        daemon.cards_paused(),
+    ):
+        submit(daemon, SEAL, "a", "b")
+        refused = daemon.client.start("Prove", load_request(SEAL))
+        assert failure_of(refused)[0] == "RESOURCE_EXHAUSTED"
+        assert daemon.client.submit(named("post")) == "post"
+        cancel(daemon, "a", "b", "post")

@@ -10,7 +10,16 @@ import grpc
 import pytest
 from client import HEALTH, Client, failure_of, status_name
 from frames import POREP, Connection, bulky_request, framed
-from harness import CZK, http_get, load_request, unsound_request, wait_until, was_found_unsound
+from harness import (
+    CZK,
+    Daemon,
+    http_get,
+    load_request,
+    unsound_request,
+    wait_until,
+    was_found_unsound,
+)
+from jobs import SEAL, own_keys
 
 POST = unsound_request()
 
@@ -43,16 +52,22 @@ def test_drain_refuses_seal_work_and_serves_post(start, number):
 
 
 @pytest.mark.parametrize(("timeout", "signals"), [("100ms", 1), ("1h", 2)])
-def test_drain_ends_at_its_timeout_or_a_second_signal(start, timeout, signals):
-    daemon = start(["wpost-2k"], {"daemon.drain_timeout": timeout})
-    with daemon.cards_paused(), Connection(daemon.address) as silent:
+def test_drain_ends_at_its_timeout_or_a_second_signal(backend, timeout, signals):
+    with (
+        own_keys(real_seal=False) as keys,
+        Daemon(keys, {"daemon.drain_timeout": timeout}, backend=backend) as daemon,
+        daemon.cards_paused(),
+        Connection(daemon.address) as silent,
+    ):
         waiting = daemon.client.start("AwaitProof", {"jobId": daemon.client.submit(POST)})
+        sealing = daemon.client.start("Prove", load_request(SEAL))
         proving = daemon.client.start("Prove", POST)
-        daemon.wait_for_jobs(2)
+        daemon.wait_for_jobs(3)
         for _ in range(signals):
             daemon.process.terminate()
             daemon.wait_for_log("draining")
-        assert failure_of(waiting) == ("UNAVAILABLE", "the daemon is stopping")
+        for call in (waiting, sealing):
+            assert failure_of(call) == ("UNAVAILABLE", "the daemon is stopping")
         silent.run_until(lambda: silent.told_to_go)
         daemon.resume_cards()
         assert was_found_unsound(proving.result().result)
