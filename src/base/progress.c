@@ -37,7 +37,8 @@ void progress_advance(progress_t *progress, uint64_t amount) {
     pthread_mutex_lock(&progress->lock);
     progress->done += amount;
     double now = clock_seconds();
-    if (now >= progress->due && progress->done > 0 && progress->done < progress->total) {
+    bool can_estimate = progress->done > progress->total / 50;
+    if (now >= progress->due && can_estimate && progress->done < progress->total) {
         show(progress, now - progress->started);
         progress->due = now + (progress->on_terminal ? BAR_SECONDS : LINE_SECONDS);
         progress->shown = true;
