@@ -52,7 +52,23 @@ typedef enum {
     TRANSFORM_INTERPOLATE,
     TRANSFORM_EVALUATE_ON_COSET,
     TRANSFORM_INTERPOLATE_ON_COSET,
+    /* x f'(x) on the domain: coefficient k is first multiplied by derivative_weight(k). */
+    TRANSFORM_EVALUATE_DERIVATIVE,
 } transform_t;
+
+static inline bool transform_evaluates(transform_t transform) {
+    return transform == TRANSFORM_EVALUATE_ON_COSET || transform == TRANSFORM_EVALUATE_DERIVATIVE;
+}
+
+static inline bool transform_is_on_coset(transform_t transform) {
+    return transform == TRANSFORM_EVALUATE_ON_COSET || transform == TRANSFORM_INTERPOLATE_ON_COSET;
+}
+
+/* k / 2^256, whose Montgomery form is the single limb k. */
+SHARED fr_t derivative_weight(uint32_t k) {
+    fr_t weight = {{k}};
+    return weight;
+}
 
 enum { MAX_LOG_DOMAIN = 27 };
 
@@ -124,6 +140,9 @@ struct backend {
      * adds the row `input * 0 = 0` after the circuit's own, and the rest are zero. */
     status_t (*evaluate_rows)(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                               uint32_t partition, side_t side);
+    /* Multiplies each element of such a vector by that value. */
+    status_t (*multiply_rows)(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                              uint32_t partition, side_t side);
 
     /* Vectors hold fr_t. log_size is 1 to MAX_LOG_DOMAIN. */
     status_t (*transform)(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform);
@@ -154,6 +173,12 @@ struct backend {
     /* For keys: stored[i] is the table's point times the fr_t factors[i], as a file stores it. */
     status_t (*multiply_fixed)(queue_t *queue, place_t stored, const multiples_t *multiples,
                                place_t factors, size_t count);
+    /* For prepared keys, on affine points of G1, infinity included: points[i] *= factors[i]. */
+    status_t (*scale_points)(queue_t *queue, place_t points, place_t factors, size_t count);
+    /* One level of a transform of such points. Node j is two halves, u and v, of 2^gap_bits points
+     * each. They become u + factors[j] v and u - factors[j] v. A factor of one costs little. */
+    status_t (*split_points)(queue_t *queue, place_t points, place_t factors, size_t nodes,
+                             uint32_t gap_bits);
 };
 
 extern const backend_t cpu_backend;

@@ -89,6 +89,12 @@ status_t file_read_parallel(int descriptor, void *bytes, size_t length, uint64_t
     return parallel_for(length, 2 * MIB, read_range, &whole);
 }
 
+bool file_is_unchanged(const struct stat *now, const struct stat *then) {
+    return now->st_dev == then->st_dev && now->st_ino == then->st_ino &&
+           now->st_size == then->st_size && now->st_mtim.tv_sec == then->st_mtim.tv_sec &&
+           now->st_mtim.tv_nsec == then->st_mtim.tv_nsec;
+}
+
 status_t file_make_folders(const char *path) {
     char partial[PATH_MAX];
     size_t length = strlen(path);

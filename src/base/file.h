@@ -1,6 +1,8 @@
 /* Whole reads and writes. Messages name the file, except where only a descriptor is given. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "base/status.h"
 
 C_LINKAGE_BEGIN
@@ -15,6 +17,9 @@ status_t file_write_at(int descriptor, const void *bytes, size_t length, uint64_
 
 /* As file_read_at, on all threads: one thread copies from the page cache at a few GB/s. */
 status_t file_read_parallel(int descriptor, void *bytes, size_t length, uint64_t offset);
+
+/* Whether two looks found the same file, with no write between them. */
+bool file_is_unchanged(const struct stat *now, const struct stat *then);
 
 /* Like mkdir -p. */
 status_t file_make_folders(const char *path);

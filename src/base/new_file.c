@@ -45,10 +45,18 @@ status_t new_file_open(new_file_t *file, const char *path, uint64_t bytes) {
     if (lstat(path, &existing) == 0)
         return refuse_to_overwrite(file);
     TRY(create(file));
+    return new_file_resize(file, bytes);
+}
+
+status_t new_file_resize(new_file_t *file, uint64_t bytes) {
+    const char *path = file->path;
+    file->bytes = bytes;
+    struct stat about;
     struct statfs system;
-    if (fstatfs(file->descriptor, &system) != 0)
+    if (fstat(file->descriptor, &about) != 0 || fstatfs(file->descriptor, &system) != 0)
         return failure_errno(STATUS_IO, "cannot create %s", path);
-    double room = (double)system.f_bavail * (double)system.f_bsize;
+    double room =
+        (double)system.f_bavail * (double)system.f_bsize + (double)about.st_blocks * S_BLKSIZE;
     if (system.f_blocks > 0 && room < (double)bytes)
         return failure(STATUS_IO, "%s needs %.2f GiB, but its file system has %.2f GiB free", path,
                        (double)bytes / (double)GIB, room / (double)GIB);

@@ -17,6 +17,9 @@ typedef struct {
 /* Fails at once if `path` exists or the bytes cannot fit. `path` must last until the close, which
  * is due even after a failure. */
 status_t new_file_open(new_file_t *file, const char *path, uint64_t bytes);
+/* For a caller that has set `path` and `descriptor` itself, to keep a file across runs. Gives the
+ * file that length, and fails at once if what it lacks cannot fit. */
+status_t new_file_resize(new_file_t *file, uint64_t bytes);
 /* From any thread. */
 status_t new_file_write(new_file_t *file, const void *bytes, size_t length, uint64_t offset);
 /* Waits for the disk, then gives the file its name. */

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/common_options.h"
 #include "cli/proving.h"
+#include "groth16/prepared/file.h"
 
 typedef struct {
     const char *request_path, *proof_path, *address;
@@ -34,6 +35,7 @@ static status_t parse(wanted_t *wanted, int argc, char **argv) {
     const char *blinding[2] = {0};
     const option_t options[] = {
         KEY_OPTIONS(keys),
+        PREPARED_CACHE_OPTION(keys.prepared_cache),
         BACKEND_OPTION(backend),
         {"blinding", 0, "R S", "Fix the blinding values, to compare proofs", blinding},
         {"address", 'a', "ADDRESS", "Ask the daemon at unix://PATH or HOST:PORT", &wanted->address},
@@ -76,18 +78,28 @@ static status_t check_destination(const wanted_t *wanted) {
     return STATUS_OK;
 }
 
+static status_t prove_and_verify(proving_t *proving, const wanted_t *wanted) {
+    if (wanted->address)
+        TRY(prove_by_daemon(proving, wanted->address));
+    else
+        TRY(prove_here(proving, &wanted->keys, wanted->backend,
+                       wanted->is_blinding_fixed ? &wanted->blinding : NULL));
+    return statement_verify(&proving->statement, proving->proof, proving->proof_bytes);
+}
+
 static status_t prove(proving_t *proving, const wanted_t *wanted) {
     laps_start(&proving->laps);
     TRY(statement_read(&proving->statement, wanted->request_path));
     laps_close(&proving->laps, "decode");
     TRY(statement_read_key(&proving->statement, &wanted->keys));
     laps_close(&proving->laps, "key_open");
-    if (wanted->address)
-        TRY(prove_by_daemon(proving, wanted->address));
-    else
-        TRY(prove_here(proving, &wanted->keys, wanted->backend,
-                       wanted->is_blinding_fixed ? &wanted->blinding : NULL));
-    status_t status = statement_verify(&proving->statement, proving->proof, proving->proof_bytes);
+    status_t status = prove_and_verify(proving, wanted);
+    if (proving->prepared_path[0] && prepared_is_suspect(status, proving->prepared_path)) {
+        prepared_warn();
+        proving->prepared_path[0] = '\0';
+        proving->shuns_prepared = true;
+        status = prove_and_verify(proving, wanted);
+    }
     if (status == STATUS_INVALID_PROOF)
         return failure(status, "%s; %s", status_message(),
                        wanted->address ? "the daemon may have another key"
@@ -100,6 +112,8 @@ static status_t prove(proving_t *proving, const wanted_t *wanted) {
     printf("{\"circuit\":\"%s\",\"partitions\":%u,\"prover\":\"%s\",\"prove_seconds\":%.3f,",
            circuit_id_name(task->circuit), task->partitions, proving->prover,
            proving->prove_seconds);
+    if (!wanted->address)
+        printf("\"key\":\"%s\",", proving->prepared_path[0] ? "prepared" : "shipped");
     laps_print(&proving->laps);
     printf("}\n");
     return STATUS_OK;

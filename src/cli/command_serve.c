@@ -23,6 +23,7 @@ static status_t serve(int argc, char **argv) {
         {"log-level", 0, "LEVEL", "error, warn, info or debug; RUST_LOG beats it",
          &flags.log_level},
         KEY_OPTIONS(flags),
+        PREPARED_CACHE_OPTION(flags.prepared_cache),
         BACKEND_OPTION(flags.backend),
         {"print-config", 0, NULL, "Check and print the settings, and do not serve", &print},
     };

@@ -6,28 +6,41 @@
 #include "filecoin/task.h"
 #include "groth16/setup.h"
 
-static status_t write_key(circuit_id_t id, const char *folder, backend_choice_t choice) {
+static status_t write_key(circuit_id_t id, const key_source_t *keys, bool prepared,
+                          backend_choice_t choice) {
+    const char *folder = keys->folder;
+    char prepared_path[PATH_MAX];
     char params_path[PATH_MAX];
     char vk_path[PATH_MAX];
     const backend_t *backend = NULL;
     circuit_t *circuit = NULL;
     TRY(key_path(params_path, folder, id, KEY_PARAMS));
     TRY(key_path(vk_path, folder, id, KEY_VK));
+    TRY(key_prepared_path(prepared_path, keys, id, params_path));
     TRY(backend_choose(&backend, choice));
     TRY(file_make_folders(folder));
+    if (keys->prepared_folder)
+        TRY(file_make_folders(keys->prepared_folder));
     TRY(circuit_build(&circuit, id));
-    status_t status = groth16_setup(backend, circuit, params_path, vk_path);
+    status_t status = groth16_setup_prepared(backend, circuit, params_path, vk_path,
+                                             prepared ? prepared_path : NULL);
     circuit_free(circuit);
     if (status == STATUS_OK)
         printf("%s\n%s\n", params_path, vk_path);
+    if (status == STATUS_OK && prepared)
+        printf("%s\n", prepared_path);
     return status;
 }
 
 static status_t run(int argc, char **argv) {
-    const char *folder = NULL;
+    key_source_t keys = {0};
+    const char *prepared = NULL;
     const char *backend = NULL;
-    const option_t options[] = {{"params", 0, "DIR", "The folder to write to; required", &folder},
-                                BACKEND_OPTION(backend)};
+    const option_t options[] = {
+        {"params", 0, "DIR", "The folder to write to; required", &keys.folder},
+        {"prepared", 0, NULL, "Write the prepared key too", &prepared},
+        PREPARED_CACHE_OPTION(keys.prepared_folder),
+        BACKEND_OPTION(backend)};
     const usage_t usage = {"setup",
                            "ID",
                            "Writes a development key under the network's file names, and prints "
@@ -43,10 +56,12 @@ static status_t run(int argc, char **argv) {
     TRY(options_parse(&usage, &name, argc, argv));
     TRY(circuit_id_parse(&id, name));
     TRY(backend_choice_of(&choice, backend));
-    if (!folder)
+    if (keys.prepared_folder && !prepared)
+        return failure(STATUS_USAGE, "--prepared-cache needs --prepared");
+    if (!keys.folder)
         return failure(STATUS_USAGE, "setup needs --params DIR, so that a development key never "
                                      "lands among the network's by accident");
-    return write_key(id, folder, choice);
+    return write_key(id, &keys, prepared != NULL, choice);
 }
 
 int command_setup(int argc, char **argv) {

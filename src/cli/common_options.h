@@ -6,7 +6,7 @@
 #include "filecoin/keys.h"
 
 typedef struct {
-    const char *params, *dev_keys;
+    const char *params, *dev_keys, *prepared_cache;
 } key_options_t;
 
 #define KEY_OPTIONS(given)                                                                         \
@@ -14,8 +14,14 @@ typedef struct {
         "dev-keys", 0, NULL, "Accept keys that are not the network's", &(given).dev_keys           \
     }
 
+#define PREPARED_CACHE_OPTION(given)                                                               \
+    {                                                                                              \
+        "prepared-cache", 0, "DIR", "The folder of prepared keys; by default that of the keys",    \
+            &(given)                                                                               \
+    }
+
 static inline key_source_t key_source_of(key_options_t given) {
-    return (key_source_t){given.params, given.dev_keys != NULL};
+    return (key_source_t){given.params, given.dev_keys != NULL, given.prepared_cache};
 }
 
 #define BACKEND_OPTION(given)                                                                      \

@@ -87,8 +87,13 @@ static status_t apply_flags(config_t *config, const config_flags_t *flags) {
         return failure_within(STATUS_USAGE, "--log-level");
     if (flags->params && snprintf(config->param_cache, PATH_MAX, "%s", flags->params) >= PATH_MAX)
         return failure(STATUS_USAGE, "--params: the path is too long");
+    if (flags->prepared_cache &&
+        snprintf(config->prepared_cache, PATH_MAX, "%s", flags->prepared_cache) >= PATH_MAX)
+        return failure(STATUS_USAGE, "--prepared-cache: the path is too long");
     engine->keys = (key_source_t){.folder = config->param_cache[0] ? config->param_cache : NULL,
-                                  .allow_dev_keys = flags->dev_keys != NULL};
+                                  .allow_dev_keys = flags->dev_keys != NULL,
+                                  .prepared_folder =
+                                      config->prepared_cache[0] ? config->prepared_cache : NULL};
     return flags->backend ? backend_choice_parse(&engine->backend, flags->backend) : STATUS_OK;
 }
 

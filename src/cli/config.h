@@ -9,12 +9,12 @@
 typedef struct {
     server_options_t server;
     engine_options_t engine;
-    char param_cache[PATH_MAX];
+    char param_cache[PATH_MAX], prepared_cache[PATH_MAX];
 } config_t;
 
 /* Each is NULL if it was not given. The strings must outlive the config. */
 typedef struct {
-    const char *file, *listen, *log_level, *params, *dev_keys, *backend;
+    const char *file, *listen, *log_level, *params, *prepared_cache, *dev_keys, *backend;
 } config_flags_t;
 
 /* Also sets up the log, and logs the keys and variables that are unknown or have no effect. A

@@ -22,6 +22,7 @@ const config_key_t config_keys[] = {
     KEY("daemon.idle_timeout", timeout, server.patience.idle_timeout),
 
     KEY("srs.param_cache", path, param_cache),
+    KEY("srs.prepared_cache", path, prepared_cache),
     KEY("srs.preload", circuits, engine.preload),
 
     KEY("memory.total_budget", size_or_auto, engine.memory_budget),

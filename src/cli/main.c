@@ -21,6 +21,7 @@ static const command_t commands[] = {
     {"verify", command_verify, "Verify a proof"},
     {"gen", command_gen, "Print a valid request of any size, with nothing sealed"},
     {"setup", command_setup, "Make a development key"},
+    {"params", command_params, "Prepare keys, for faster proofs"},
     {"circuit", command_circuit, "Print a circuit's counts and fingerprints"},
     {"witness", command_witness, "Check every row, and print a witness's fingerprint"},
     {"bench", command_bench, "Time the kernels"},

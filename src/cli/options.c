@@ -76,13 +76,14 @@ static status_t take_option(const usage_t *usage, words_t *words, const char *wo
 }
 
 static status_t take_words(const usage_t *usage, const char **operands, words_t words) {
-    size_t wanted = count_names(usage->operands);
+    bool any_number = usage->operands && strstr(usage->operands, "...]");
+    size_t wanted = any_number ? 0 : count_names(usage->operands);
     size_t taken = 0;
     bool options_ended = false;
     while (words.next < words.end) {
         const char *word = *words.next++;
         if (options_ended || word[0] != '-' || word[1] == '\0') {
-            if (taken == wanted)
+            if (taken == wanted && !any_number)
                 return failure(STATUS_USAGE, "unexpected argument \"%s\"", word);
             operands[taken++] = word;
         } else if (strcmp(word, "--") == 0) {

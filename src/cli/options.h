@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct {
     const char *command;
-    const char *operands; /* their names, such as "REQUEST PROOF"; NULL for none */
+    const char *operands; /* their names, such as "REQUEST PROOF"; NULL for none; or "[ID...]" */
     const char *description;
     const char *example;
     const option_t *options;
@@ -22,7 +22,8 @@ typedef struct {
 } usage_t;
 
 /* Fills each option's `given`, and a word of `operands` for each name. Options and operands may
- * mix, and "--" ends the options. Mistakes are STATUS_USAGE. --help prints and exits. */
+ * mix; "[ID...]" takes any number, and needs room for argc. "--" ends the options. Mistakes are
+ * STATUS_USAGE. --help prints and exits. */
 status_t options_parse(const usage_t *usage, const char **operands, int argc, char **argv);
 
 /* A decimal number up to `most`. A NULL `text` leaves `*number` alone. `what` is for messages. */

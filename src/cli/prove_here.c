@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/progress.h"
 #include "cli/proving.h"
 
@@ -12,6 +14,10 @@ static status_t equip(equipment_t *equipment, proving_t *proving, const key_sour
                       backend_choice_t choice) {
     circuit_id_t id = proving->statement.task->circuit;
     TRY(key_open_params(&equipment->params, keys, id, &proving->statement.key));
+    if (!proving->shuns_prepared)
+        key_attach_prepared(equipment->params, keys, id);
+    if (equipment->params->prepared)
+        (void)snprintf(proving->prepared_path, PATH_MAX, "%s", equipment->params->prepared_path);
     laps_close(&proving->laps, "key_open");
     TRY(circuit_build(&equipment->circuit, id));
     laps_close(&proving->laps, "circuit");

@@ -12,6 +12,8 @@ typedef struct {
     size_t proof_bytes;
     const char *prover;   /* the backend's name, or "daemon" */
     double prove_seconds; /* from witness to proof, or of the call */
+    bool shuns_prepared;
+    char prepared_path[PATH_MAX]; /* empty unless a prepared key was used */
 } proving_t;
 
 /* Needs the statement's key. `blinding` may be NULL. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "groth16/prepared/file.h"
 
 typedef struct {
     const char *circuit;
@@ -60,6 +61,26 @@ status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t 
                    circuit_id_name(id), key_file_name(id, part),
                    is_chosen ? chosen : default_folders[0], is_chosen ? "" : " or ",
                    is_chosen ? "" : default_folders[1]);
+}
+
+status_t key_prepared_path(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
+                           const char *params_path) {
+    const char *folder = source->prepared_folder ? source->prepared_folder : params_path;
+    size_t length = strlen(folder);
+    if (!source->prepared_folder)
+        length -= strlen(key_file_name(id, KEY_PARAMS)) + 1;
+    if (snprintf(path, PATH_MAX, "%.*s/%s.prepared", (int)length, folder, circuit_id_name(id)) >=
+        PATH_MAX)
+        return failure(STATUS_BAD_KEY, "the name of the prepared keys' folder is too long: %s",
+                       folder);
+    return STATUS_OK;
+}
+
+void key_attach_prepared(params_file_t *file, const key_source_t *source, circuit_id_t id) {
+    char path[PATH_MAX];
+    if (key_prepared_path(path, source, id, file->path) != STATUS_OK ||
+        prepared_attach(file, path) != STATUS_OK)
+        prepared_warn();
 }
 
 status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, circuit_id_t id) {

@@ -20,11 +20,20 @@ typedef struct {
      * cuzk's and Curio's default folders that holds the file. */
     const char *folder;
     bool allow_dev_keys;
+    /* From --prepared-cache or srs.prepared_cache. If NULL: the folder of each .params file. */
+    const char *prepared_folder;
 } key_source_t;
 
 /* STATUS_BAD_KEY, naming the file and the folders tried, if it is not there. */
 status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
                   key_part_t part);
+
+/* Where the prepared key of the .params file at `params_path` is, or would be. */
+status_t key_prepared_path(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
+                           const char *params_path);
+
+/* Attaches the circuit's prepared key, if there is one. A bad one gets a warning. */
+void key_attach_prepared(params_file_t *file, const key_source_t *source, circuit_id_t id);
 
 /* Reads the .vk, and refuses one that is not the network's unless the source allows that. */
 status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, circuit_id_t id);

@@ -98,12 +98,31 @@ status_t params_open(params_file_t **file, const char *path) {
     return failure_within(status == STATUS_IO ? STATUS_BAD_KEY : status, "%s", path);
 }
 
+list_source_t params_list(const params_file_t *file, section_id_t id) {
+    const prepared_file_t *prepared = file->prepared;
+    if (prepared && id < COUNT_OF(prepared->sections))
+        return (list_source_t){file->prepared_path, prepared->descriptor, prepared->sections[id]};
+    return (list_source_t){file->path, file->descriptor, file->sections[id]};
+}
+
+void params_detach(params_file_t *file) {
+    if (!file->prepared)
+        return;
+    if (file->prepared->descriptor >= 0)
+        (void)close(file->prepared->descriptor);
+    free(file->prepared->input_bases);
+    free(file->prepared);
+    file->prepared = NULL;
+}
+
 void params_close(params_file_t *file) {
     if (!file)
         return;
     if (file->descriptor >= 0)
         (void)close(file->descriptor);
     verifying_key_free(&file->verifying_key);
+    params_detach(file);
+    free(file->prepared_path);
     free(file->path);
     free(file);
 }
@@ -125,11 +144,13 @@ status_t params_check_fits(const params_file_t *file, const circuit_t *circuit) 
     return STATUS_OK;
 }
 
+static bool has_changed(const char *path, const struct stat *then) {
+    struct stat now = {0};
+    (void)stat(path, &now);
+    return !file_is_unchanged(&now, then);
+}
+
 bool params_changed(const params_file_t *file) {
-    const struct stat *then = &file->opened_as;
-    struct stat now;
-    return stat(file->path, &now) != 0 || now.st_dev != then->st_dev ||
-           now.st_ino != then->st_ino || now.st_size != then->st_size ||
-           now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+    return has_changed(file->path, &file->opened_as) ||
+           (file->prepared_path && has_changed(file->prepared_path, &file->prepared_as));
 }

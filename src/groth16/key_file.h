@@ -26,6 +26,14 @@ typedef struct {
 /* Where a key for that circuit has its lists. Gives the length of the file. */
 uint64_t params_lay_out(section_t sections[SECTION_COUNT], const circuit_t *circuit);
 
+/* An open prepared key (see prepare.h). Its lists stand in for H and L. */
+typedef struct {
+    int descriptor;
+    section_t sections[SECTION_L + 1];
+    g1_affine_t *input_bases; /* their sum by the inputs joins L's */
+    uint64_t bytes;
+} prepared_file_t;
+
 /* An open .params file. Only its head and its list lengths have been read. */
 typedef struct {
     char *path;
@@ -34,11 +42,28 @@ typedef struct {
     verifying_key_t verifying_key;
     section_t sections[SECTION_COUNT];
     uint64_t bytes; /* to the end of the last section; whatever follows is ignored */
+
+    /* Set by prepared_attach. */
+    char *prepared_path;
+    struct stat prepared_as;   /* zeros if nothing was there */
+    prepared_file_t *prepared; /* NULL: the shipped lists serve */
 } params_file_t;
+
+/* Where a prover finds a list. */
+typedef struct {
+    const char *path;
+    int descriptor;
+    section_t section;
+} list_source_t;
+
+list_source_t params_list(const params_file_t *file, section_id_t id);
+/* Goes back to the shipped lists. Not while a prover has the file. */
+void params_detach(params_file_t *file);
 
 status_t params_open(params_file_t **file, const char *path);
 void params_close(params_file_t *file);
 /* Whether every list has the length that the circuit needs. */
 status_t params_check_fits(const params_file_t *file, const circuit_t *circuit);
-/* Whether the path now names another file, or the file has been written to since it was opened. */
+/* Whether the path now names another file, or the file has been written to since it was opened.
+ * A prepared key that has come, gone or changed counts too. */
 bool params_changed(const params_file_t *file);

@@ -73,11 +73,13 @@ void prover_trim(prover_t *prover) {
 }
 
 static status_t cut_into_pieces(proving_key_t *key, uint32_t chunk_points) {
-    const section_t *sections = key->file->sections;
-    for (section_id_t section = 0; section < SECTION_COUNT; section++)
+    section_t sections[SECTION_COUNT];
+    for (section_id_t section = 0; section < SECTION_COUNT; section++) {
+        sections[section] = params_list(key->file, section).section;
         key->first_piece[section + 1] =
             key->first_piece[section] +
             divide_up(sections[section].count, piece_points(chunk_points, section));
+    }
     TRY(ALLOCATE(key->pieces, key->first_piece[SECTION_COUNT]));
     piece_t *piece = key->pieces;
     for (section_id_t section = 0; section < SECTION_COUNT; section++) {
@@ -174,7 +176,7 @@ status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, tim
     status_t status = run_call(prover, key, batch->partitions, timings, advance, &proving);
     double start = clock_seconds();
     if (status == STATUS_OK)
-        status = assemble_proofs(proofs, &proving.sums, &key->file->verifying_key, batch);
+        status = assemble_proofs(proofs, &proving.sums, key->file, batch);
     sums_free(&proving.sums);
     timings->seconds[PHASE_ASSEMBLE] += clock_seconds() - start;
     return status;

@@ -5,37 +5,51 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "groth16/prepared/draft.h"
 #include "groth16/setup/lists.h"
+#include "groth16/setup/quotient.h"
 
-static status_t write_params(new_file_t *params, const backend_t *backend,
-                             const circuit_t *circuit) {
-    device_t *device = NULL;
-    TRY(backend->open(&device, 0));
+typedef struct {
+    const circuit_t *circuit;
+    section_t sections[SECTION_COUNT];
+    new_file_t params, vk;
+    prepared_draft_t prepared;
+    device_t *device;
     trapdoor_t trapdoor;
     verifying_key_t key;
+} setup_t;
+
+/* The header has no digest yet. */
+static status_t open_prepared(setup_t *setup, const char *path) {
+    bool waited = false;
+    struct stat existing;
+    TRY(prepared_draft_hold(&setup->prepared, &waited, path));
+    if (lstat(path, &existing) == 0)
+        return failure(STATUS_IO, "%s exists, and is never overwritten", path);
+    verifying_key_t shape = {.inputs = setup->circuit->header.inputs};
+    prepared_header_t header = prepared_header_for(&shape, setup->sections);
+    return prepared_draft_begin(&setup->prepared, &header);
+}
+
+static status_t write_params(setup_t *setup) {
+    verifying_key_t key;
     uint8_t head[INPUT_LIST_OFFSET];
-    status_t status = STATUS_OK;
-    TRY_OUT(trapdoor_draw(&trapdoor, circuit));
-    trapdoor_head(&trapdoor, &key);
+    TRY(trapdoor_draw(&setup->trapdoor, setup->circuit));
+    trapdoor_head(&setup->trapdoor, &key);
     verifying_key_store_head(head, &key);
-    TRY_OUT(new_file_write(params, head, sizeof head, 0));
-    TRY_OUT(lists_write(params, device, &trapdoor));
-out:
-    trapdoor_free(&trapdoor);
-    backend->close(device);
-    return status;
+    TRY(new_file_write(&setup->params, head, sizeof head, 0));
+    return lists_write(&setup->params, setup->device, &setup->trapdoor);
 }
 
 /* The .vk is the start of the .params. Decoding it also shows that the device's points are sane. */
-static status_t copy_verifying_key(new_file_t *vk, const new_file_t *params) {
+static status_t copy_verifying_key(setup_t *setup) {
+    size_t length = setup->vk.bytes;
     uint8_t *bytes = NULL;
-    TRY(ALLOCATE(bytes, vk->bytes));
-    verifying_key_t key;
+    TRY(ALLOCATE(bytes, length));
     status_t status = STATUS_OK;
-    TRY_OUT(file_read_at(params->descriptor, bytes, vk->bytes, 0));
-    TRY_OUT(verifying_key_decode(&key, bytes, vk->bytes));
-    verifying_key_free(&key);
-    TRY_OUT(new_file_write(vk, bytes, vk->bytes, 0));
+    TRY_OUT(file_read_at(setup->params.descriptor, bytes, length, 0));
+    TRY_OUT(verifying_key_decode(&setup->key, bytes, length));
+    TRY_OUT(new_file_write(&setup->vk, bytes, length, 0));
 out:
     free(bytes);
     if (status == STATUS_BAD_KEY)
@@ -43,22 +57,50 @@ out:
     return status;
 }
 
+static status_t publish_key(setup_t *setup) {
+    TRY(new_file_publish(&setup->params));
+    status_t status = new_file_publish(&setup->vk);
+    if (status != STATUS_OK)
+        (void)unlink(setup->params.path);
+    return status;
+}
+
+static status_t write_prepared(setup_t *setup) {
+    prepared_draft_t *draft = &setup->prepared;
+    draft->header = prepared_header_for(&setup->key, setup->sections);
+    draft->header.stage = STAGE_EMPTY;
+    TRY(trapdoor_prepare(&setup->trapdoor));
+    TRY(lists_write_prepared(&draft->file, &draft->layout, setup->device, &setup->trapdoor));
+    return prepared_draft_commit(draft, STAGE_WHOLE);
+}
+
+status_t groth16_setup_prepared(const backend_t *backend, const circuit_t *circuit,
+                                const char *params_path, const char *vk_path,
+                                const char *prepared_path) {
+    setup_t setup = {.circuit = circuit};
+    status_t status = STATUS_OK;
+    TRY_OUT(new_file_open(&setup.vk, vk_path, verifying_key_bytes(circuit->header.inputs)));
+    TRY_OUT(new_file_open(&setup.params, params_path, params_lay_out(setup.sections, circuit)));
+    if (prepared_path)
+        TRY_OUT(open_prepared(&setup, prepared_path));
+    TRY_OUT(backend->open(&setup.device, 0));
+    TRY_OUT(write_params(&setup));
+    TRY_OUT(copy_verifying_key(&setup));
+    TRY_OUT(publish_key(&setup));
+    if (prepared_path)
+        status = write_prepared(&setup);
+out:
+    verifying_key_free(&setup.key);
+    trapdoor_free(&setup.trapdoor);
+    if (setup.device)
+        backend->close(setup.device);
+    prepared_draft_close(&setup.prepared);
+    new_file_close(&setup.params);
+    new_file_close(&setup.vk);
+    return status;
+}
+
 status_t groth16_setup(const backend_t *backend, const circuit_t *circuit, const char *params_path,
                        const char *vk_path) {
-    section_t sections[SECTION_COUNT];
-    new_file_t params = {0};
-    new_file_t vk = {0};
-    status_t status = STATUS_OK;
-    TRY_OUT(new_file_open(&vk, vk_path, verifying_key_bytes(circuit->header.inputs)));
-    TRY_OUT(new_file_open(&params, params_path, params_lay_out(sections, circuit)));
-    TRY_OUT(write_params(&params, backend, circuit));
-    TRY_OUT(copy_verifying_key(&vk, &params));
-    TRY_OUT(new_file_publish(&params));
-    status = new_file_publish(&vk);
-    if (status != STATUS_OK)
-        (void)unlink(params_path);
-out:
-    new_file_close(&params);
-    new_file_close(&vk);
-    return status;
+    return groth16_setup_prepared(backend, circuit, params_path, vk_path, NULL);
 }

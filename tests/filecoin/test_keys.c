@@ -71,7 +71,8 @@ static void write_params(const path_t *folder, circuit_id_t head_of) {
 static void the_two_files_must_be_of_one_setup(void **state) {
     (void)state;
     verifying_key_t key;
-    assert_ok(key_read_verifying(&key, &(key_source_t){reference_path("proofs"), true}, wpost));
+    assert_ok(
+        key_read_verifying(&key, &(key_source_t){reference_path("proofs"), true, NULL}, wpost));
     path_t folder = scratch_folder();
     const key_source_t source = {folder.text, true};
     params_file_t *file = NULL;

@@ -184,6 +184,7 @@ const backend_t cpu_backend = {
     .decode_points = cpu_decode_points,
     .run_stage = cpu_run_stage,
     .evaluate_rows = cpu_evaluate_rows,
+    .multiply_rows = cpu_multiply_rows,
     .transform = cpu_transform,
     .multiply = cpu_multiply,
     .combine = cpu_combine,
@@ -194,4 +195,6 @@ const backend_t cpu_backend = {
     .add_bits = cpu_add_bits,
     .fold = cpu_fold,
     .multiply_fixed = cpu_multiply_fixed,
+    .scale_points = cpu_scale_points,
+    .split_points = cpu_split_points,
 };

@@ -27,9 +27,16 @@ status_t cpu_decode_points(queue_t *queue, group_t group, place_t points, size_t
 status_t cpu_multiply_fixed(queue_t *queue, place_t stored, const multiples_t *multiples,
                             place_t factors, size_t count);
 
+/* scaling.c */
+status_t cpu_scale_points(queue_t *queue, place_t points, place_t factors, size_t count);
+status_t cpu_split_points(queue_t *queue, place_t points, place_t factors, size_t nodes,
+                          uint32_t gap_bits);
+
 /* witness.c */
 status_t cpu_run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
 status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                           uint32_t partition, side_t side);
+status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                            uint32_t partition, side_t side);
 
 /* transform.c */

@@ -76,10 +76,20 @@ static status_t run_range(void *context, size_t begin, size_t end) {
     return STATUS_OK;
 }
 
+static status_t weigh_range(void *context, size_t begin, size_t end) {
+    fr_t *vector = context;
+    for (uint32_t k = (uint32_t)begin; k < end; k++)
+        vector[k] = fr_mul(vector[k], derivative_weight(k));
+    return STATUS_OK;
+}
+
 status_t cpu_transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, prepare_twiddles);
-    bool splitting = transform == TRANSFORM_EVALUATE_ON_COSET;
+    if (transform == TRANSFORM_EVALUATE_DERIVATIVE)
+        TRY(cpu_for(queue, (size_t)1 << log_size, 1 << TASK_BITS, weigh_range,
+                    cpu_address(vector)));
+    bool splitting = transform_evaluates(transform);
     const twiddles_t *twiddles = splitting ? &splitting_twiddles : &merging_twiddles;
     /* A vector too short to fill a tile is one column, which every lane repeats. */
     bool tiny = log_size < 2 * LANE_BITS;
@@ -92,7 +102,7 @@ status_t cpu_transform(queue_t *queue, place_t vector, uint32_t log_size, transf
         size_t column_stride = row_bits ? 1 : (size_t)1 << levels;
         pass_t pass = {.vector = cpu_address(vector),
                        .twiddles = twiddles,
-                       .first_node = transform == TRANSFORM_INTERPOLATE ? 0 : (size_t)1 << top,
+                       .first_node = transform_is_on_coset(transform) ? (size_t)1 << top : 0,
                        .row_bits = row_bits,
                        .tiles = {.row_stride = (size_t)1 << row_bits,
                                  .column_stride = tiny ? 0 : column_stride,

@@ -31,19 +31,36 @@ typedef struct {
     side_t side;
     uint32_t log_size;
     fr_t *vector;
+    bool multiplying;
 } evaluating_t;
 
 static status_t evaluate_range(void *context, size_t begin, size_t end) {
     const evaluating_t *job = context;
-    for (uint32_t row = (uint32_t)begin; row < end; row++)
-        job->vector[reverse_bits(row, job->log_size)] =
-            program_row_value(&job->program, job->witness, job->side, row);
+    for (uint32_t row = (uint32_t)begin; row < end; row++) {
+        fr_t *element = &job->vector[reverse_bits(row, job->log_size)];
+        fr_t value = program_row_value(&job->program, job->witness, job->side, row);
+        *element = job->multiplying && !fr_is_zero(value) ? fr_mul(*element, value) : value;
+    }
     return STATUS_OK;
+}
+
+static status_t run_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                         uint32_t partition, side_t side, bool multiplying) {
+    evaluating_t job = {cpu_program(witnesses),
+                        cpu_witness(witnesses, partition),
+                        side,
+                        circuit_log_domain(witnesses->circuit),
+                        cpu_address(vector),
+                        multiplying};
+    return cpu_for(queue, (size_t)1 << job.log_size, ROWS_PER_TASK, evaluate_range, &job);
 }
 
 status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                            uint32_t partition, side_t side) {
-    evaluating_t job = {cpu_program(witnesses), cpu_witness(witnesses, partition), side,
-                        circuit_log_domain(witnesses->circuit), cpu_address(vector)};
-    return cpu_for(queue, (size_t)1 << job.log_size, ROWS_PER_TASK, evaluate_range, &job);
+    return run_rows(queue, vector, witnesses, partition, side, false);
+}
+
+status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                           uint32_t partition, side_t side) {
+    return run_rows(queue, vector, witnesses, partition, side, true);
 }

@@ -140,6 +140,7 @@ size_t bucket_bytes(group_t group) {
     table.decode_points = timed<cuda_ops::decode_points>;
     table.run_stage = timed<cuda_ops::run_stage>;
     table.evaluate_rows = timed<cuda_ops::evaluate_rows>;
+    table.multiply_rows = timed<cuda_ops::multiply_rows>;
     table.transform = timed<cuda_ops::transform>;
     table.multiply = timed<cuda_ops::multiply>;
     table.combine = timed<cuda_ops::combine>;
@@ -150,6 +151,8 @@ size_t bucket_bytes(group_t group) {
     table.add_bits = timed<cuda_ops::add_bits>;
     table.fold = timed<cuda_ops::fold>;
     table.multiply_fixed = timed<cuda_ops::multiply_fixed>;
+    table.scale_points = timed<cuda_ops::scale_points>;
+    table.split_points = timed<cuda_ops::split_points>;
     return table;
 }
 

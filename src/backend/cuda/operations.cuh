@@ -23,9 +23,16 @@ status_t decode_points(queue_t *queue, group_t group, place_t points, size_t cou
 status_t multiply_fixed(queue_t *queue, place_t stored, const multiples_t *multiples,
                         place_t factors, size_t count);
 
+/* scaling.cu */
+status_t scale_points(queue_t *queue, place_t points, place_t factors, size_t count);
+status_t split_points(queue_t *queue, place_t points, place_t factors, size_t nodes,
+                      uint32_t gap_bits);
+
 /* witness.cu */
 status_t run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
 status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                       uint32_t partition, side_t side);
+status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                        uint32_t partition, side_t side);
 
 /* transform.cu */

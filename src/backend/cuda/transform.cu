@@ -57,7 +57,8 @@ struct pass {
     uint32_t levels, stride_bits, column_bits;
 };
 
-template <bool INVERSE>
+/* WEIGHTED is for the first pass of a derivative. */
+template <bool INVERSE, bool WEIGHTED = false>
 __global__ __launch_bounds__(BLOCK, 4) void run_pass(fr_t *vector, const fr_t *table, pass shape) {
     __shared__ planes<1U << TILE_BITS> tile;
     __shared__ planes<1U << PASS_LEVELS> twiddles; /* as a heap: the top node's is at 1 */
@@ -71,8 +72,11 @@ __global__ __launch_bounds__(BLOCK, 4) void run_pass(fr_t *vector, const fr_t *t
                (i & ((1U << shape.column_bits) - 1));
     };
 
-    for (uint32_t i = threadIdx.x; i < tile_size; i += BLOCK)
-        tile.set(i, *element(i));
+    for (uint32_t i = threadIdx.x; i < tile_size; i += BLOCK) {
+        const fr_t *at = element(i);
+        tile.set(i, WEIGHTED ? fr_mul(*at, derivative_weight(static_cast<uint32_t>(at - vector)))
+                             : *at);
+    }
     for (uint32_t i = threadIdx.x + 1; i < 1U << shape.levels; i += BLOCK) {
         uint32_t level = 31 - static_cast<uint32_t>(__clz(static_cast<int>(i)));
         uint32_t node = ((shape.first_node + subtree) << level) + i - (1U << level);
@@ -128,19 +132,21 @@ status_t cuda_ops::make_twiddles(card *device) {
 
 status_t cuda_ops::transform(queue_t *queue, place_t vector, uint32_t log_size,
                              transform_t transform) {
-    bool inverse = transform != TRANSFORM_EVALUATE_ON_COSET;
+    bool inverse = !transform_evaluates(transform);
     const fr_t *table = card_of(queue)->twiddles + (inverse ? TABLE_COUNT : 0);
     uint32_t passes = (log_size + PASS_LEVELS - 1) / PASS_LEVELS;
     for (uint32_t step = 0; step < passes; step++) {
         uint32_t number = inverse ? passes - 1 - step : step;
         uint32_t top = log_size * number / passes, bottom = log_size * (number + 1) / passes;
-        pass shape = {transform == TRANSFORM_INTERPOLATE ? 0 : 1U << top, bottom - top,
+        pass shape = {transform_is_on_coset(transform) ? 1U << top : 0, bottom - top,
                       log_size - bottom, 0};
         shape.column_bits =
             static_cast<uint32_t>(min_size(TILE_BITS - shape.levels, shape.stride_bits));
         size_t tiles = size_t{1} << (log_size - shape.levels - shape.column_bits);
-        TRY(launch(queue, {tiles * BLOCK, BLOCK}, inverse ? run_pass<true> : run_pass<false>,
-                   address<fr_t>(vector), table, shape));
+        auto kernel = inverse ? run_pass<true> : run_pass<false>;
+        if (transform == TRANSFORM_EVALUATE_DERIVATIVE && step == 0)
+            kernel = run_pass<false, true>;
+        TRY(launch(queue, {tiles * BLOCK, BLOCK}, kernel, address<fr_t>(vector), table, shape));
     }
     return STATUS_OK;
 }

@@ -41,13 +41,23 @@ __global__ void run_sha256(witness_view view, stage_t stage) {
 constexpr uint32_t ROW_GROUP_BITS = 3;
 
 __global__ void write_rows(fr_t *vector, uint32_t log_size, witness_view view, uint32_t partition,
-                           side_t side) {
+                           side_t side, bool multiplying) {
     uint32_t low_bits = log_size > ROW_GROUP_BITS ? log_size - ROW_GROUP_BITS : 0;
     uint32_t low = blockIdx.x * WARP + threadIdx.x % WARP;
     uint32_t row = threadIdx.x / WARP << low_bits | low;
-    if (low >> low_bits == 0 && row >> log_size == 0)
-        vector[reverse_bits(row, log_size)] =
-            program_row_value(&view.program, view.at(partition), side, row);
+    if (low >> low_bits != 0 || row >> log_size != 0)
+        return;
+    fr_t *element = &vector[reverse_bits(row, log_size)];
+    fr_t value = program_row_value(&view.program, view.at(partition), side, row);
+    *element = multiplying ? fr_mul(*element, value) : value;
+}
+
+status_t run_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses, uint32_t partition,
+                  side_t side, bool multiplying) {
+    uint32_t log_size = circuit_log_domain(witnesses->circuit);
+    return launch(queue, {size_t{1} << log_size, WARP << ROW_GROUP_BITS}, write_rows,
+                  address<fr_t>(vector), log_size, witness_view(witnesses), partition, side,
+                  multiplying);
 }
 
 } // namespace
@@ -65,7 +75,10 @@ status_t cuda_ops::run_stage(queue_t *queue, const witnesses_t *witnesses, stage
 
 status_t cuda_ops::evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                                  uint32_t partition, side_t side) {
-    uint32_t log_size = circuit_log_domain(witnesses->circuit);
-    return launch(queue, {size_t{1} << log_size, WARP << ROW_GROUP_BITS}, write_rows,
-                  address<fr_t>(vector), log_size, witness_view(witnesses), partition, side);
+    return run_rows(queue, vector, witnesses, partition, side, false);
+}
+
+status_t cuda_ops::multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                                 uint32_t partition, side_t side) {
+    return run_rows(queue, vector, witnesses, partition, side, true);
 }

@@ -6,6 +6,7 @@
 #include "backend/bucket_sums.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "math/msm.h"
 
 /* With the key's sums written by their sections:
  *   A = alpha + a + r delta
@@ -21,6 +22,8 @@ typedef struct {
 typedef struct {
     const sums_t *sums;
     const verifying_key_t *key;
+    const prepared_file_t *prepared;
+    const batch_t *batch;
     uint32_t count;
     partition_t *partitions;
 } assembly_t;
@@ -69,6 +72,17 @@ static void assemble_g2(const assembly_t *assembly, size_t index) {
     partition->proof.b = g2_to_affine(&sum);
 }
 
+/* A prepared key's l runs over the inputs too. */
+static status_t add_inputs(const assembly_t *assembly, size_t index) {
+    const scalar_t *inputs = assembly->batch->advice[index];
+    if (!assembly->prepared || !inputs)
+        return STATUS_OK;
+    g1_t sum;
+    TRY(g1_msm(&sum, assembly->prepared->input_bases, inputs, assembly->key->inputs));
+    g1_add(&assembly->partitions[index].parts_of_c[SECTION_L], &sum);
+    return STATUS_OK;
+}
+
 /* G2, the slowest, goes first. */
 static status_t assemble_shares(void *context, size_t begin, size_t end) {
     const assembly_t *assembly = context;
@@ -78,13 +92,16 @@ static status_t assemble_shares(void *context, size_t begin, size_t end) {
             assemble_g2(assembly, share % assembly->count);
         else
             assemble_g1(assembly, share % assembly->count, section);
+        if (section == SECTION_L)
+            TRY(add_inputs(assembly, share % assembly->count));
     }
     return STATUS_OK;
 }
 
-status_t assemble_proofs(uint8_t *proofs, const sums_t *sums, const verifying_key_t *key,
+status_t assemble_proofs(uint8_t *proofs, const sums_t *sums, const params_file_t *file,
                          const batch_t *batch) {
-    assembly_t assembly = {sums, key, batch->partitions, NULL};
+    assembly_t assembly = {sums,  &file->verifying_key, file->prepared,
+                           batch, batch->partitions,    NULL};
     status_t status = STATUS_OK;
     TRY(ALLOCATE(assembly.partitions, assembly.count));
     for (size_t p = 0; p < assembly.count; p++) {

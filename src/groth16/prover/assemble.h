@@ -3,5 +3,5 @@
 
 #include "groth16/prover/sums.h"
 
-status_t assemble_proofs(uint8_t *proofs, const sums_t *sums, const verifying_key_t *key,
+status_t assemble_proofs(uint8_t *proofs, const sums_t *sums, const params_file_t *file,
                          const batch_t *batch);

@@ -11,7 +11,7 @@ typedef struct {
 static load_t load_of(const demand_t *demand, section_id_t section) {
     const circuit_t *circuit = demand->circuit;
     if (section == SECTION_H) {
-        size_t points = ((size_t)1 << circuit_log_domain(circuit)) - 1;
+        size_t points = (size_t)1 << circuit_log_domain(circuit); /* a prepared key has all */
         return (load_t){points, points, 1};
     }
     list_t list = section_list(section);

@@ -13,8 +13,9 @@ typedef struct {
 
 static status_t blame_piece(call_t *call, const piece_t *piece) {
     static const char *const names[SECTION_COUNT] = {"h", "l", "a", "b_g1", "b_g2"};
-    return failure_within(STATUS_BAD_KEY, "%s, list %s, points %u to %u", call->key->file->path,
-                          names[piece->section], piece->first, piece->first + piece->count - 1);
+    return failure_within(STATUS_BAD_KEY, "%s, list %s, points %u to %u",
+                          params_list(call->key->file, piece->section).path, names[piece->section],
+                          piece->first, piece->first + piece->count - 1);
 }
 
 static place_t place_of(const pass_t *pass, size_t index) {
@@ -29,12 +30,12 @@ static status_t fetch(pass_t *pass, size_t index, double *seconds) {
     piece_t *piece = &call->key->pieces[index];
     if (piece->kept.handle ? piece->state != PIECE_EMPTY : pass->streamed[index % 2] == piece)
         return STATUS_OK;
-    const params_file_t *file = call->key->file;
-    uint64_t offset = file->sections[piece->section].offset +
-                      (uint64_t)piece->first * affine_bytes(section_group(piece->section));
+    list_source_t list = params_list(call->key->file, piece->section);
+    uint64_t offset =
+        list.section.offset + (uint64_t)piece->first * affine_bytes(section_group(piece->section));
     double start = clock_seconds();
     status_t status = backend_of(call)->read_file(call->queue, place_of(pass, index),
-                                                  file->descriptor, offset, piece_bytes(piece));
+                                                  list.descriptor, offset, piece_bytes(piece));
     *seconds += clock_seconds() - start;
     if (status != STATUS_OK)
         return status == STATUS_IO ? blame_piece(call, piece) : status;

@@ -194,6 +194,27 @@ static status_t divide(call_t *call, place_t h, place_t spare, const witnesses_t
     return call_end_slice(call);
 }
 
+/* D(side) times the other side, where D is x d/dx. */
+static status_t cross_term(call_t *call, place_t vector, const witnesses_t *witnesses,
+                           uint32_t partition, side_t side, side_t other) {
+    TRY(interpolate_side(call, vector, witnesses, partition, side));
+    TRY(transform(call, vector, TRANSFORM_EVALUATE_DERIVATIVE));
+    call_enter(call, PHASE_ROWS);
+    return backend_of(call)->multiply_rows(call->queue, vector, witnesses, partition, other);
+}
+
+/* Leaves the scalars for a prepared key's G in `h`, in four transforms: D(a b) on the domain. */
+static status_t differentiate(call_t *call, place_t h, place_t spare, const witnesses_t *witnesses,
+                              uint32_t partition) {
+    size_t size = (size_t)1 << circuit_log_domain(witnesses->circuit);
+    TRY(cross_term(call, h, witnesses, partition, SIDE_A, SIDE_B));
+    TRY(cross_term(call, spare, witnesses, partition, SIDE_B, SIDE_A));
+    /* The interpolation has left a factor of n, and G has two. */
+    fr_t factor = fr_inverse(fr_mul(fr_pow_u64(fr_from_u64(size), 3), derivative_weight(1)));
+    TRY(backend_of(call)->combine(call->queue, h, &factor, spare, &factor, size));
+    return call_end_slice(call);
+}
+
 typedef struct {
     windows_t windows;
     buckets_t buckets;
@@ -213,8 +234,9 @@ static status_t sum_next_quotient(folded_t *folded, call_t *call, const witnesse
     uint32_t partition = folded->partitions_done;
     quotient_pass_t pass = {.windows = plan.windows[SECTION_H],
                             .scalars = workspace_at(call, plan.arena_at)};
-    TRY(divide(call, pass.scalars, workspace_at(call, plan.second_vector_at), witnesses,
-               partition));
+    place_t spare = workspace_at(call, plan.second_vector_at);
+    TRY((call->key->file->prepared ? differentiate : divide)(call, pass.scalars, spare, witnesses,
+                                                             partition));
     call_enter(call, PHASE_MSM_H);
     TRY(clear_buckets(call, &pass.buckets, SECTION_H, plan.second_vector_at,
                       windows_banks(pass.windows), windows_bank_bits(pass.windows)));

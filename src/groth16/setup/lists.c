@@ -59,7 +59,7 @@ static status_t write_piece(writing_t *writing, const lane_t *lane, uint32_t id,
 }
 
 static status_t write_pieces(writing_t *writing, const lane_t *lane, uint32_t id) {
-    uint32_t sources = trapdoor_sources(writing->trapdoor, id);
+    uint32_t sources = writing->lists[id].count ? trapdoor_sources(writing->trapdoor, id) : 0;
     while (!writing->failed) {
         uint32_t begin = atomic_fetch_add(&writing->next_source[id], writing->piece);
         if (begin >= sources)
@@ -101,39 +101,57 @@ static status_t make_tables(writing_t *writing, const size_t points_by_group[2])
     queue_t *queue = NULL;
     TRY(backend->open_queue(writing->device, &queue, false));
     status_t status = STATUS_OK;
-    for (group_t group = GROUP_G1; status == STATUS_OK && group <= GROUP_G2; group++)
-        status = multiples_make(&writing->multiples[group], queue, group, points_by_group[group]);
+    for (group_t group = GROUP_G1; status == STATUS_OK && group <= GROUP_G2; group++) {
+        if (points_by_group[group] > 0)
+            status =
+                multiples_make(&writing->multiples[group], queue, group, points_by_group[group]);
+    }
     backend->close_queue(queue);
     return status;
 }
 
-status_t lists_write(new_file_t *file, device_t *device, const trapdoor_t *trapdoor) {
+static status_t write_lists(writing_t *writing, const char *label) {
+    device_t *device = writing->device;
     bool on_host = device->backend->uses_host_memory;
-    writing_t writing = {.file = file,
-                         .device = device,
-                         .trapdoor = trapdoor,
-                         .piece = on_host ? HOST_PIECE : CARD_PIECE};
+    writing->piece = on_host ? HOST_PIECE : CARD_PIECE;
+    size_t points[2] = {0};
+    for (uint32_t id = 0; id < LIST_TOTAL; id++)
+        points[writing->lists[id].group] += writing->lists[id].count;
+
+    progress_begin(&writing->progress, label,
+                   effort(GROUP_G1, points[GROUP_G1]) + effort(GROUP_G2, points[GROUP_G2]));
+    size_t lanes = min_size(parallel_threads(), on_host ? SIZE_MAX : MOST_LANES_FOR_A_CARD);
+    status_t status = make_tables(writing, points);
+    if (status == STATUS_OK)
+        status = parallel_for(lanes, 1, run_lane, writing);
+    progress_end(&writing->progress);
+    for (size_t i = 0; i < COUNT_OF(writing->multiples); i++) {
+        if (writing->multiples[i].points.handle)
+            device->backend->release(device, writing->multiples[i].points);
+    }
+    return status;
+}
+
+status_t lists_write(new_file_t *file, device_t *device, const trapdoor_t *trapdoor) {
+    writing_t writing = {.file = file, .device = device, .trapdoor = trapdoor};
     params_lay_out(writing.lists, trapdoor->circuit);
     writing.lists[SECTION_INPUTS] =
         (section_t){GROUP_G1, trapdoor->circuit->header.inputs, verifying_key_bytes(0)};
-    size_t points[2] = {0};
     for (uint32_t id = 0; id < LIST_TOTAL; id++) {
         const section_t *list = &writing.lists[id];
         uint32_t length = htobe32(list->count);
         TRY(new_file_write(file, &length, sizeof length, list->offset - sizeof length));
-        points[list->group] += list->count;
     }
+    return write_lists(&writing, "writing the key");
+}
 
-    progress_begin(&writing.progress, "writing the key",
-                   effort(GROUP_G1, points[GROUP_G1]) + effort(GROUP_G2, points[GROUP_G2]));
-    size_t lanes = min_size(parallel_threads(), on_host ? SIZE_MAX : MOST_LANES_FOR_A_CARD);
-    status_t status = make_tables(&writing, points);
-    if (status == STATUS_OK)
-        status = parallel_for(lanes, 1, run_lane, &writing);
-    progress_end(&writing.progress);
-    for (size_t i = 0; i < COUNT_OF(writing.multiples); i++) {
-        if (writing.multiples[i].points.handle)
-            device->backend->release(device, writing.multiples[i].points);
-    }
-    return status;
+status_t lists_write_prepared(new_file_t *file, const prepared_layout_t *layout, device_t *device,
+                              const trapdoor_t *trapdoor) {
+    writing_t writing = {.file = file,
+                         .device = device,
+                         .trapdoor = trapdoor,
+                         .lists = {[SECTION_H] = layout->lists[PREPARED_G],
+                                   [SECTION_L] = layout->lists[PREPARED_L],
+                                   [SECTION_INPUTS] = layout->lists[PREPARED_INPUTS]}};
+    return write_lists(&writing, "writing the prepared key");
 }

@@ -81,6 +81,8 @@ status_t trapdoor_draw(trapdoor_t *trapdoor, const circuit_t *circuit) {
 void trapdoor_free(trapdoor_t *trapdoor) {
     for (side_t side = 0; trapdoor->circuit && side < SIDE_COUNT; side++)
         memory_unmap(trapdoor->columns[side], column_bytes(trapdoor->circuit));
+    if (trapdoor->of_rows)
+        memory_unmap(trapdoor->of_rows, sizeof(fr_t) << circuit_log_domain(trapdoor->circuit));
     explicit_bzero(trapdoor, sizeof *trapdoor);
 }
 
@@ -110,13 +112,17 @@ void trapdoor_head(const trapdoor_t *trapdoor, verifying_key_t *key) {
 uint32_t trapdoor_sources(const trapdoor_t *trapdoor, uint32_t section) {
     const circuit_t *circuit = trapdoor->circuit;
     if (section == SECTION_H)
-        return (1U << circuit_log_domain(circuit)) - 1;
+        return (1U << circuit_log_domain(circuit)) - (trapdoor->of_rows ? 0 : 1);
     return section == SECTION_INPUTS ? circuit->header.inputs : circuit->header.witness.variables;
 }
 
 /* tau^i (tau^n - 1) / delta */
 static span_t quotient_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, uint32_t begin,
                                   uint32_t end) {
+    if (trapdoor->of_rows) {
+        memcpy(logarithms, trapdoor->of_rows + begin, (end - begin) * sizeof(fr_t));
+        return (span_t){begin, end - begin};
+    }
     fr_t first = fr_mul(trapdoor->vanishing, fr_inverse(trapdoor->delta));
     logarithms[0] = fr_mul(first, fr_pow_u64(trapdoor->tau, begin));
     for (uint32_t i = 1; i < end - begin; i++)

@@ -1,0 +1,111 @@
+#include "groth16/prepared/draft.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "groth16/prepared/checksums.h"
+#include "groth16/prepared/file.h"
+
+static status_t lock(const prepared_draft_t *draft, bool *waited) {
+    int descriptor = draft->file.descriptor;
+    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        return STATUS_OK;
+    if (errno == EWOULDBLOCK) {
+        log_info("another process is writing %s; waiting for it", draft->path);
+        *waited = true;
+        if (TEMP_FAILURE_RETRY(flock(descriptor, LOCK_EX)) == 0)
+            return STATUS_OK;
+    }
+    return failure_errno(STATUS_IO, "cannot lock %s", draft->path);
+}
+
+/* The last holder may have renamed or removed the file that was opened. */
+static bool still_has_its_name(const prepared_draft_t *draft) {
+    struct stat opened;
+    struct stat named;
+    return fstat(draft->file.descriptor, &opened) == 0 && stat(draft->path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+status_t prepared_draft_hold(prepared_draft_t *draft, bool *waited, const char *final_path) {
+    draft->final_path = final_path;
+    *waited = false;
+    if (snprintf(draft->path, sizeof draft->path, "%s.partial", final_path) >= PATH_MAX)
+        return failure(STATUS_IO, "the path %s is too long", final_path);
+    while (!draft->held) {
+        new_file_close(&draft->file);
+        int descriptor = open(draft->path, O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0644);
+        if (descriptor < 0)
+            return failure_errno(STATUS_IO, "cannot create %s", draft->path);
+        draft->file = (new_file_t){.path = draft->path, .descriptor = descriptor};
+        TRY(lock(draft, waited));
+        draft->held = still_has_its_name(draft);
+        *waited = *waited || !draft->held;
+    }
+    return STATUS_OK;
+}
+
+static status_t find_stage(prepared_draft_t *draft) {
+    prepared_header_t found;
+    draft->header.stage = STAGE_EMPTY;
+    if (prepared_read_header(&found, draft->file.descriptor) != STATUS_OK ||
+        !prepared_headers_match(&found, &draft->header))
+        return STATUS_OK;
+    draft->header.stage = found.stage;
+    status_t status = checksums_verify_all(draft->file.descriptor, &found);
+    if (status != STATUS_BAD_KEY && status != STATUS_IO)
+        return status;
+    log_warn("%s: %s; starting again", draft->path, status_message());
+    draft->header.stage = STAGE_EMPTY;
+    return STATUS_OK;
+}
+
+status_t prepared_draft_begin(prepared_draft_t *draft, const prepared_header_t *header) {
+    draft->header = *header;
+    draft->layout = prepared_lay_out(header);
+    log_info("%s takes %.2f GiB", draft->final_path, (double)draft->layout.bytes / (double)GIB);
+    TRY(find_stage(draft));
+    if (draft->header.stage != STAGE_EMPTY)
+        log_info("resuming %s after step %d of %d", draft->path, draft->header.stage, STAGE_WHOLE);
+    else if (ftruncate(draft->file.descriptor, 0) != 0)
+        return failure_errno(STATUS_IO, "cannot write %s", draft->path);
+    return new_file_resize(&draft->file, draft->layout.bytes);
+}
+
+static status_t sync_to_disk(const prepared_draft_t *draft) {
+    if (fsync(draft->file.descriptor) != 0)
+        return failure_errno(STATUS_IO, "cannot write %s", draft->path);
+    return STATUS_OK;
+}
+
+status_t prepared_draft_commit(prepared_draft_t *draft, prepared_stage_t stage) {
+    for (prepared_list_t list = 0; list < PREPARED_LISTS; list++) {
+        if (!stage_holds(stage, list) || stage_holds(draft->header.stage, list))
+            continue;
+        status_t status = checksums_write(draft->file.descriptor, &draft->layout, list);
+        if (status != STATUS_OK)
+            return failure_within(status, "%s", draft->path);
+    }
+    TRY(sync_to_disk(draft));
+    prepared_header_t header = draft->header;
+    header.stage = stage;
+    uint8_t bytes[PREPARED_HEADER_BYTES];
+    TRY(prepared_header_encode(bytes, &header));
+    TRY(new_file_write(&draft->file, bytes, sizeof bytes, 0));
+    TRY(sync_to_disk(draft));
+    draft->header = header;
+    if (stage == STAGE_WHOLE && rename(draft->path, draft->final_path) != 0)
+        return failure_errno(STATUS_IO, "cannot create %s", draft->final_path);
+    return STATUS_OK;
+}
+
+void prepared_draft_close(prepared_draft_t *draft) {
+    if (draft->held && draft->header.stage == STAGE_EMPTY)
+        (void)unlink(draft->path);
+    new_file_close(&draft->file);
+    *draft = (prepared_draft_t){0};
+}

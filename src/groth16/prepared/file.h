@@ -1,0 +1,23 @@
+/* Reading a prepared key beside its shipped key. A fault of the file is STATUS_BAD_KEY, and the
+ * message names it. */
+#pragma once
+
+#include "groth16/prepared/format.h"
+
+/* Has the prover read H and L from the prepared key at `path`, if there is one. Checks its header,
+ * its length and its inputs' bases. After a failure `file` serves as it did before. Either way
+ * params_changed watches `path` from now on. Once for each file, before a prover has it. */
+status_t prepared_attach(params_file_t *file, const char *path);
+
+/* Whether the prepared key at `path` may have caused the current failure of work that used it. If
+ * so the message names it. */
+bool prepared_is_suspect(status_t status, const char *path);
+
+/* Logs that the current failure costs the prepared key its use. */
+void prepared_warn(void);
+
+/* Reads all of the file at `path`: it must be whole, and made from `params`. */
+status_t prepared_verify(const char *path, const params_file_t *params);
+
+/* Also checks the file's length. The message does not name the file. */
+status_t prepared_read_header(prepared_header_t *header, int descriptor);
