@@ -28,6 +28,7 @@ static path_t folder, path, partial;
 
 /* Counts the operations on points, and can make one of them fail. */
 static struct work_done { size_t scalings, splits, failing_split; } work;
+static backend_t counting;
 
 static fixture_t fixture_make(uint32_t sha_levels) {
     path_t home = scratch_folder();
@@ -48,17 +49,6 @@ static void fixture_free(fixture_t *fixture) {
     small_circuit_free(&fixture->keyed.small);
     free(fixture->bytes);
     *fixture = (fixture_t){0};
-}
-
-static int start_afresh(void **state) {
-    (void)state;
-    if (!dense.bytes)
-        dense = fixture_make(0);
-    work = (struct work_done){0};
-    folder = scratch_folder();
-    path = path_in(&folder, "new.prepared");
-    partial = path_in(&folder, "new.prepared.partial");
-    return 0;
 }
 
 /* `prepared_path` may be NULL. */
@@ -99,10 +89,28 @@ static status_t count_split(queue_t *queue, place_t points, place_t factors, siz
     return tested.backend->split_points(queue, points, factors, nodes, gap_bits);
 }
 
-static status_t prepare(const fixture_t *fixture, uint32_t block_bits) {
-    backend_t counting = *tested.backend;
+static status_t open_counting(device_t **device, uint32_t ordinal) {
+    TRY(tested.backend->open(device, ordinal));
+    (*device)->backend = &counting;
+    return STATUS_OK;
+}
+
+static int start_afresh(void **state) {
+    (void)state;
+    if (!dense.bytes)
+        dense = fixture_make(0);
+    counting = *tested.backend;
+    counting.open = open_counting;
     counting.scale_points = count_scaling;
     counting.split_points = count_split;
+    work = (struct work_done){0};
+    folder = scratch_folder();
+    path = path_in(&folder, "new.prepared");
+    partial = path_in(&folder, "new.prepared.partial");
+    return 0;
+}
+
+static status_t prepare(const fixture_t *fixture, uint32_t block_bits) {
     return groth16_prepare(path.text, fixture->keyed.file, fixture->keyed.small.circuit,
                            &(prepare_options_t){&counting, block_bits});
 }

@@ -67,7 +67,9 @@ static status_t find_stage(prepared_draft_t *draft) {
 status_t prepared_draft_begin(prepared_draft_t *draft, const prepared_header_t *header) {
     draft->header = *header;
     draft->layout = prepared_lay_out(header);
-    log_info("%s takes %.2f GiB", draft->final_path, (double)draft->layout.bytes / (double)GIB);
+    bool large = draft->layout.bytes >= GIB;
+    log_info("%s takes %.1f %s", draft->final_path,
+             (double)draft->layout.bytes / (double)(large ? GIB : MIB), large ? "GiB" : "MiB");
     TRY(find_stage(draft));
     if (draft->header.stage != STAGE_EMPTY)
         log_info("resuming %s after step %d of %d", draft->path, draft->header.stage, STAGE_WHOLE);
