@@ -22,22 +22,27 @@ CIRCUITS = [f"{kind}-{size}" for kind in FIRST_REGISTERED_PROOF for size in SIZE
 
 
 class Material:
-    def __init__(self, keys: Path, backend: str) -> None:
+    def __init__(self, keys: Path, backend: str, prepared: bool = False) -> None:
         self.keys = keys
         self.backend = backend
+        self.prepared = prepared
         self.setup_seconds: dict[str, float] = {}
         self._requests: dict[str, dict[str, Any]] = {}
         keys.mkdir(parents=True, exist_ok=True)
 
     def key(self, circuit: str) -> Path:
-        """The folder with that circuit's two files, which are made if they are missing."""
+        """The folder with that circuit's files, which are made if they are missing."""
         folder = self.keys / circuit
+        where = ["--params", str(folder), "--backend", self.backend]
         if not any(folder.glob("*.vk")):
             start = time.monotonic()
-            command = ["setup", circuit, "--params", str(folder), "--backend", self.backend]
+            command = ["setup", circuit, *where, *(["--prepared"] if self.prepared else [])]
             subprocess.run([CZK, *command], check=True, stdout=subprocess.DEVNULL)
             self.setup_seconds[circuit] = round(time.monotonic() - start, 1)
             print(f"setup {circuit}: {self.setup_seconds[circuit]} s", flush=True)
+        if self.prepared and not any(folder.glob("*.prepared")):
+            command = ["params", "prepare", circuit, *where, "--dev-keys"]
+            subprocess.run([CZK, *command], check=True, stdout=subprocess.DEVNULL)
         return folder
 
     @contextmanager
@@ -46,7 +51,8 @@ class Material:
         with tempfile.TemporaryDirectory(dir=self.keys) as together:
             for circuit in circuits:
                 for file in self.key(circuit).iterdir():
-                    os.link(file, Path(together) / file.name)
+                    if self.prepared or file.suffix != ".prepared":
+                        os.link(file, Path(together) / file.name)
             yield Path(together)
 
     def discard_key(self, circuit: str) -> None:

@@ -57,6 +57,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--backend", default="cuda", choices=("cpu", "cuda"))
     add("--runs", type=int, default=3, help="timed jobs in each step; WinningPoSt has 50")
     add("--keys", type=Path, default=CZK.parent / "bench-keys", help="where keys are made")
+    add("--prepared", action="store_true", help="prove with prepared keys")
     add("--discard-keys", action="store_true", help="delete each new key after its last step")
     add("--out", type=Path, default=CZK.parent / "bench", help="for results.json and the proofs")
     add("--set", type=setting, action="append", default=[], help="as gpus.memory_cap=16GiB")
@@ -85,7 +86,7 @@ def show(result: scenarios.Result) -> str:
 def main() -> None:
     arguments = parse_arguments()
     steps = arguments.steps or DEFAULT_STEPS
-    material = Material(arguments.keys, arguments.backend)
+    material = Material(arguments.keys, arguments.backend, arguments.prepared)
     bench = scenarios.Bench(material, arguments.runs, dict(arguments.set), arguments.out)
     version = subprocess.check_output([CZK, "--version"], text=True).strip()
     results: dict[str, scenarios.Result] = {}
@@ -97,6 +98,7 @@ def main() -> None:
             "version": version,
             "card": bench.card,
             "config": bench.config,
+            "prepared": material.prepared,
             "setup_seconds": material.setup_seconds,
             "steps": results,
         }

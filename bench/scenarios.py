@@ -89,7 +89,11 @@ def queued(bench: Bench, circuit: str) -> Result:
         jobs.sort(key=lambda job: job.milliseconds() + job.started * 1e3)
         each = (jobs[-1].ended - jobs[0].ended) * 1e3 / (len(jobs) - 1)
         device = statistics.mean(job.stages()["device_ms"] for job in jobs[1:])
-        return {"each_ms": round(each), "device_ms": round(device), "ratio": round(each / device, 3)}
+        return {
+            "each_ms": round(each),
+            "device_ms": round(device),
+            "ratio": round(each / device, 3),
+        }
 
 
 def batched(bench: Bench, circuit: str) -> Result:

@@ -123,11 +123,11 @@ static void add_keys(engine_snapshot_t *snapshot, const engine_t *engine, double
         snapshot->locked_bytes += key->locked;
         if (!key->open || key->retired)
             continue;
-        bool whole = key->pages.in_memory || key->held == key->file->bytes;
+        bool whole = key->pages.in_memory || key->held == key->pages.bytes;
         snapshot->keys[snapshot->key_count++] =
             (key_snapshot_t){.circuit = key->circuit,
                              .tier = whole ? KEY_HOT : KEY_WARM,
-                             .bytes = key->file->bytes,
+                             .bytes = key->pages.bytes,
                              .held_bytes = key->held,
                              .users = key->users,
                              .idle_seconds = key->users ? 0 : now - key->used_at,

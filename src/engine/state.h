@@ -29,6 +29,7 @@ struct engine {
     job_t *jobs;     /* unfinished: most urgent first, then oldest */
     job_t *finished; /* newest first */
     cached_key_t *keys;
+    struct stat bad_prepared[CIRCUIT_COUNT]; /* the last prepared key that failed, as it was then */
     card_t cards[MAX_CARDS];
     size_t card_count;
     budget_t budget;

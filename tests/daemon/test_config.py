@@ -194,6 +194,7 @@ def test_default_file_need_not_exist(load):
     [
         (["-l", "[::]:1"], {}, "daemon.listen", ["[::]:1"]),
         (["--params", "/flag"], {}, "srs.param_cache", "/flag"),
+        (["--prepared-cache", "/flag"], {}, "srs.prepared_cache", "/flag"),
         ([], {"FIL_PROOFS_PARAMETER_CACHE": "/variable"}, "srs.param_cache", "/srv/params"),
         (["--log-level", "trace"], {}, "logging.level", "debug"),
         (["--log-level", "debug"], {"RUST_LOG": "h2=trace,warn"}, "logging.level", "warn"),

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "filecoin/task.h"
+#include "groth16/prepared/file.h"
 
 struct child_key {
     child_key_t *next;
@@ -61,6 +62,8 @@ static status_t finish_opening(child_keys_t *keys, child_key_t *key, const order
     }
     if (!key->file)
         TRY(params_open(&key->file, order->path));
+    if (order->prepared_path[0] && !key->file->prepared && !key->proving_key)
+        TRY(prepared_attach(key->file, order->prepared_path));
     if (!key->proving_key) {
         proving_key_t *added = NULL;
         TRY(prover_add_key(keys->prover, &added, key->circuit, key->file, order->resident));

@@ -114,6 +114,8 @@ static status_t prove_and_retry(job_t *job) {
     note_wrong_result(job);
     if (key_is_stale(job->key))
         return failure(STATUS_BAD_KEY, "%s changed while it was in use", job->key->file->path);
+    if (status == STATUS_INVALID_PROOF && job->key->file->prepared)
+        return failure(status, "a sound request failed twice (%s)", symptom);
     return blame(job, symptom);
 }
 
@@ -128,6 +130,12 @@ status_t job_prove(job_t *job) {
         TRY(key_acquire(job->engine, &job->key, stale->circuit));
         key_release(stale);
         status = prove_and_retry(job);
+    }
+    if (status == STATUS_BAD_KEY || status == STATUS_INVALID_PROOF) {
+        TRY(work_check());
+        job->state = JOB_VERIFYING;
+        if (key_fall_back(&job->key, status))
+            status = prove_and_retry(job);
     }
     if (status == STATUS_BAD_KEY)
         job->key->retired = true;

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "engine/state.h"
+#include "groth16/prepared/file.h"
 
 cached_key_t *key_current(const engine_t *engine, circuit_id_t circuit) {
     cached_key_t *key = engine->keys;
@@ -21,6 +23,7 @@ static status_t key_create(engine_t *engine, cached_key_t **created, circuit_id_
     key->number = ++engine->last_number;
     key->circuit = circuit;
     key->resident = circuit.kind == KIND_WINNING_POST;
+    key->shunned = engine->bad_prepared[circuit_id_index(circuit)];
     status_t status = engine_spawn(engine, key_keep, key);
     if (status != STATUS_OK) {
         free(key);
@@ -49,7 +52,7 @@ status_t key_acquire(engine_t *engine, cached_key_t **key, circuit_id_t circuit)
             return STATUS_OK;
         }
         if (!found->retired)
-            log_info("%s has changed, and is opened again", found->file->path);
+            log_info("%s or its prepared key has changed, and is opened again", found->file->path);
         found->retired = true;
         key_release(found);
         found = key_current(engine, circuit);
@@ -72,6 +75,22 @@ void key_evict(cached_key_t *key, const char *why) {
     key->engine->metrics.key_evictions++;
 }
 
+bool key_fall_back(cached_key_t **key, status_t status) {
+    cached_key_t *failed = *key;
+    if (!failed->open || !failed->file->prepared ||
+        !prepared_is_suspect(status, failed->file->prepared_path))
+        return false;
+    struct stat *bad = &failed->engine->bad_prepared[circuit_id_index(failed->circuit)];
+    if (!file_is_unchanged(bad, &failed->file->prepared_as))
+        prepared_warn();
+    *bad = failed->file->prepared_as;
+    failed->retired = true;
+    if (key_acquire(failed->engine, key, failed->circuit) != STATUS_OK)
+        return false;
+    key_release(failed);
+    return true;
+}
+
 order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priority) {
     order_t order = {.kind = kind,
                      .priority = priority,
@@ -79,6 +98,9 @@ order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priorit
                      .circuit = key->circuit,
                      .resident = key->resident};
     (void)snprintf(order.path, sizeof order.path, "%s", key->file->path);
+    if (key->file->prepared)
+        (void)snprintf(order.prepared_path, sizeof order.prepared_path, "%s",
+                       key->file->prepared_path);
     return order;
 }
 

@@ -16,6 +16,7 @@ typedef struct cached_key {
     uint64_t number;
     circuit_id_t circuit;
     bool resident;
+    struct stat shunned; /* a prepared key that it must not use */
 
     /* These do not change once `open` is set. */
     bool open;
@@ -31,7 +32,7 @@ typedef struct cached_key {
     uint32_t users; /* jobs and preloads */
     double used_at;
     size_t rank;         /* of its claim; the lower goes first */
-    size_t target, held; /* lengths from the start of the file */
+    size_t target, held; /* lengths from the start of `pages` */
     size_t locked;       /* at most `held` */
     size_t reading;      /* beyond `held`, by the step under way */
     bool settled;        /* at its target, and locked as far as it can be */
@@ -52,6 +53,10 @@ cached_key_t *key_current(const engine_t *engine, circuit_id_t circuit);
 void key_evict(cached_key_t *key, const char *why);
 /* Whether its path now names another file, or other bytes. Lets go of the lock. */
 bool key_is_stale(cached_key_t *key);
+
+/* For a user whose work failed with `status`. If the prepared key may be why, warns, exchanges
+ * `*key` for one without it, and says so: the work should be tried again. Lets go of the lock. */
+bool key_fall_back(cached_key_t **key, status_t status);
 
 /* An order for a card about an open key. */
 order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priority);

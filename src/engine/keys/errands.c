@@ -33,7 +33,7 @@ static status_t load_and_warm(cached_key_t *key) {
     if (key->displaced)
         return failure(STATUS_NO_MEMORY,
                        "the %s key takes %s, and keys that are in use have the memory budget",
-                       circuit_id_name(key->circuit), size_text(key->file->bytes).text);
+                       circuit_id_name(key->circuit), size_text(key->pages.bytes).text);
     order_t order = key_order(key, ORDER_WARM, key->resident ? PRIORITY_HIGH : PRIORITY_NORMAL);
     status_t status = cards_ask(engine, NULL, &order);
     key->retired = key->retired || status == STATUS_BAD_KEY;
@@ -47,6 +47,10 @@ static status_t preload(errand_t *errand) {
     errand->result.was_loaded = key->ready;
     engine_update(errand->engine);
     status_t status = load_and_warm(key);
+    if (key_fall_back(&key, status)) {
+        engine_update(errand->engine);
+        status = load_and_warm(key);
+    }
     key_release(key);
     TRY(status);
     if (!errand->result.was_loaded) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "engine/state.h"
 
 enum { STEPS_AHEAD = 2, PROGRESS_SECONDS = 5 };
@@ -17,6 +18,12 @@ static status_t open_files(cached_key_t *key) {
     const key_source_t *source = &key->engine->options.keys;
     TRY(key_read_verifying(&key->verifying_key, source, key->circuit));
     TRY(key_open_params(&key->file, source, key->circuit, &key->verifying_key));
+    key_attach_prepared(key->file, source, key->circuit);
+    if (file_is_unchanged(&key->file->prepared_as, &key->shunned))
+        params_detach(key->file);
+    if (key->file->prepared)
+        log_info("%s uses the prepared key %s", circuit_id_name(key->circuit),
+                 key->file->prepared_path);
     key->pages = key_pages_open(key->file);
     return STATUS_OK;
 }
@@ -99,12 +106,12 @@ static void read_step(cached_key_t *key) {
 }
 
 static void log_progress(const cached_key_t *key, double *logged_at) {
-    bool whole = key->held == key->file->bytes;
+    bool whole = key->held == key->pages.bytes;
     if (!whole && clock_seconds() - *logged_at < PROGRESS_SECONDS)
         return;
     *logged_at = clock_seconds();
     log_info("the %s key: %s of %s in memory", circuit_id_name(key->circuit),
-             size_text(key->held).text, size_text(key->file->bytes).text);
+             size_text(key->held).text, size_text(key->pages.bytes).text);
 }
 
 static void follow_plan(cached_key_t *key) {
@@ -154,8 +161,8 @@ void *key_keep(void *argument) {
     cached_key_t *key = argument;
     engine_t *engine = key->engine;
     status_t status = open_files(key);
-    bool cached = status == STATUS_OK && !key->pages.in_memory &&
-                  key_pages_seem_cached(&key->pages, key->file->bytes);
+    bool cached =
+        status == STATUS_OK && !key->pages.in_memory && key_pages_seem_cached(&key->pages);
     engine_lock(engine);
     key->open = status == STATUS_OK;
     key->cached = cached;

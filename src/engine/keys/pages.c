@@ -13,6 +13,7 @@
 
 /* The kernel cuts a longer request for read-ahead down to about this. */
 enum { PIECE_BYTES = 128 << 10 };
+enum { LARGEST_PAGE = 64 << 10 };
 
 void key_pages_raise_limit(void) {
     struct rlimit limit;
@@ -22,67 +23,124 @@ void key_pages_raise_limit(void) {
     (void)setrlimit(RLIMIT_MEMLOCK, &limit);
 }
 
-key_pages_t key_pages_open(const params_file_t *file) {
-    key_pages_t pages = {.file = file};
+static void add_extent(key_pages_t *pages, extent_t extent) {
     struct statfs system;
-    pages.in_memory = fstatfs(file->descriptor, &system) == 0 &&
-                      (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+    if (fstatfs(extent.descriptor, &system) == 0 &&
+        (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC))
+        return;
+    void *mapping =
+        mmap(NULL, extent.bytes, PROT_READ, MAP_SHARED, extent.descriptor, (off_t)extent.offset);
+    extent.mapping = mapping == MAP_FAILED ? NULL : mapping;
+    extent.start = round_up(pages->bytes, LARGEST_PAGE);
+    pages->bytes = extent.start + extent.bytes;
+    pages->extents[pages->extent_count++] = extent;
+}
+
+key_pages_t key_pages_open(const params_file_t *file) {
+    key_pages_t pages = {0};
+    extent_t shipped = {.path = file->path, .descriptor = file->descriptor};
+    extent_t prepared = {.path = file->prepared_path};
+    if (file->prepared) {
+        prepared.descriptor = file->prepared->descriptor;
+        prepared.bytes = file->prepared->bytes;
+        add_extent(&pages, prepared);
+        shipped.offset = file->sections[SECTION_A].offset / LARGEST_PAGE * LARGEST_PAGE;
+    }
+    shipped.bytes = file->bytes - shipped.offset;
+    add_extent(&pages, shipped);
+    pages.in_memory = pages.extent_count == 0;
     if (pages.in_memory)
-        return pages;
-    void *mapping = mmap(NULL, file->bytes, PROT_READ, MAP_SHARED, file->descriptor, 0);
-    if (mapping != MAP_FAILED)
-        pages.mapping = mapping;
+        pages.bytes = prepared.bytes + shipped.bytes;
     return pages;
 }
 
 void key_pages_close(key_pages_t *pages) {
-    if (pages->mapping)
-        (void)munmap(pages->mapping, pages->file->bytes);
-    pages->mapping = NULL;
+    for (size_t i = 0; i < pages->extent_count; i++) {
+        if (pages->extents[i].mapping)
+            (void)munmap(pages->extents[i].mapping, pages->extents[i].bytes);
+    }
+    pages->extent_count = 0;
+}
+
+/* The part of an extent that lies in [from, to). It may be empty. */
+static extent_t clip(extent_t extent, size_t from, size_t to) {
+    size_t end = extent.start + extent.bytes;
+    size_t skipped = min_size(max_size(from, extent.start), end) - extent.start;
+    extent.bytes = min_size(max_size(to, extent.start), end) - extent.start - skipped;
+    extent.offset += skipped;
+    if (extent.mapping)
+        extent.mapping += skipped;
+    return extent;
 }
 
 /* Not mincore, which calls every page resident in a file that another user owns. */
-bool key_pages_seem_cached(const key_pages_t *pages, size_t bytes) {
+bool key_pages_seem_cached(const key_pages_t *pages) {
     enum { SAMPLES = 256 };
-    for (size_t i = SAMPLES; i-- > 0;) {
+    for (size_t i = SAMPLES * pages->extent_count; i-- > 0;) {
+        const extent_t *extent = &pages->extents[i / SAMPLES];
+        size_t step = extent->bytes / SAMPLES;
         char byte = 0;
         struct iovec into = {&byte, 1};
-        off_t at = (off_t)(bytes / SAMPLES * i + bytes / SAMPLES / 2);
-        if (preadv2(pages->file->descriptor, &into, 1, at, RWF_NOWAIT) != 1)
+        off_t at = (off_t)(extent->offset + step * (i % SAMPLES) + step / 2);
+        if (preadv2(extent->descriptor, &into, 1, at, RWF_NOWAIT) != 1)
             return false;
     }
     return true;
 }
 
-status_t key_pages_read(const key_pages_t *pages, size_t from, size_t to, size_t ahead) {
-    int descriptor = pages->file->descriptor;
-    for (size_t at = from; at < ahead; at += PIECE_BYTES)
-        (void)posix_fadvise(descriptor, (off_t)at, (off_t)min_size(PIECE_BYTES, ahead - at),
-                            POSIX_FADV_WILLNEED);
+static void ask_for(extent_t part) {
+    for (size_t at = 0; at < part.bytes; at += PIECE_BYTES)
+        (void)posix_fadvise(part.descriptor, (off_t)(part.offset + at),
+                            (off_t)min_size(PIECE_BYTES, part.bytes - at), POSIX_FADV_WILLNEED);
+}
+
+static status_t read_part(extent_t part) {
     char piece[PIECE_BYTES];
-    for (size_t at = from; at < to; at += sizeof piece)
-        if (file_read_at(descriptor, piece, min_size(sizeof piece, to - at), at) != STATUS_OK)
-            return failure_within(STATUS_BAD_KEY, "%s", pages->file->path);
+    for (size_t at = 0; at < part.bytes; at += sizeof piece)
+        if (file_read_at(part.descriptor, piece, min_size(sizeof piece, part.bytes - at),
+                         part.offset + at) != STATUS_OK)
+            return failure_within(STATUS_BAD_KEY, "%s", part.path);
+    return STATUS_OK;
+}
+
+status_t key_pages_read(const key_pages_t *pages, size_t from, size_t to, size_t ahead) {
+    for (size_t i = 0; i < pages->extent_count; i++) {
+        ask_for(clip(pages->extents[i], from, ahead));
+        TRY(read_part(clip(pages->extents[i], from, to)));
+    }
     return STATUS_OK;
 }
 
 /* System calls, because sanitizers replace the library's functions with ones that do nothing. */
 status_t key_pages_lock(const key_pages_t *pages, size_t from, size_t to) {
-    if (!pages->mapping)
-        return failure(STATUS_IO, "its file cannot be mapped");
-    if (syscall(SYS_mlock, pages->mapping + from, to - from) == 0)
-        return STATUS_OK;
-    status_t status = failure_errno(STATUS_NO_MEMORY, "mlock");
-    key_pages_unlock(pages, from, to);
+    status_t status = STATUS_OK;
+    for (size_t i = 0; i < pages->extent_count && status == STATUS_OK; i++) {
+        extent_t part = clip(pages->extents[i], from, to);
+        if (!part.mapping)
+            status = failure(STATUS_IO, "its file cannot be mapped");
+        else if (part.bytes && syscall(SYS_mlock, part.mapping, part.bytes) != 0)
+            status = failure_errno(STATUS_NO_MEMORY, "mlock");
+    }
+    if (status != STATUS_OK)
+        key_pages_unlock(pages, from, to);
     return status;
 }
 
 void key_pages_unlock(const key_pages_t *pages, size_t from, size_t to) {
-    (void)syscall(SYS_munlock, pages->mapping + from, to - from);
-    (void)madvise(pages->mapping + from, to - from, MADV_DONTNEED);
+    for (size_t i = 0; i < pages->extent_count; i++) {
+        extent_t part = clip(pages->extents[i], from, to);
+        if (part.mapping && part.bytes) {
+            (void)syscall(SYS_munlock, part.mapping, part.bytes);
+            (void)madvise(part.mapping, part.bytes, MADV_DONTNEED);
+        }
+    }
 }
 
 void key_pages_drop(const key_pages_t *pages, size_t from, size_t to) {
-    (void)posix_fadvise(pages->file->descriptor, (off_t)from, (off_t)(to - from),
-                        POSIX_FADV_DONTNEED);
+    for (size_t i = 0; i < pages->extent_count; i++) {
+        extent_t part = clip(pages->extents[i], from, to);
+        if (part.bytes) /* to the kernel, no bytes mean all the rest */
+            (void)posix_fadvise(part.descriptor, (off_t)part.offset, (off_t)part.bytes,
+                                POSIX_FADV_DONTNEED);
+    }
 }

@@ -6,10 +6,22 @@
 
 #include "groth16/key_file.h"
 
+/* A stretch of one file. */
 typedef struct {
-    const params_file_t *file;
-    char *mapping;  /* NULL if the file cannot be mapped */
-    bool in_memory; /* the file is on tmpfs or ramfs: there is nothing to load or to free */
+    const char *path;
+    int descriptor;
+    size_t offset, bytes;
+    size_t start;  /* among the key's pages */
+    char *mapping; /* NULL if the file cannot be mapped */
+} extent_t;
+
+/* What a prover reads, end to end: the shipped key, or a prepared key and the lists that it leaves
+ * to the shipped one. */
+typedef struct {
+    extent_t extents[2]; /* but for those on tmpfs or ramfs, which need no loading */
+    size_t extent_count;
+    size_t bytes;   /* of the extents; of what a prover reads, if there are none */
+    bool in_memory; /* there are none: nothing to load or to free */
 } key_pages_t;
 
 /* Lets this process lock as much as its hard limit allows. */
@@ -18,8 +30,8 @@ void key_pages_raise_limit(void);
 key_pages_t key_pages_open(const params_file_t *file);
 void key_pages_close(key_pages_t *pages);
 
-/* By a sample, whether the first `bytes` are in the page cache already. */
-bool key_pages_seem_cached(const key_pages_t *pages, size_t bytes);
+/* By a sample, whether they are in the page cache already. */
+bool key_pages_seem_cached(const key_pages_t *pages);
 
 /* Returns when [from, to) has been read, and asks the disk for what follows, up to `ahead`. */
 status_t key_pages_read(const key_pages_t *pages, size_t from, size_t to, size_t ahead);

@@ -62,7 +62,7 @@ void keys_plan(engine_t *engine) {
         if (!key->open)
             continue;
         bool wants_memory = !key->pages.in_memory && (key->users || !key->retired);
-        size_t bytes = wants_memory ? key->file->bytes : 0;
+        size_t bytes = wants_memory ? key->pages.bytes : 0;
         /* Proving from less than half a key would take the disk from the key that displaced it. */
         key->displaced = contested && room < bytes / 2;
         key->target = key->displaced ? 0 : bytes <= room ? bytes : room / MIB * MIB;

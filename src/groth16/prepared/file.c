@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -76,6 +77,7 @@ static status_t attach(params_file_t *file) {
 }
 
 status_t prepared_attach(params_file_t *file, const char *path) {
+    free(file->prepared_path);
     TRY(ALLOCATE(file->prepared_path, strlen(path) + 1));
     memcpy(file->prepared_path, path, strlen(path) + 1);
     if (stat(path, &file->prepared_as) != 0 && (errno == ENOENT || errno == ENOTDIR))

@@ -6,7 +6,8 @@
 
 /* Has the prover read H and L from the prepared key at `path`, if there is one. Checks its header,
  * its length and its inputs' bases. After a failure `file` serves as it did before. Either way
- * params_changed watches `path` from now on. Once for each file, before a prover has it. */
+ * params_changed watches `path` from now on. Only for a file that has none attached, and that no
+ * prover has. */
 status_t prepared_attach(params_file_t *file, const char *path);
 
 /* Whether the prepared key at `path` may have caused the current failure of work that used it. If
