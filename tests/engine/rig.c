@@ -25,7 +25,7 @@ int rig_set_up(void **state) {
 
     rig.options = engine_default_options();
     rig.options.backend = BACKEND_CPU;
-    rig.options.keys = (key_source_t){rig.folder, true};
+    rig.options.keys = (key_source_t){.folder = rig.folder, .allow_dev_keys = true};
     rig.options.memory_budget = GIB;
     rig.options.memory_margin = 0;
     rig.options.card_memory_cap = MIB;

@@ -74,7 +74,7 @@ static void the_two_files_must_be_of_one_setup(void **state) {
     assert_ok(
         key_read_verifying(&key, &(key_source_t){reference_path("proofs"), true, NULL}, wpost));
     path_t folder = scratch_folder();
-    const key_source_t source = {folder.text, true};
+    const key_source_t source = {.folder = folder.text, .allow_dev_keys = true};
     params_file_t *file = NULL;
     write_params(&folder, (circuit_id_t){KIND_POREP, SECTOR_2K});
     assert_fails(key_open_params(&file, &source, wpost, &key), STATUS_BAD_KEY, "different setups");
