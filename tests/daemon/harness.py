@@ -192,6 +192,8 @@ class Daemon:
                 print(self.log)
             elif self.process.returncode is None and self.stop() != 0:
                 raise RuntimeError(f"exit status {self.process.returncode}:\n{self.log}")
+            elif re.search("Sanitizer|runtime error:", self.log):  # perhaps in a card's process
+                raise RuntimeError(f"a sanitizer's report:\n{self.log}")
         finally:
             self.discard()
 

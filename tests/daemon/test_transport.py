@@ -159,3 +159,17 @@ def test_open_call_is_never_idle_and_ping_finds_a_dead_peer(start):
 
     with Connection(daemon.address) as connection:
         connection.run_until(lambda: connection.told_to_go)
+
+
+def test_waiting_seal_upload_is_weighed_again_when_its_turn_comes(start):
+    daemon = start(["wpost-2k"])
+    with daemon.cards_paused(), Connection(daemon.address) as connection:
+        daemon.client.submit(unsound_request())  # keeps the drain going
+        first, second, third = begin_seals(connection, 3, 4 * MIB)
+        daemon.process.terminate()
+        daemon.wait_for_log("draining")
+        connection.http2.reset_stream(first.stream)
+        connection.settle()
+        assert (second.ended, third.code, third.sent) == (False, "UNAVAILABLE", 1000)
+        daemon.resume_cards()
+        assert daemon.wait() == 0
