@@ -38,3 +38,6 @@ foreach(instructions portable adx)
       ENVIRONMENT "CZK_CPU=${instructions};CZK_TEST_BACKENDS=cpu")
   endforeach()
 endforeach()
+
+# The scripted prover needs no layouts; see engine/script.c.
+target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build)

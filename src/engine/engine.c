@@ -34,21 +34,8 @@ void engine_wait_for(engine_t *engine, double seconds) {
     thread_wait_for(&engine->changed, &engine->lock, seconds);
 }
 
-status_t engine_spawn(engine_t *engine, void *(*body)(void *), void *argument) {
-    TRY(thread_start(body, argument));
-    engine->threads++;
-    return STATUS_OK;
-}
-
-void *engine_leave(engine_t *engine) {
-    engine->threads--;
-    engine_update(engine);
-    engine_unlock(engine);
-    return NULL;
-}
-
 /* What no event announces: the host running short, and results growing old. */
-static void *keep_house(void *argument) {
+static void keep_house(void *argument) {
     static const double period_seconds = 0.5;
     engine_t *engine = argument;
     engine_lock(engine);
@@ -64,7 +51,7 @@ static void *keep_house(void *argument) {
         while (!engine->closing && clock_seconds() < next)
             engine_wait_for(engine, next - clock_seconds());
     }
-    return engine_leave(engine);
+    engine_unlock(engine);
 }
 
 static status_t start(engine_t *engine) {
@@ -72,8 +59,8 @@ static status_t start(engine_t *engine) {
                                  engine->backend == BACKEND_CPU ? engine->card_count : 0);
     log_info("memory budget: %s", size_text(engine->budget.total).text);
     for (size_t i = 0; i < engine->card_count; i++)
-        TRY(engine_spawn(engine, card_supervise, &engine->cards[i]));
-    TRY(engine_spawn(engine, keep_house, engine));
+        TRY(crew_start(&engine->crew, card_supervise, &engine->cards[i]));
+    TRY(crew_start(&engine->crew, keep_house, engine));
     return keys_preload_at_start(engine);
 }
 
@@ -82,6 +69,7 @@ status_t engine_open(engine_t **engine, const engine_options_t *options) {
     TRY(ALLOCATE(opened, 1));
     opened->options = *options;
     opened->opened_at = clock_seconds();
+    opened->crew = (crew_t)CREW_INITIALIZER;
     pthread_mutex_init(&opened->lock, NULL);
     pthread_cond_init(&opened->changed, NULL);
     parallel_configure(options->host_threads);
@@ -111,10 +99,9 @@ void engine_close(engine_t *engine) {
     for (size_t i = 0; i < engine->card_count; i++)
         card_give_up(&engine->cards[i], "the daemon is shutting down");
     engine_update(engine);
-    while (engine->threads)
-        engine_wait(engine);
-    results_prune(engine);
     engine_unlock(engine);
+    crew_join(&engine->crew);
+    results_prune(engine);
 
     /* The process that looked for cards, if no thread ever took it over. */
     if (engine->cards[0].process.id)

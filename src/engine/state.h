@@ -20,7 +20,7 @@ struct engine {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    size_t threads;
+    crew_t crew;
     uint64_t last_number; /* of a job, ticket, key or call */
     bool draining, closing;
     void (*on_drained)(void *context);
@@ -45,11 +45,6 @@ void engine_unlock(engine_t *engine);
 void engine_update(engine_t *engine);
 void engine_wait(engine_t *engine);
 void engine_wait_for(engine_t *engine, double seconds);
-
-/* Starts a thread that engine_close will wait for. It ends with `return engine_leave(engine)`,
- * which updates and unlocks. */
-status_t engine_spawn(engine_t *engine, void *(*body)(void *), void *argument);
-void *engine_leave(engine_t *engine);
 
 /* Why the daemon is degraded; empty when all is well. */
 void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]);

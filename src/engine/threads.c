@@ -2,23 +2,65 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 
-status_t thread_start(void *(*body)(void *), void *argument) {
+typedef struct {
+    crew_t *crew;
+    void (*body)(void *argument);
+    void *argument;
+} launch_t;
+
+/* Takes over the duty to join the thread that ended last, and lets go of the lock. */
+static void relieve(crew_t *crew, bool ending) {
+    bool has_previous = crew->has_ended_one;
+    pthread_t previous = crew->ended;
+    crew->has_ended_one = ending;
+    crew->ended = pthread_self();
+    pthread_mutex_unlock(&crew->lock);
+    if (has_previous)
+        pthread_join(previous, NULL);
+}
+
+static void *run(void *argument) {
+    launch_t launch = *(launch_t *)argument;
+    free(argument);
+    launch.body(launch.argument);
+    pthread_mutex_lock(&launch.crew->lock);
+    if (--launch.crew->running == 0)
+        pthread_cond_broadcast(&launch.crew->emptied);
+    relieve(launch.crew, true);
+    return NULL;
+}
+
+status_t crew_start(crew_t *crew, void (*body)(void *argument), void *argument) {
+    launch_t *launch = NULL;
+    TRY(ALLOCATE(launch, 1));
+    *launch = (launch_t){crew, body, argument};
     sigset_t all;
     sigset_t previous;
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int error = pthread_create(&thread, NULL, body, argument);
+    pthread_mutex_lock(&crew->lock);
+    int error = pthread_create(&thread, NULL, run, launch);
+    crew->running += error == 0;
+    pthread_mutex_unlock(&crew->lock);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    if (error) {
-        errno = error;
-        return failure_errno(STATUS_NO_MEMORY, "cannot start a thread");
-    }
-    pthread_detach(thread);
-    return STATUS_OK;
+    if (error == 0)
+        return STATUS_OK;
+    free(launch);
+    errno = error;
+    return failure_errno(STATUS_NO_MEMORY, "cannot start a thread");
+}
+
+void crew_join(crew_t *crew) {
+    pthread_mutex_lock(&crew->lock);
+    while (crew->running)
+        pthread_cond_wait(&crew->emptied, &crew->lock);
+    relieve(crew, false);
 }
 
 void thread_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds) {

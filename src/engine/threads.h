@@ -4,8 +4,23 @@
 
 #include "base/status.h"
 
-/* Starts a detached thread that takes no signals. */
-status_t thread_start(void *(*body)(void *), void *argument);
+/* Threads that come and go, and that can all be waited for. Each joins the one that ended before
+ * it. Detached ones could still be running a library's destructors while the process exits. */
+typedef struct {
+    pthread_mutex_t lock;
+    pthread_cond_t emptied;
+    size_t running;
+    bool has_ended_one;
+    pthread_t ended;
+} crew_t;
+
+#define CREW_INITIALIZER                                                                           \
+    { .lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER }
+
+/* The thread takes no signals. */
+status_t crew_start(crew_t *crew, void (*body)(void *argument), void *argument);
+/* Returns when no thread is left, those started meanwhile included. */
+void crew_join(crew_t *crew);
 
 /* pthread_cond_wait, for at most that long. */
 void thread_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);

@@ -7,10 +7,20 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "engine/rig_clients.h"
 
 rig_t rig;
 static engine_snapshot_t *snapshot;
+
+/* A card's process that a sanitizer stops is simply replaced, so its reports go to files. */
+static void send_reports_to_folder(void) {
+    static const char *const variables[] = {"ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"};
+    char options[PATH_MAX + 32];
+    (void)snprintf(options, sizeof options, "log_path='%s/report'", rig.folder);
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        setenv(variables[i], options, 1);
+}
 
 int rig_set_up(void **state) {
     (void)state;
@@ -22,6 +32,7 @@ int rig_set_up(void **state) {
     (void)snprintf(script_path, sizeof script_path, "%s/script", rig.folder);
     setenv(SCRIPT_VARIABLE, script_path, 1);
     rig.script = script_map();
+    send_reports_to_folder();
 
     rig.options = engine_default_options();
     rig.options.backend = BACKEND_CPU;
@@ -37,7 +48,14 @@ int rig_set_up(void **state) {
 static int remove_entry(const char *path, const struct stat *about, int type, struct FTW *walk) {
     (void)about;
     (void)type;
-    (void)walk;
+    uint8_t *report = NULL;
+    size_t length = 0;
+    if (strncmp(path + walk->base, "report.", strlen("report.")) == 0 &&
+        file_read(&report, &length, path) == STATUS_OK) {
+        (void)fputs((const char *)report, stderr);
+        free(report);
+        return -1;
+    }
     return remove(path);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "filecoin/task.h"
 #include "groth16/prover.h"
 #include "math/generators.h"
 #include "math/random.h"
@@ -38,6 +39,14 @@ void script_pause(void) {
     (void)poll(NULL, 0, 1);
 }
 
+/* Linked in circuit_build's place: a sanitizer takes seconds over a real layout. */
+status_t build_empty_circuit(circuit_t **circuit, circuit_id_t id) __asm__("__wrap_circuit_build");
+
+status_t build_empty_circuit(circuit_t **circuit, circuit_id_t id) {
+    (void)id;
+    return ALLOCATE(*circuit, 1);
+}
+
 status_t prover_open(prover_t **prover, const prover_options_t *options) {
     script_t *script = script_map();
     if (script->refuse_to_open)
@@ -62,9 +71,10 @@ void prover_trim(prover_t *prover) {
 
 status_t prover_add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
                         const params_file_t *file, bool resident) {
+    (void)circuit;
     (void)resident;
     TRY(ALLOCATE(*key, 1));
-    **key = (proving_key_t){circuit->header.inputs, file};
+    **key = (proving_key_t){file->verifying_key.inputs, file};
     prover->script->adds++;
     return STATUS_OK;
 }

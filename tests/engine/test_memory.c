@@ -14,7 +14,7 @@
 static void start(size_t budget, act_t default_act) {
     rig.options.memory_budget = budget;
     rig.script->default_act = default_act;
-    write_key(KIND_POREP, KEY_BYTES);
+    write_key(KIND_SNAP, KEY_BYTES);
     write_key(KIND_WINDOW_POST, KEY_BYTES);
     rig_start();
 }
@@ -94,7 +94,7 @@ static void preloading_fills_and_evicting_frees(void **state) {
     assert_int_equal(look()->used_bytes, 0);
     assert_int_equal(look()->locked_bytes, 0);
     assert_false(ask_about_key(engine_evict, KIND_WINDOW_POST)->result.was_loaded);
-    assert_contains(ask_about_key(engine_preload, KIND_SNAP)->message, "is missing");
+    assert_contains(ask_about_key(engine_preload, KIND_WINNING_POST)->message, "is missing");
 }
 
 static void closing_leaves_keys_for_the_next_daemon(void **state) {
@@ -111,11 +111,11 @@ static void an_idle_key_gives_way_but_a_winning_key_stays(void **state) {
     write_key(KIND_WINNING_POST, 8 * MIB);
     start(96 * MIB, ACT_PROVE);
     eventually(rig.script->warms == 1);
-    expect_proof(prove("seal", KIND_POREP), KIND_POREP, 0);
-    eventually(is_whole(KIND_POREP) && key_of(KIND_POREP).evictable);
+    expect_proof(prove("seal", KIND_SNAP), KIND_SNAP, 0);
+    eventually(is_whole(KIND_SNAP) && key_of(KIND_SNAP).evictable);
     expect_proof(prove("post", KIND_WINDOW_POST), KIND_WINDOW_POST, 0);
     eventually(is_whole(KIND_WINDOW_POST));
-    assert_int_equal(key_of(KIND_POREP).bytes, 0);
+    assert_int_equal(key_of(KIND_SNAP).bytes, 0);
     eventually(is_whole(KIND_WINNING_POST) && !key_of(KIND_WINNING_POST).evictable);
     eventually(look()->used_bytes <= 96 * MIB);
 }
@@ -131,27 +131,27 @@ static void a_budget_below_the_key_still_proves(void **state) {
 static void a_post_suspends_seals_and_takes_their_keys_memory(void **state) {
     (void)state;
     start(88 * MIB, ACT_WAIT);
-    client_t *seal = prove("seal", KIND_POREP);
+    client_t *seal = prove("seal", KIND_SNAP);
     call_number(0);
     client_t *post = prove("post", KIND_WINDOW_POST);
     eventually(metric("czk_memory_used_bytes") > 96 * MIB || is_whole(KIND_WINDOW_POST));
     assert_true(is_whole(KIND_WINDOW_POST));
     assert_int_equal(call_number(1)->priority, PRIORITY_HIGH);
-    eventually(state_of("seal") == JOB_READY && key_of(KIND_POREP).held_bytes == 0);
+    eventually(state_of("seal") == JOB_READY && key_of(KIND_SNAP).held_bytes == 0);
     eventually(call_number(0)->cancelled && is_whole(KIND_WINDOW_POST));
-    assert_true(cached_bytes(KIND_POREP) < KEY_BYTES / 8);
+    assert_true(cached_bytes(KIND_SNAP) < KEY_BYTES / 8);
 
     rig.script->default_act = ACT_PROVE;
     expect_proof(post, KIND_WINDOW_POST, 0);
-    expect_proof(seal, KIND_POREP, 0);
-    eventually(is_whole(KIND_POREP));
+    expect_proof(seal, KIND_SNAP, 0);
+    eventually(is_whole(KIND_SNAP));
     assert_true(metric("czk_suspensions_total") == 1);
 }
 
 static void a_job_that_can_never_fit_is_refused(void **state) {
     (void)state;
     start(65 * MIB, ACT_PROVE);
-    prove_refused(REFUSED_FULL, "huge", KIND_POREP, .bytes = 10 * MIB);
+    prove_refused(REFUSED_FULL, "huge", KIND_SNAP, .bytes = 10 * MIB);
     assert_contains(status_message(), "needs 40.1 MiB of host memory, and seal jobs may have 32.0");
 }
 
@@ -162,19 +162,19 @@ static void seals_wait_for_memory_and_a_post_does_not(void **state) {
     size_t bytes = 100 * MIB;
     client_t *seals[2];
     for (unsigned i = 0; i < 2; i++) {
-        seals[i] = prove("seal", KIND_POREP, .bytes = bytes, .slow_release = true);
+        seals[i] = prove("seal", KIND_SNAP, .bytes = bytes, .slow_release = true);
         call_number(i);
     }
-    prove("waiting", KIND_POREP, .bytes = bytes);
-    prove("waiting", KIND_POREP, .bytes = bytes);
-    prove_refused(REFUSED_FULL, "refused", KIND_POREP, .bytes = bytes);
+    prove("waiting", KIND_SNAP, .bytes = bytes);
+    prove("waiting", KIND_SNAP, .bytes = bytes);
+    prove_refused(REFUSED_FULL, "refused", KIND_SNAP, .bytes = bytes);
     assert_contains(status_message(), "memory.total_budget");
     prove("post", KIND_WINDOW_POST, .bytes = 90 * MIB);
     assert_int_equal(call_number(2)->priority, PRIORITY_HIGH);
-    assert_int_equal(look()->kinds[KIND_POREP - 1].pending, 2);
+    assert_int_equal(look()->kinds[KIND_SNAP - 1].pending, 2);
     seals[0]->holds_release = seals[1]->holds_release = false;
     rig.script->default_act = ACT_PROVE;
-    eventually(look()->kinds[KIND_POREP - 1].completed == 4);
+    eventually(look()->kinds[KIND_SNAP - 1].completed == 4);
 }
 
 static void a_key_on_tmpfs_costs_nothing(void **state) {
@@ -218,13 +218,13 @@ static void a_host_that_is_short_gets_idle_keys(void **state) {
     rig.options.memory_margin = SIZE_MAX / 2;
     write_key(KIND_WINNING_POST, MIB);
     start(GIB, ACT_WAIT);
-    prove("busy", KIND_POREP);
+    prove("busy", KIND_SNAP);
     call_number(0);
     client_t *post = prove("post", KIND_WINDOW_POST);
     call_number(1)->act = ACT_PROVE;
     expect_proof(post, KIND_WINDOW_POST, 0);
     eventually(key_of(KIND_WINDOW_POST).bytes == 0);
-    eventually(is_whole(KIND_POREP) && is_whole(KIND_WINNING_POST));
+    eventually(is_whole(KIND_SNAP) && is_whole(KIND_WINNING_POST));
     assert_int_equal(look()->locked_bytes, 0);
 }
 

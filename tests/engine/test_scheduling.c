@@ -5,7 +5,7 @@
 
 static void start(size_t cards) {
     rig.options.ordinal_count = cards;
-    write_key(KIND_POREP, MIB);
+    write_key(KIND_SNAP, MIB);
     write_key(KIND_WINDOW_POST, MIB);
     write_key(KIND_WINNING_POST, MIB);
     rig_start();
@@ -16,7 +16,7 @@ static void queue_seals(client_t **clients, unsigned count, unsigned proving) {
     for (unsigned i = 0; i < count; i++) {
         char id[16];
         (void)snprintf(id, sizeof id, "%u", i);
-        clients[i] = prove(id, KIND_POREP, .payload = i % 4);
+        clients[i] = prove(id, KIND_SNAP, .payload = i % 4);
         if (i < proving)
             call_number(i);
     }
@@ -25,7 +25,7 @@ static void queue_seals(client_t **clients, unsigned count, unsigned proving) {
 static void expect_seals(client_t **clients, unsigned count) {
     rig.script->default_act = ACT_PROVE;
     for (unsigned i = 0; i < count; i++)
-        expect_proof(clients[i], KIND_POREP, i % 4);
+        expect_proof(clients[i], KIND_SNAP, i % 4);
 }
 
 static void the_next_job_waits_in_the_prover(void **state) {
@@ -36,7 +36,7 @@ static void the_next_job_waits_in_the_prover(void **state) {
     eventually(state_of("2") == JOB_READY);
     assert_int_equal(state_of("3"), JOB_QUEUED);
     assert_string_equal(look()->cards[0].job->id, "0");
-    assert_int_equal(look()->kinds[KIND_POREP - 1].pending, 2);
+    assert_int_equal(look()->kinds[KIND_SNAP - 1].pending, 2);
     eventually(seals[2]->released);
     assert_false(seals[3]->released);
 
@@ -115,7 +115,7 @@ static void a_batch_outlives_a_cancelled_member(void **state) {
     start_batch(seals, 4);
     assert_true(engine_cancel(rig.engine, "2"));
     expect_seals(seals, 2);
-    expect_proof(seals[3], KIND_POREP, 3);
+    expect_proof(seals[3], KIND_SNAP, 3);
     assert_int_equal(rig.script->call_count, 2);
 }
 
@@ -141,7 +141,7 @@ static void cards_work_independently(void **state) {
         assert_int_equal(call_number(calls[i])->process, call_number(1)->process);
         call_number(calls[i])->act = ACT_PROVE;
     }
-    expect_proof(seals[5], KIND_POREP, 1);
+    expect_proof(seals[5], KIND_SNAP, 1);
     assert_int_equal(state_of("0"), JOB_PROVING);
     expect_seals(seals, 6);
 }
@@ -175,7 +175,7 @@ static void a_storm_of_jobs_cancels_and_evictions_ends_well(void **state) {
     rig.options.max_batch_size = 2;
     rig.script->default_act = ACT_PROVE;
     start(2);
-    const proof_kind_t kinds[] = {KIND_POREP, KIND_WINDOW_POST, KIND_WINDOW_POST};
+    const proof_kind_t kinds[] = {KIND_SNAP, KIND_WINDOW_POST, KIND_WINDOW_POST};
     client_t *clients[60];
     bool left[COUNT_OF(clients)] = {false};
     for (size_t i = 0; i < COUNT_OF(clients); i++) {

@@ -52,7 +52,7 @@ struct card {
 status_t cards_find(engine_t *engine);
 
 /* The body of a card's thread. It ends when the engine closes. */
-void *card_supervise(void *argument);
+void card_supervise(void *argument);
 
 /* Gives the card's process up. Its calls end, and unless the engine closes another is started. */
 void card_give_up(card_t *card, const char *why);

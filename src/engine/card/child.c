@@ -29,11 +29,13 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     child_call_t *calls;
-    bool reporting, trim_wanted, closing;
+    crew_t crew;
+    bool trim_wanted, closing;
     double report_seconds;
     child_keys_t keys;
 } child = {.lock = PTHREAD_MUTEX_INITIALIZER,
            .changed = PTHREAD_COND_INITIALIZER,
+           .crew = CREW_INITIALIZER,
            .keys.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static status_t describe(reply_t *reply) {
@@ -75,7 +77,7 @@ static status_t use_key(child_call_t *call) {
     return prove(call, key);
 }
 
-static void *run_call(void *argument) {
+static void run_call(void *argument) {
     child_call_t *call = argument;
     work_adopt(&call->work);
     if (call->order.kind != ORDER_DROP_KEY)
@@ -97,9 +99,7 @@ static void *run_call(void *argument) {
         link = &(*link)->next;
     *link = call->next;
     free(call);
-    pthread_cond_broadcast(&child.changed);
     pthread_mutex_unlock(&child.lock);
-    return NULL;
 }
 
 /* Takes the call, unless it fails. */
@@ -111,7 +111,7 @@ static status_t start_call(child_call_t *call) {
     if (!call->key)
         return STATUS_NO_MEMORY;
     pthread_mutex_lock(&child.lock);
-    status_t status = thread_start(run_call, call);
+    status_t status = crew_start(&child.crew, run_call, call);
     if (status == STATUS_OK) {
         call->next = child.calls;
         child.calls = call;
@@ -120,7 +120,8 @@ static status_t start_call(child_call_t *call) {
     return status;
 }
 
-static void *report(void *unused) {
+static void report(void *unused) {
+    (void)unused;
     pthread_mutex_lock(&child.lock);
     while (!child.closing) {
         bool trim = child.trim_wanted;
@@ -135,10 +136,7 @@ static void *report(void *unused) {
         if (!child.closing && !child.trim_wanted)
             thread_wait_for(&child.changed, &child.lock, child.report_seconds);
     }
-    child.reporting = false;
-    pthread_cond_broadcast(&child.changed);
     pthread_mutex_unlock(&child.lock);
-    return unused;
 }
 
 static status_t find_devices(reply_t *reply, const card_setup_t *setup) {
@@ -173,13 +171,9 @@ static status_t open_device(const card_setup_t *setup) {
     reply_set_status(&reply, prover_open(&prover, &options));
     if (reply.status != STATUS_OK)
         return reply_send(CHANNEL_DESCRIPTOR, &reply);
-    pthread_mutex_lock(&child.lock);
     child.keys.prover = prover;
     child.report_seconds = setup->report_seconds;
-    status_t status = thread_start(report, NULL);
-    child.reporting = status == STATUS_OK;
-    pthread_mutex_unlock(&child.lock);
-    return status;
+    return crew_start(&child.crew, report, NULL);
 }
 
 static void trim_or_cancel(const order_t *order) {
@@ -231,9 +225,8 @@ status_t engine_serve_card(void) {
     for (child_call_t *call = child.calls; call; call = call->next)
         work_cancel(&call->work);
     pthread_cond_broadcast(&child.changed);
-    while (child.calls || child.reporting)
-        pthread_cond_wait(&child.changed, &child.lock);
     pthread_mutex_unlock(&child.lock);
+    crew_join(&child.crew);
     child_keys_close(&child.keys);
     if (child.keys.prover)
         prover_close(child.keys.prover);

@@ -191,6 +191,8 @@ static void end_process(card_t *card) {
         log_error("card %u: process %d cannot be killed", card->ordinal, (int)process.id);
     else if (WIFSIGNALED(ending) && WTERMSIG(ending) != SIGKILL)
         log_error("card %u: its process died of signal %d", card->ordinal, WTERMSIG(ending));
+    else if (WIFEXITED(ending) && WEXITSTATUS(ending))
+        log_error("card %u: its process ended with status %d", card->ordinal, WEXITSTATUS(ending));
 }
 
 /* A card that worked starts again at once; one that did not start waits ever longer. */
@@ -202,7 +204,7 @@ static void pause_before_restart(card_t *card) {
         engine_wait_for(card->engine, end - clock_seconds());
 }
 
-void *card_supervise(void *argument) {
+void card_supervise(void *argument) {
     card_t *card = argument;
     engine_t *engine = card->engine;
     engine_lock(engine);
@@ -220,5 +222,5 @@ void *card_supervise(void *argument) {
         pause_before_restart(card);
     }
     end_process(card);
-    return engine_leave(engine);
+    engine_unlock(engine);
 }

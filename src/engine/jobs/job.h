@@ -57,7 +57,7 @@ static inline proof_kind_t job_kind(const job_t *job) {
 /* Gives a queued job its thread and its working memory. If that fails, so does the job. */
 void job_start(job_t *job);
 /* The body of that thread. */
-void *job_run(void *argument);
+void job_run(void *argument);
 /* Hands the request back to its owner, once. Lets go of the lock. */
 void job_release_request(job_t *job);
 

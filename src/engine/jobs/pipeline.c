@@ -15,7 +15,7 @@ void job_start(job_t *job) {
         job->working_bytes = 0;
     else
         job->state = JOB_PREPARING;
-    if (engine_spawn(engine, job_run, job) == STATUS_OK) {
+    if (crew_start(&engine->crew, job_run, job) == STATUS_OK) {
         engine->budget.lanes[job->lane] += job->working_bytes;
         return;
     }
@@ -126,7 +126,7 @@ static void log_and_free(job_t *job) {
         (void)close(job->advice);
 }
 
-void *job_run(void *argument) {
+void job_run(void *argument) {
     job_t *job = argument;
     engine_t *engine = job->engine;
     work_adopt(&job->work);
@@ -150,5 +150,6 @@ void *job_run(void *argument) {
     recharge(job, 0);
     job->ended = true;
     work_adopt(NULL);
-    return engine_leave(engine);
+    engine_update(engine);
+    engine_unlock(engine);
 }

@@ -24,7 +24,7 @@ static status_t key_create(engine_t *engine, cached_key_t **created, circuit_id_
     key->circuit = circuit;
     key->resident = circuit.kind == KIND_WINNING_POST;
     key->shunned = engine->bad_prepared[circuit_id_index(circuit)];
-    status_t status = engine_spawn(engine, key_keep, key);
+    status_t status = crew_start(&engine->crew, key_keep, key);
     if (status != STATUS_OK) {
         free(key);
         return status;

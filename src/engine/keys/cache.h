@@ -71,7 +71,7 @@ size_t keys_held(const engine_t *engine);
 void keys_relieve_host(engine_t *engine);
 
 /* The body of a key's thread. It opens the key, follows the plan, and at last frees the key. */
-void *key_keep(void *argument);
+void key_keep(void *argument);
 
 /* Those of srs.preload, and every WinningPoSt key that is present. */
 status_t keys_preload_at_start(engine_t *engine);

@@ -86,7 +86,7 @@ static status_t evict(errand_t *errand) {
     return STATUS_OK;
 }
 
-static void *run_errand(void *argument) {
+static void run_errand(void *argument) {
     errand_t *errand = argument;
     engine_t *engine = errand->engine;
     engine_lock(engine);
@@ -98,14 +98,15 @@ static void *run_errand(void *argument) {
     else if (result->status != STATUS_OK && !engine->closing)
         log_warn("cannot preload %s: %s", circuit_id_name(errand->circuit), result->message);
     free(errand);
-    return engine_leave(engine);
+    engine_update(engine);
+    engine_unlock(engine);
 }
 
 static status_t start_errand(errand_t model) {
     errand_t *errand = NULL;
     TRY(ALLOCATE(errand, 1));
     *errand = model;
-    status_t status = engine_spawn(model.engine, run_errand, errand);
+    status_t status = crew_start(&model.engine->crew, run_errand, errand);
     if (status != STATUS_OK)
         free(errand);
     return status;

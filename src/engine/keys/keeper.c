@@ -157,7 +157,7 @@ static void let_go(cached_key_t *key) {
     (void)cards_ask(key->engine, NULL, &order);
 }
 
-void *key_keep(void *argument) {
+void key_keep(void *argument) {
     cached_key_t *key = argument;
     engine_t *engine = key->engine;
     status_t status = open_files(key);
@@ -179,11 +179,10 @@ void *key_keep(void *argument) {
     while (*link != key)
         link = &(*link)->next;
     *link = key->next;
+    engine_update(engine);
     engine_unlock(engine);
     key_pages_close(&key->pages);
     params_close(key->file);
     verifying_key_free(&key->verifying_key);
     free(key);
-    engine_lock(engine);
-    return engine_leave(engine);
 }
