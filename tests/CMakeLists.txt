@@ -41,3 +41,5 @@ endforeach()
 
 # The scripted prover needs no layouts; see engine/script.c.
 target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build)
+
+target_link_options(filecoin_out_of_memory PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)

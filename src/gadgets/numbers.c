@@ -65,10 +65,6 @@ void require_equal(layout_t *layout, wire_t a, wire_t b) {
     layout_place(layout, &equality_recipe, &(linear_t){1, 1, 0, true}, (wire_t[]){a, b}, NULL);
 }
 
-void require_sum(layout_t *layout, wire_t a, wire_t b, wire_t sum) {
-    layout_place(layout, &equality_recipe, &(linear_t){2, 1, 0, true}, (wire_t[]){a, b, sum}, NULL);
-}
-
 wire_t place_total(layout_t *layout, const wire_t *values, uint32_t count) {
     return layout_place(layout, &sum_recipe, &(linear_t){count, 1, 0, false}, values, NULL);
 }

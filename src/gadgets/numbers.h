@@ -17,12 +17,9 @@ void require_equal(layout_t *layout, wire_t a, wire_t b);
 
 wire_t place_sum(layout_t *layout, wire_t a, wire_t b);
 wire_t place_product(layout_t *layout, wire_t a, wire_t b);
-/* (a + b) * 1 = sum. */
-void require_sum(layout_t *layout, wire_t a, wire_t b, wire_t sum);
 /* The field element `value` if `bit` is set, or zero. */
 wire_t place_masked(layout_t *layout, wire_t value, wire_t bit);
-/* The sum of `count` field elements, at most MAX_ADDENDS. */
-enum { MAX_ADDENDS = 8 };
+/* The sum of `count` field elements. */
 wire_t place_total(layout_t *layout, const wire_t *values, uint32_t count);
 /* factor * value + addend, where neither constant is negative. */
 wire_t place_affine(layout_t *layout, wire_t value, uint32_t factor, uint32_t addend);

@@ -1,0 +1,171 @@
+/* What the PoRep decoder takes and refuses, by edits to a real request's text. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "filecoin/base64.h"
+#include "filecoin/requests.h"
+
+static fixture_t *fixture;
+static char *inner;
+
+static bytes_t bytes_of(const char *text) {
+    return (bytes_t){(const uint8_t *)text, strlen(text)};
+}
+
+static int load(void **state) {
+    (void)state;
+    fixture = fixture_load("porep-2k.json");
+    json_document_t wrapper = {0};
+    uint8_t *text = NULL;
+    size_t length = 0;
+    assert_ok(json_parse(&wrapper, fixture->request.vanilla_proof, 0));
+    assert_ok(
+        base64_decode(&text, &length, member(wrapper.values, "Phase1Out", JSON_STRING)->text));
+    inner = (char *)text;
+    json_free(&wrapper);
+    return 0;
+}
+
+static int unload(void **state) {
+    (void)state;
+    free(inner);
+    fixture_free(fixture);
+    return 0;
+}
+
+static status_t try_wrapper(const char *wrapper) {
+    request_t request = fixture->request;
+    request.vanilla_proof = bytes_of(wrapper);
+    return decode_and_check(&request);
+}
+
+/* Frees the text. */
+static status_t try_inner(text_t *text) {
+    text_t wrapper = {0};
+    text_printf(&wrapper, "{\"SectorSize\": 0, \"Other\": [null], \"Phase1Out\": \"");
+    base64_append(&wrapper, text->bytes, text->length);
+    text_printf(&wrapper, "\", \"SectorNum\": 0}");
+    status_t status = try_wrapper(wrapper.bytes);
+    text_free(&wrapper);
+    text_free(text);
+    return status;
+}
+
+/* Replaces the first occurrence. */
+static status_t try_edit(const char *from, const char *to) {
+    const char *at = strstr(inner, from);
+    assert_non_null(at);
+    text_t text = {0};
+    text_printf(&text, "%.*s%s%s", (int)(at - inner), inner, to, at + strlen(from));
+    return try_inner(&text);
+}
+
+static void any_spelling_of_the_same_json_is_taken(void **state) {
+    (void)state;
+    const char *proofs = strstr(inner, "\"vanilla_proofs\"");
+    const char *tail = strstr(inner, "\"comm_r\"");
+    text_t reordered = {0}; /* with the proofs last, as Go writes it */
+    text_printf(&reordered, "{%.*s,%.*s%.*s}\n", (int)strlen(tail) - 1, tail,
+                (int)(proofs - inner - 1), inner + 1, (int)(tail - proofs - 1), proofs);
+    assert_ok(try_inner(&reordered));
+    assert_ok(try_edit("[[{", " [\n\t[ { "));
+    assert_ok(try_edit("\"comm_d_proofs\"", "\"comm_d_\\u0070roofs\""));
+    assert_ok(try_edit("{", "{\"x\":[[[{\"]}\\\"\":\"\\\\\"},[{}]]]],\"y\":-1.5e3,\"\":true,"));
+    assert_ok(try_edit("\"c_x\"", "\"}}}]\":\"{\\\"\",\"c_x\""));
+}
+
+static void each_fault_of_the_wrapper_has_its_message(void **state) {
+    (void)state;
+#define WRAPPED(digits) "{\"SectorNum\":1,\"SectorSize\":2,\"Phase1Out\":" digits "}"
+    static const char *const faults[][2] = {
+        {"", "vanilla_proof: it is empty"},
+        {"{\"SectorNum\":1", "vanilla_proof: it is not JSON"},
+        {"[]", "vanilla_proof: expected an object with SectorNum"},
+        {"{\"SectorNum\":-1}", "SectorNum is not an unsigned integer"},
+        {"{\"SectorNum\":18446744073709551616}", "SectorNum is not an unsigned integer"},
+        {"{\"SectorNum\":18446744073709551615}", "SectorSize is missing"},
+        {WRAPPED("null"), "Phase1Out is not a string"},
+        {WRAPPED("\"\""), "Phase1Out: it is empty"},
+        {WRAPPED("\"e30\""), "Phase1Out: it is not padded base64"},
+        {WRAPPED("\"e=0=\""), "Phase1Out: it is not base64"},
+        {WRAPPED("\"====\""), "Phase1Out: it is not base64"},
+        {WRAPPED("\"e*0=\""), "Phase1Out: it is not base64"},
+        {WRAPPED("\"    e30=\""), "Phase1Out: it is not base64"},
+        {WRAPPED("\"\\/w==\""), "Phase1Out: it is not JSON"},
+        {WRAPPED("\"e30=\""), "registered_proof is missing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        assert_fails(try_wrapper(faults[i][0]), STATUS_BAD_INPUT, faults[i][1]);
+}
+
+static void each_fault_of_the_proof_has_its_message(void **state) {
+    (void)state;
+    static const char *const faults[][3] = {
+        {"2KiBV1_1", "2KiBV1_2_Feat_NonInteractivePoRep",
+         "is a non-interactive PoRep, which is not"},
+        {"2KiBV1_1", "2KiBV\\u00e9\\n", "\"StackedDrg2KiBV???\" is no known seal type"},
+        {"2KiBV1_1", "2KiBV1", "replica_id is not that of"},
+        {"2KiBV1_1", "8MiBV1_1", "vanilla_proofs: StackedDrg8MiBV1 is missing"},
+        {"\"ticket\":[", "\"ticket\":[0,", "ticket is not an array of 32 bytes"},
+        {"\"seed\":[", "\"seed\":[256", "seed is not an array of 32 bytes"},
+        {":[[{", ":null,\"x\":[[{", "StackedDrg2KiBV1 is not a list"},
+        {":[[{", ":[[],[{", "the list of partitions has 2 items, not 1"},
+        {":[[{", ":[[{},{", "partition 0: the list of challenges has 3 items, not 2"},
+        {":[[{", ":[[0,{}]],\"x\":[[{", "partition 0, challenge 0: it is not an object"},
+        {"\"c_x\"", "c_x", "partition 0, challenge 0: it is not JSON"},
+        {"Single", "Sub", "partition 0, challenge 0: comm_d_proofs: Single is missing"},
+        {"\"path\":[", "\"path\":[{},", "comm_d_proofs: path has 7 items, not 6"},
+        {"\"hashes\":[", "\"hashes\":[[],", "comm_d_proofs: path[0]: hashes has 2 items, not 1"},
+        {"\"index\":", "\"index\":2", "is past the last of 2 children"},
+        {"\"rows\":[", "\"rows\":[0,0],\"x\":[", "c_x: rows[0]: it is not an array of 32 bytes"},
+        {"\"exp_parents\":[", "\"exp_parents\":[0,", "exp_parents has 9 items, not 8"},
+        {"layer_index", "layer", "labeling_proofs[0]: layer_index is missing"},
+        {"encoding_proof", "encoding", "partition 0, challenge 0: encoding_proof is missing"},
+    };
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        assert_fails(try_edit(faults[i][0], faults[i][1]), STATUS_BAD_INPUT, faults[i][2]);
+}
+
+static void a_cut_or_garbled_text_is_refused(void **state) {
+    (void)state;
+    static const char garbage[] = "[]{}\"\\:"; /* and its zero byte */
+    size_t length = strlen(inner);
+    for (int i = 0; i < 100; i++) {
+        size_t at = random_u64() % length;
+        text_t text = {0};
+        text_append(&text, inner, at);
+        if (i % 2 == 1) {
+            /* Within a key that nobody reads, garbage would be harmless. */
+            while (inner[at] != ',' && at > 0)
+                at--;
+            text.length = at;
+            text_append(&text, &garbage[random_u64() % sizeof garbage], 1);
+            text_append(&text, inner + at + 1, length - at - 1);
+        }
+        assert_fails(try_inner(&text), STATUS_BAD_INPUT, "");
+    }
+}
+
+static void a_document_cannot_take_unbounded_memory(void **state) {
+    (void)state;
+    text_t deep = {0};
+    text_t wide = {0};
+    text_append(&wide, "[", 1);
+    for (int i = 0; i < 100000; i++) {
+        text_append(&deep, "[", 1);
+        text_append(&wide, "0,", 2);
+    }
+    assert_fails(try_inner(&deep), STATUS_BAD_INPUT, "nested too deeply");
+    assert_fails(try_inner(&wide), STATUS_BAD_INPUT, "far more values than a proof has");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_spelling_of_the_same_json_is_taken),
+        cmocka_unit_test(each_fault_of_the_wrapper_has_its_message),
+        cmocka_unit_test(each_fault_of_the_proof_has_its_message),
+        cmocka_unit_test(a_cut_or_garbled_text_is_refused),
+        cmocka_unit_test(a_document_cannot_take_unbounded_memory),
+    };
+    return cmocka_run_group_tests(tests, load, unload);
+}
