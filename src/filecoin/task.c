@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 #include "filecoin/kinds.h"
-#include "filecoin/porep.h"
-#include "filecoin/post.h"
-#include "filecoin/snap.h"
+#include "filecoin/porep/porep.h"
+#include "filecoin/post/post.h"
+#include "filecoin/snap/snap.h"
 
 const kind_t *kind_of(proof_kind_t kind) {
     static const kind_t porep = {porep_lay_out, porep_decode, porep_check, porep_generate};

@@ -6,7 +6,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "filecoin/base64.h"
+#include "filecoin/formats/base64.h"
 #include "filecoin/generate.h"
 #include "gadgets/compute.h"
 

@@ -1,7 +1,7 @@
 /* Requests that a test may damage, and the reference's lines of results. */
 #pragma once
 
-#include "filecoin/json.h"
+#include "filecoin/formats/json.h"
 #include "filecoin/task.h"
 #include "support/testing.h"
 

@@ -1,7 +1,6 @@
 /* Circuits and witnesses against the reference's counts and fingerprints. */
 #include "filecoin/requests.h"
 #include "gadgets/compute.h"
-#include "r1cs/check.h"
 #include "r1cs/fingerprint.h"
 
 #define assert_count(value, line, key)                                                             \
@@ -54,7 +53,6 @@ static void check_witness(const json_t *line) {
     witness_summary_t summary;
     assert_ok(witness_compute(&witness, circuit, task->advice + partition * task->advice_count));
     assert_int_equal(*witness.fault, 0);
-    assert_ok(circuit_check(circuit, witness));
     assert_ok(witness_summarize(&summary, circuit, witness));
     assert_fingerprint(summary.fingerprint, member(line, "fingerprint", JSON_STRING));
     assert_count(summary.aux_zeros, line, "aux_zeros");

@@ -1,7 +1,7 @@
 /* Faults in what a PoRep proves. Those of its format are in test_porep_json.c. */
 #include "filecoin/made_up.h"
-#include "filecoin/porep_graph.h"
-#include "filecoin/porep_json.h"
+#include "filecoin/porep/graph.h"
+#include "filecoin/porep/phase1.h"
 #include "filecoin/requests.h"
 #include "gadgets/poseidon_constants.h"
 

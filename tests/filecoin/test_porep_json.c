@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "filecoin/base64.h"
+#include "filecoin/formats/base64.h"
 #include "filecoin/requests.h"
 
 static fixture_t *fixture;

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
-#include "filecoin/bincode.h"
+#include "filecoin/formats/bincode.h"
 #include "filecoin/made_up.h"
 #include "filecoin/requests.h"
-#include "filecoin/snap.h"
+#include "filecoin/snap/snap.h"
 #include "gadgets/poseidon_constants.h"
 
 /* Offsets in an entry at 8 MiB. */

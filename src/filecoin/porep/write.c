@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "filecoin/base64.h"
-#include "filecoin/porep_json.h"
+#include "filecoin/formats/base64.h"
+#include "filecoin/porep/phase1.h"
 
 void seal_name(char name[SEAL_NAME_BYTES], uint32_t registered_proof) {
     static const char *const versions[SEAL_VERSIONS] = {"V1", "V1_1", "V1_1_Feat_SyntheticPoRep",

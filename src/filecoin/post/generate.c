@@ -1,9 +1,9 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
-#include "filecoin/bincode.h"
+#include "filecoin/formats/bincode.h"
 #include "filecoin/made_up.h"
-#include "filecoin/post.h"
+#include "filecoin/post/post.h"
 #include "gadgets/poseidon_constants.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "base/parallel.h"
-#include "filecoin/bincode.h"
-#include "filecoin/snap.h"
+#include "filecoin/formats/bincode.h"
+#include "filecoin/snap/snap.h"
 #include "gadgets/poseidon_constants.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "base/parallel.h"
-#include "filecoin/porep_json.h"
+#include "filecoin/porep/phase1.h"
 #include "gadgets/poseidon_constants.h"
 
 static uint32_t private_advice(const sector_parameters_t *sector) {

@@ -1,7 +1,7 @@
 /* The output of commit phase 1 as Curio sends it: JSON, in base64, in a JSON wrapper. */
 #pragma once
 
-#include "filecoin/porep.h"
+#include "filecoin/porep/porep.h"
 
 /* Allocates the task's vanilla proof as a porep_t, and fills all of it that is not derived. */
 status_t porep_read(task_t *task, const request_t *request);

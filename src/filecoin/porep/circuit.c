@@ -1,4 +1,4 @@
-#include "filecoin/porep.h"
+#include "filecoin/porep/porep.h"
 #include "gadgets/message.h"
 #include "gadgets/poseidon_rows.h"
 

@@ -1,4 +1,4 @@
-#include "filecoin/snap.h"
+#include "filecoin/snap/snap.h"
 #include "gadgets/poseidon_rows.h"
 #include "gadgets/selection.h"
 

@@ -1,4 +1,4 @@
-#include "filecoin/base64.h"
+#include "filecoin/formats/base64.h"
 
 #include <openssl/evp.h>
 #include <string.h>

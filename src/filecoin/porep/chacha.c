@@ -1,4 +1,4 @@
-#include "filecoin/chacha.h"
+#include "filecoin/porep/chacha.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
-#include "filecoin/porep_graph.h"
+#include "filecoin/porep/graph.h"
 
 #include <openssl/evp.h>
 
-#include "filecoin/chacha.h"
+#include "filecoin/porep/chacha.h"
 #include "gadgets/message.h"
 
 /* `domain` is shorter than 32 bytes. */

@@ -2,9 +2,9 @@
  * repeat within each range that shares one rho. */
 #include <stdlib.h>
 
-#include "filecoin/bincode.h"
+#include "filecoin/formats/bincode.h"
 #include "filecoin/made_up.h"
-#include "filecoin/snap.h"
+#include "filecoin/snap/snap.h"
 #include "gadgets/poseidon_constants.h"
 
 enum { OLD_REPLICA, DATA, NEW_REPLICA, TREES }; /* in the order of a challenge's proofs */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "filecoin/made_up.h"
-#include "filecoin/porep_json.h"
+#include "filecoin/porep/phase1.h"
 #include "gadgets/poseidon_constants.h"
 
 static scalar_t label_of(const porep_t *porep, uint32_t node, uint32_t layer, uint64_t seed) {

@@ -1,4 +1,4 @@
-#include "filecoin/bincode.h"
+#include "filecoin/formats/bincode.h"
 
 #include <inttypes.h>
 

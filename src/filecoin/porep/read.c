@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
-#include "filecoin/base64.h"
-#include "filecoin/json.h"
-#include "filecoin/porep_json.h"
+#include "filecoin/formats/base64.h"
+#include "filecoin/formats/json.h"
+#include "filecoin/porep/phase1.h"
 
 /* The challenges lie in a list, in a list, in an object, in the top object. */
 enum { CHALLENGE_DEPTH = 4 };

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/parallel.h"
-#include "filecoin/bincode.h"
-#include "filecoin/post.h"
+#include "filecoin/formats/bincode.h"
+#include "filecoin/post/post.h"
 #include "gadgets/poseidon_constants.h"
 
 enum { REASON_BYTES = 160, REASONS_SHOWN = 20 };

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "filecoin/post.h"
+#include "filecoin/post/post.h"
 #include "gadgets/message.h"
 #include "gadgets/poseidon_rows.h"
 

@@ -1,4 +1,4 @@
-#include "filecoin/json.h"
+#include "filecoin/formats/json.h"
 
 #include <stdlib.h>
 #include <string.h>

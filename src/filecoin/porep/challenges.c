@@ -1,8 +1,8 @@
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
 
-#include "filecoin/chacha.h"
-#include "filecoin/porep_graph.h"
+#include "filecoin/porep/chacha.h"
+#include "filecoin/porep/graph.h"
 #include "gadgets/message.h"
 
 static uint32_t challenge_count(sector_size_t size) {

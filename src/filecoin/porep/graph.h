@@ -1,7 +1,7 @@
 /* The parents of a node. They depend only on the seal's registered proof. */
 #pragma once
 
-#include "filecoin/porep.h"
+#include "filecoin/porep/porep.h"
 
 /* The registered proof as the hashes take it. */
 static inline scalar_t porep_id(uint32_t registered_proof) {
