@@ -133,6 +133,7 @@ static void a_post_suspends_seals_and_takes_their_keys_memory(void **state) {
     start(88 * MIB, ACT_WAIT);
     client_t *seal = prove("seal", KIND_SNAP);
     call_number(0);
+    eventually(is_whole(KIND_SNAP));
     client_t *post = prove("post", KIND_WINDOW_POST);
     eventually(metric("czk_memory_used_bytes") > 96 * MIB || is_whole(KIND_WINDOW_POST));
     assert_true(is_whole(KIND_WINDOW_POST));

@@ -64,7 +64,7 @@ static status_t produce(job_t *job) {
     TRY(job_run_stage(job, SPENT_DECODE, decode));
     const task_t *task = job->task;
     job->partitions = task->partitions;
-    recharge(job, min_size(job->working_bytes, task->held_bytes + advice_bytes(task)));
+    recharge(job, task->held_bytes + advice_bytes(task));
     /* The key loads while the request is checked. */
     TRY(key_acquire(job->engine, &job->key, task->circuit));
     engine_update(job->engine);

@@ -48,7 +48,7 @@ static void drop_step(cached_key_t *key, size_t floor) {
     size_t from = step_back(to, floor);
     if (key->evicted || !key->retired) {
         engine_unlock(key->engine);
-        key_pages_drop(&key->pages, from, to);
+        key_pages_drop(&key->pages, from, to + STEPS_AHEAD * KEY_STEP_BYTES); /* read ahead too */
         engine_lock(key->engine);
     }
     key->held = from;

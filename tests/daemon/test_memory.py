@@ -1,0 +1,203 @@
+"""The host's budget, the keys in it, and sharing host and card with other programs."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import ExitStack, contextmanager
+
+import grpc
+import pytest
+from client import status_name
+from harness import Daemon, dev_keys, load_request, wait_until
+from jobs import (
+    SEAL,
+    WINDOW,
+    WINNING,
+    cancel,
+    cards,
+    expect_proofs,
+    key_file,
+    open_keys,
+    own_keys,
+    prove,
+    seals_are_real,
+    submit,
+    timing_lines,
+    wait_for_states,
+)
+
+MIB = 1 << 20
+
+# Programs that take as many bytes as their argument says, and keep them until their input ends.
+TAKE_HOST_MEMORY = "held = b'x' * int(sys.argv[1])"
+TAKE_CARD_MEMORY = """
+cuda, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
+assert cuda.cuInit(0) == 0 and cuda.cuCtxCreate_v2(ctypes.byref(context), 0, 0) == 0
+assert cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(int(sys.argv[1]))) == 0
+"""
+
+
+@contextmanager
+def other_program(code, size):
+    script = f"import ctypes, sys\n{code}\nprint('taken', flush=True)\nsys.stdin.read()"
+    command = [sys.executable, "-c", script, str(size)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"taken\n"
+        yield
+
+
+def budget_with(room, backend):
+    """Leaves `room` for keys and jobs. A prover on the CPU takes its cap from the budget too."""
+    kib = room >> 10
+    if backend == "cuda":
+        return {"memory.total_budget": f"{kib}KiB"}
+    return {"memory.total_budget": f"{7 * kib}KiB", "gpus.memory_cap": f"{6 * kib}KiB"}
+
+
+def budget_for_one_key(keys, backend):
+    window, seal = (key_file(keys, circuit).stat().st_size for circuit in (WINDOW, SEAL))
+    return budget_with(window + seal * 45 // 100, backend)
+
+
+def preload(daemon, circuit):
+    return daemon.client.call("PreloadSRS", {"circuitId": circuit})
+
+
+def test_the_automatic_budget_is_within_the_machine(start):
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    budgets = [
+        start(config={"memory.safety_margin": margin}).status()["memory"]["total_bytes"]
+        for margin in ("0", "100MiB")
+    ]
+    assert budgets[0] <= installed
+    assert budgets[0] - budgets[1] == 100 * MIB
+
+
+def test_a_job_too_large_for_the_budget_is_refused_with_the_amount(start):
+    daemon = start(config={"memory.total_budget": "1MiB"})
+    with pytest.raises(grpc.RpcError) as refusal:
+        daemon.client.prove(load_request("porep-8m"))
+    assert refusal.value.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    assert re.search(r"never fit: it needs [\d.]+ [KM]iB", refusal.value.details())
+
+
+def test_a_job_too_large_for_the_card_fails_with_the_amount(start):
+    daemon = start([WINDOW], {"gpus.memory_cap": "1MiB"})
+    result = daemon.client.prove(load_request(WINDOW))
+    assert status_name(result) == "FAILED"
+    assert re.search(r"needs.* [\d.]+ [MG]iB", result.error_message)
+
+
+def test_a_key_loads_once_for_every_job_and_card(start):
+    daemon = start([WINDOW], {"gpus.devices": [0, 0]})
+    with daemon.cards_paused():
+        submit(daemon, WINDOW, "a", "b")
+        wait_for_states(daemon, a="proving", b="proving")
+        assert open_keys(daemon)[WINDOW]["users"] == 2
+        cancel(daemon, "a", "b")
+    assert preload(daemon, WINDOW).already_loaded
+    assert daemon.metrics()["czk_key_loads_total"] == 1
+
+
+def test_a_budget_below_the_key_still_proves(start, backend):
+    size = key_file(dev_keys(WINDOW), WINDOW).stat().st_size
+    daemon = start([WINDOW], budget_with(size * 3 // 4, backend))
+    prove(daemon, "a")
+    assert open_keys(daemon)[WINDOW]["tier"] == "warm"
+    assert open_keys(daemon)[WINDOW]["held_bytes"] <= size * 3 // 4
+
+
+def test_a_post_suspends_a_seal_and_takes_its_keys_memory(backend):
+    real = seals_are_real(backend)
+    with (
+        own_keys(real) as keys,
+        Daemon(keys, budget_for_one_key(keys, backend), backend=backend) as daemon,
+    ):
+        with daemon.cards_paused():
+            submit(daemon, SEAL, "seal")
+            wait_for_states(daemon, seal="proving")
+            wait_until(lambda: open_keys(daemon)[SEAL]["held_bytes"] > 0)
+            submit(daemon, WINDOW, "post")
+            wait_for_states(daemon, post="proving")
+            wait_until(lambda: open_keys(daemon)[WINDOW]["tier"] == "hot")
+            wait_until(lambda: open_keys(daemon)[SEAL]["held_bytes"] == 0)
+            assert daemon.metrics()["czk_suspensions_total"] == 1
+            if not real:
+                cancel(daemon, "seal")
+        expect_proofs(daemon, "post")
+        if real:
+            expect_proofs(daemon, "seal")
+            assert list(timing_lines(daemon)) == ["post", "seal"]
+        # Whichever key fell idle has made way for the other.
+        assert list(open_keys(daemon)) == [SEAL if real else WINDOW]
+
+
+def test_the_socket_answers_and_proves_while_a_key_loads(backend):
+    with own_keys(real_seal=False) as keys:
+        slow = key_file(keys, SEAL, ".vk")
+        slow.unlink()
+        os.mkfifo(slow)
+        with Daemon(keys, {"srs.preload": [SEAL, WINDOW]}, backend=backend) as daemon:
+            with slow.open("wb"):
+                daemon.wait_for_log(f"{WINDOW} key is warm")
+                prove(daemon, "a")
+                assert list(open_keys(daemon)) == [WINDOW]
+            daemon.wait_for_log(f"cannot preload {SEAL}")
+
+
+def test_an_idle_card_keeps_only_winning_posts_share(start, backend):
+    daemon = start([WINDOW, WINNING], {"gpus.idle_release": "2s"})
+    daemon.wait_for_log(f"{WINNING} key is warm")
+    share = cards(daemon)[0]["held_bytes"]
+    assert share >= open_keys(daemon)[WINNING]["bytes"] * 0.99
+    preload(daemon, WINDOW)
+    busy = cards(daemon)[0]
+    assert busy["held_bytes"] > share
+    wait_until(lambda: cards(daemon)[0]["held_bytes"] == share, "the card to give memory back")
+    assert open_keys(daemon)[WINNING]["tier"] == "hot"
+    assert not open_keys(daemon)[WINNING]["evictable"]
+    if backend == "cuda":
+        assert cards(daemon)[0]["free_bytes"] > busy["free_bytes"]
+
+
+def test_another_program_finds_the_reserve_free_on_the_card(start, backend):
+    if backend != "cuda":
+        pytest.skip("only a card has a reserve")
+    first = start()
+    wait_until(lambda: cards(first)[0]["usable"])
+    free, total = (cards(first)[0][name] for name in ("free_bytes", "total_bytes"))
+    assert first.stop() == 0
+    # Without a reserve, czk would keep the whole key beside its workspace.
+    reserve = free - total // 64 - 768 * MIB
+    daemon = start([SEAL], {"gpus.memory_reserve": str(reserve), "gpus.idle_release": "1h"})
+    prove(daemon, "before", SEAL)
+    preload(daemon, SEAL)
+    assert cards(daemon)[0]["free_bytes"] >= reserve
+    with other_program(TAKE_CARD_MEMORY, reserve - 1024 * MIB):  # its context takes the rest
+        prove(daemon, "after", SEAL)
+
+
+def test_idle_keys_go_when_another_program_leaves_the_host_short(start):
+    def available(daemon):
+        return daemon.metrics()["czk_host_available_bytes"]
+
+    margin = int(available(start())) - 256 * MIB
+    config = {
+        "memory.total_budget": "1GiB",
+        "memory.safety_margin": str(margin),
+        "memory.eviction_min_idle": "0s",
+    }
+    daemon = start([WINDOW], config)
+    preload(daemon, WINDOW)
+    if not open_keys(daemon).get(WINDOW, {}).get("held_bytes"):
+        pytest.skip("the key is on tmpfs, or the host has run short by itself")
+    with ExitStack() as programs:
+        for _ in range(8):
+            programs.enter_context(other_program(TAKE_HOST_MEMORY, 384 * MIB))
+            seen = available(daemon)
+            wait_until(lambda seen=seen: not open_keys(daemon) or available(daemon) != seen)
+            if not open_keys(daemon):
+                break
+        assert not open_keys(daemon)
+    daemon.wait_for_log("the host is short of memory")
