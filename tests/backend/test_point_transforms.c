@@ -76,8 +76,8 @@ static void check_split(size_t nodes, uint32_t gap_bits) {
     for (size_t node = 0; node < nodes; node++)
         factors[node] = node == 0 ? fr_one() : random_fr();
     if (gap >= 8) { /* equal, opposite, and infinity on either side and on both */
-        for (int sign = -1; sign <= 1; sign++)
-            known_points_copy(&known, gap + (size_t)(sign + 1), (size_t)(sign + 1), sign);
+        for (size_t i = 0; i < 3; i++)
+            known_points_copy(&known, gap + i, i, (int)i - 1);
         known_points_copy(&known, 3, 3, 0);
         known_points_copy(&known, 4, 4, 0);
         known_points_copy(&known, gap + 4, 4, 0);
