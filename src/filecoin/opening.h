@@ -24,7 +24,6 @@ status_t element_from_bytes(scalar_t *element, bytes_t bytes, const char *name);
 
 /* The wire formats cut the path of a tree of 32 GiB or more into parts: the base trees' levels,
  * then one part for each level above them. */
-enum { MAX_PATH_PARTS = 3 };
 uint32_t path_parts(tree_t tree);
 uint32_t path_part_start(tree_t tree, uint32_t part); /* its first level; takes path_parts too */
 

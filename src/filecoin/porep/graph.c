@@ -34,8 +34,9 @@ static void sample_drg_parents(uint32_t *parents, uint32_t registered_proof, uin
     parents[previous_is_last ? SAMPLES : 0] = node - 1;
     uint32_t *sampled = previous_is_last ? parents : parents + 1;
     uint64_t stretched = (uint64_t)node * SAMPLES;
+    uint64_t buckets = 1 + log2_up(divide_up(stretched, 2));
     for (size_t i = 0; i < SAMPLES; i++) {
-        uint64_t bucket = 1 + word_pair(random, 2 * i) % log2_up(stretched);
+        uint64_t bucket = 1 + word_pair(random, 2 * i) % buckets;
         uint64_t farthest = min_size(stretched, (uint64_t)1 << bucket);
         uint64_t nearest = max_size(2, farthest / 2);
         uint64_t distance = nearest + word_pair(random, 2 * i + 1) % (farthest - nearest + 1);

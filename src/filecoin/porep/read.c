@@ -199,23 +199,26 @@ static status_t read_top(task_t *task, const json_t *top, const request_t *reque
     return parallel_for(job.porep->count, 1, read_challenges, &job);
 }
 
-static status_t find_phase1(const json_t **phase1, json_document_t *wrapper, bytes_t text) {
+static status_t find_phase1(bytes_t *digits, json_document_t *wrapper, bytes_t text) {
     uint64_t unused = 0;
     TRY(json_parse(wrapper, text, 0));
     TRY(read_integer(&unused, wrapper->values, "SectorNum"));
     TRY(read_integer(&unused, wrapper->values, "SectorSize"));
-    return json_member(phase1, wrapper->values, "Phase1Out", JSON_STRING);
+    const json_t *phase1 = NULL;
+    TRY(json_member(&phase1, wrapper->values, "Phase1Out", JSON_STRING));
+    *digits = phase1->text;
+    return STATUS_OK;
 }
 
 status_t porep_read(task_t *task, const request_t *request) {
     json_document_t wrapper = {0};
     json_document_t document = {0};
-    const json_t *phase1 = NULL;
+    bytes_t digits = {0};
     uint8_t *text = NULL;
     size_t length = 0;
     status_t status = STATUS_OK;
-    TRY_OUT(in_part(find_phase1(&phase1, &wrapper, request->vanilla_proof), "vanilla_proof"));
-    TRY_OUT(in_part(base64_decode(&text, &length, phase1->text), "Phase1Out"));
+    TRY_OUT(in_part(find_phase1(&digits, &wrapper, request->vanilla_proof), "vanilla_proof"));
+    TRY_OUT(in_part(base64_decode(&text, &length, digits), "Phase1Out"));
     TRY_OUT(in_part(json_parse(&document, (bytes_t){text, length}, CHALLENGE_DEPTH), "Phase1Out"));
     TRY_OUT(read_top(task, document.values, request));
 out:

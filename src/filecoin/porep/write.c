@@ -13,13 +13,13 @@ void seal_name(char name[SEAL_NAME_BYTES], uint32_t registered_proof) {
 }
 
 const char *path_key(uint32_t parts) {
-    static const char *const keys[MAX_PATH_PARTS] = {"Single", "Sub", "Top"};
-    return keys[parts - 1];
+    return parts == 1 ? "Single" : parts == 2 ? "Sub" : "Top";
 }
 
 const char *path_part_key(uint32_t parts, uint32_t part) {
-    static const char *const keys[MAX_PATH_PARTS] = {"base_proof", "sub_proof", "top_proof"};
-    return parts == 1 ? "path" : keys[part];
+    if (parts == 1)
+        return "path";
+    return part == 0 ? "base_proof" : part == 1 ? "sub_proof" : "top_proof";
 }
 
 /* Every value is written with a comma after it, which closing its container takes back. */
