@@ -36,7 +36,7 @@ demo: packages-build all
 	@scripts/demo $(CZK_BINARY) $(CZK_TEST_KEYS)
 
 test: packages-test all
-	$(build) unit_tests
+	$(build) $$(ctest --test-dir $(BUILD) -N -R '$(TESTS)' 2>&1 | sed -n 's/^ *Test *#.*: //p')
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure \
 		--no-tests=error --tests-regex '$(TESTS)'
 	$(pytest) $(SUITES)
@@ -45,7 +45,7 @@ test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA card and its driver' >&2; exit 1; }
 	CZK_TEST_BACKENDS=cpu,cuda $(MAKE) test CUDA=ON
 
-reference: packages-build
+reference:
 	@command -v cargo >/dev/null || { echo 'The reference needs Rust 1.87 or later' >&2; exit 1; }
 	cargo build --release --locked --manifest-path tests/reference/Cargo.toml \
 		--target-dir $(REFERENCE_BUILD)

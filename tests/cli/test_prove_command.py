@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -46,10 +47,16 @@ def test_a_new_key_proves_and_is_never_overwritten(tmp_path, proof, backend):
     assert czk("verify", REQUEST, proof, *dev(folder)) == "valid\n"
 
 
+def has_file_open(process, folder):
+    descriptors = Path(f"/proc/{process.pid}/fd").iterdir()
+    with suppress(FileNotFoundError):  # one was closed meanwhile
+        return any(descriptor.readlink().parent == folder for descriptor in descriptors)
+
+
 def test_a_setup_that_is_killed_leaves_no_key(tmp_path):
     command = [CZK, "setup", "porep-2k", "--params", tmp_path, "--backend", "cpu"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        wait_until(lambda: "writing the key" in process.stderr.readline() or process.poll())
+    with subprocess.Popen(command) as process:
+        wait_until(lambda: process.poll() is not None or has_file_open(process, tmp_path))
         process.kill()
     assert process.returncode == -9
     assert [path for path in tmp_path.iterdir() if ".draft-" not in path.name] == []
