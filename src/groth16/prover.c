@@ -9,6 +9,22 @@
 #include "groth16/prover/stream.h"
 #include "groth16/prover/turns.h"
 
+/* A small card gets smaller pieces, so that their buffers leave room for the vectors. */
+enum { PIECES_IN_MEMORY = 64, FEWEST_CHUNK_POINTS = 1 << 15 };
+
+static size_t memory_limit(const prover_t *prover) {
+    size_t cap = prover->options.memory_cap;
+    return cap ? min_size(cap, prover->total_bytes) : prover->total_bytes;
+}
+
+static uint32_t suitable_chunk_points(const prover_t *prover) {
+    uint32_t points = prover->options.backend->chunk_points;
+    while (points > FEWEST_CHUNK_POINTS &&
+           points * sizeof(g1_affine_t) * PIECES_IN_MEMORY > memory_limit(prover))
+        points /= 2;
+    return points;
+}
+
 static status_t open_device(prover_t *prover) {
     const backend_t *backend = prover->options.backend;
     TRY(backend->open(&prover->device, prover->options.ordinal));
@@ -18,6 +34,8 @@ static status_t open_device(prover_t *prover) {
     device_info_t info;
     TRY(backend->describe(prover->device, &info));
     prover->total_bytes = info.total_bytes;
+    if (prover->options.chunk_points == 0)
+        prover->options.chunk_points = suitable_chunk_points(prover);
     return STATUS_OK;
 }
 
@@ -25,8 +43,6 @@ status_t prover_open(prover_t **prover, const prover_options_t *options) {
     prover_t *opened = NULL;
     TRY(ALLOCATE(opened, 1));
     opened->options = *options;
-    if (options->chunk_points == 0)
-        opened->options.chunk_points = options->backend->chunk_points;
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
@@ -130,8 +146,7 @@ static status_t check_can_fit(const prover_t *prover, const proving_key_t *key,
                               uint32_t partitions) {
     if (partitions == 0 || partitions > MAX_PARTITIONS)
         return failure(STATUS_INTERNAL, "a batch of %u partitions", partitions);
-    size_t cap = prover->options.memory_cap;
-    size_t limit = cap ? min_size(cap, prover->total_bytes) : prover->total_bytes;
+    size_t limit = memory_limit(prover);
     size_t least = prover_least_bytes(prover, key, partitions);
     return least > limit ? failure_for_room(least, limit) : STATUS_OK;
 }
@@ -156,6 +171,8 @@ static status_t run_call(prover_t *prover, proving_key_t *key, uint32_t partitio
     call_unequip(&call);
     call_leave(&call);
     pthread_mutex_unlock(&prover->lock);
+    if (call.spilled)
+        memory_unmap(call.spilled, sizeof(fr_t) << circuit_log_domain(key->circuit));
     call_enter(&call, PHASE_WAIT);
     return drained == STATUS_OK ? status : drained;
 }

@@ -23,6 +23,7 @@ typedef struct {
     size_t memory_cap;     /* for workspaces and kept keys together; 0: what the device has */
     size_t memory_left;    /* stays free on the device, for other programs */
     uint32_t chunk_points; /* bases in one piece of a key; 0: the backend's choice */
+    bool one_vector;       /* proves as a card must that has no room for two vectors */
 } prover_options_t;
 
 typedef struct {

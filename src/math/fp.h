@@ -16,7 +16,7 @@ typedef struct ALIGNED(16) {
 #include "math/prime_field.inc"
 
 /* a b + c d, for the cost of one and a half products. */
-FIELD_OPERATION fp_t fp_mul_add(fp_t a, fp_t b, fp_t c, fp_t d) {
+FP_PRODUCT fp_t fp_mul_add(fp_t a, fp_t b, fp_t c, fp_t d) {
     fp_t modulus = fp_modulus();
     montgomery_mul_add(a.limb, a.limb, b.limb, c.limb, d.limb, modulus.limb,
                        (limb_t)FP_NEGATED_INVERSE, FP_LIMBS);

@@ -24,3 +24,12 @@
 #else
 #define FIELD_OPERATION SHARED
 #endif
+
+/* A curve addition with its products inlined is 70 KB, and a card spends more on fetching that than
+ * on passing registers to a call. Fr's products stand alone in short loops. */
+#define FR_PRODUCT FIELD_OPERATION
+#ifdef __CUDACC__
+#define FP_PRODUCT SHARED_CALL
+#else
+#define FP_PRODUCT FIELD_OPERATION
+#endif

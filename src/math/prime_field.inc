@@ -3,6 +3,7 @@
  * Every operand and every result lies in [0, modulus). Nothing here is constant-time. */
 
 #define element_t FIELD(t)
+#define FIELD_PRODUCT FIELD_CONSTANT(PRODUCT)
 
 SHARED element_t FIELD(zero)(void) {
     element_t zero = {{0}};
@@ -58,14 +59,14 @@ SHARED element_t FIELD(twice)(element_t a) {
     return FIELD(add)(a, a);
 }
 
-FIELD_OPERATION element_t FIELD(mul)(element_t a, element_t b) {
+FIELD_PRODUCT element_t FIELD(mul)(element_t a, element_t b) {
     element_t modulus = FIELD(modulus)();
     montgomery_mul(a.limb, a.limb, b.limb, modulus.limb, (limb_t)FIELD_CONSTANT(NEGATED_INVERSE),
                    FIELD_LIMBS);
     return a;
 }
 
-FIELD_OPERATION element_t FIELD(sqr)(element_t a) {
+FIELD_PRODUCT element_t FIELD(sqr)(element_t a) {
     element_t modulus = FIELD(modulus)();
     montgomery_sqr(a.limb, a.limb, modulus.limb, (limb_t)FIELD_CONSTANT(NEGATED_INVERSE),
                    FIELD_LIMBS);
@@ -120,6 +121,7 @@ SHARED element_t FIELD(inverse)(element_t a) {
 }
 
 #undef element_t
+#undef FIELD_PRODUCT
 #undef FIELD
 #undef FIELD_CONSTANT
 #undef FIELD_LIMBS

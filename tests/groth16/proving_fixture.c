@@ -56,10 +56,16 @@ static status_t spy_describe(device_t *device, device_info_t *info) {
     return tested.backend->describe(device, info);
 }
 
+static status_t spy_download(queue_t *queue, void *to, place_t from, size_t bytes) {
+    __atomic_add_fetch(&spy.downloaded_bytes, bytes, __ATOMIC_SEQ_CST);
+    return tested.backend->download(queue, to, from, bytes);
+}
+
 prover_t *open_spied_prover(prover_options_t options) {
     static backend_t spied;
     spy = (struct spy){0};
     spied = *tested.backend;
+    spied.download = spy_download;
     spied.transform = spy_transform;
     spied.read_file = spy_read_file;
     spied.allocate = spy_allocate;
@@ -90,6 +96,10 @@ status_t prove_and_verify(proofs_t *proofs, prover_t *prover, proving_key_t *key
     TRY(prover_prove(prover, key, proofs->bytes, &proofs->timings, batch));
     return groth16_verify(&keyed->file->verifying_key, proofs->bytes, batch->partitions,
                           batch->advice[0], keyed->small.circuit->header.witness.advice);
+}
+
+size_t spilled_vectors(const keyed_circuit_t *keyed) {
+    return spy.downloaded_bytes / sizeof(fr_t) >> circuit_log_domain(keyed->small.circuit);
 }
 
 size_t held_bytes(prover_t *prover) {

@@ -18,7 +18,7 @@ void keyed_circuit_free(keyed_circuit_t *keyed);
 
 /* Counts are atomic. The hooks may be NULL. */
 extern struct spy {
-    size_t transforms, reads, allocations, describes;
+    size_t transforms, reads, allocations, describes, downloaded_bytes;
     size_t failing_allocation; /* counted from 1; 0: none */
     void (*before_transform)(size_t number);
 } spy;
@@ -37,4 +37,6 @@ batch_t fixed_batch(const keyed_circuit_t *keyed, uint32_t partitions);
 /* Proves, and if that succeeds verifies. Any thread may call it. */
 status_t prove_and_verify(proofs_t *proofs, prover_t *prover, proving_key_t *key,
                           const keyed_circuit_t *keyed, const batch_t *batch);
+/* The whole vectors that the latest prover has copied to the host. */
+size_t spilled_vectors(const keyed_circuit_t *keyed);
 size_t held_bytes(prover_t *prover);

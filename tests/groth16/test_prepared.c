@@ -25,6 +25,7 @@ typedef struct {
 
 static fixture_t dense;
 static path_t folder, path, partial;
+static bool one_vector;
 
 /* Counts the operations on points, and can make one of them fail. */
 static struct work_done { size_t scalings, splits, failing_split; } work;
@@ -57,7 +58,8 @@ static status_t prove(proofs_t *proofs, const fixture_t *fixture, const char *pr
     assert_ok(params_open(&keyed.file, fixture->params.text));
     if (prepared_path)
         assert_ok(prepared_attach(keyed.file, prepared_path));
-    prover_t *prover = open_spied_prover((prover_options_t){.chunk_points = 5000});
+    prover_t *prover =
+        open_spied_prover((prover_options_t){.chunk_points = 5000, .one_vector = one_vector});
     proving_key_t *key = add_key(prover, &keyed, false);
     batch_t batch = fixed_batch(&keyed, 2);
     status_t status = prove_and_verify(proofs, prover, key, &keyed, &batch);
@@ -127,7 +129,10 @@ static void assert_prepared(const fixture_t *fixture) {
 
 static void proofs_are_the_same_in_four_transforms(void **state) {
     (void)state;
+    one_vector = true;
     assert_same_proofs(&dense);
+    one_vector = false;
+    assert_int_equal(spilled_vectors(&dense.keyed), 2);
     fixture_t mixed = fixture_make(1);
     assert_same_proofs(&mixed);
     if (tested_is_card()) {

@@ -44,6 +44,16 @@ static void pieces_and_caps_change_no_byte(void **state) {
     assert_memory_equal(whole.bytes, streamed.bytes, 2 * PROOF_BYTES);
 }
 
+static void spilling_a_vector_changes_no_byte(void **state) {
+    (void)state;
+    proofs_t roomy = prove_with((prover_options_t){0}, &dense, 2);
+    assert_int_equal(spilled_vectors(&dense), 0);
+    proofs_t spilled =
+        prove_with((prover_options_t){.chunk_points = 77, .one_vector = true}, &dense, 2);
+    assert_int_equal(spilled_vectors(&dense), 2 * 2);
+    assert_memory_equal(roomy.bytes, spilled.bytes, 2 * PROOF_BYTES);
+}
+
 static void a_batch_gives_what_its_partitions_give_alone(void **state) {
     (void)state;
     proofs_t together = prove_with((prover_options_t){.chunk_points = 333}, &dense, MANY);
@@ -186,6 +196,7 @@ static void a_damaged_key_is_named_and_works_once_mended(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pieces_and_caps_change_no_byte),
+        cmocka_unit_test(spilling_a_vector_changes_no_byte),
         cmocka_unit_test(a_batch_gives_what_its_partitions_give_alone),
         cmocka_unit_test(backends_agree),
         cmocka_unit_test(fresh_blinding_differs_in_every_point),

@@ -9,16 +9,19 @@ typedef struct {
     device_t *device;
     const circuit_t *circuit;
     uint32_t chunk_points, partitions;
+    bool one_vector;
 } demand_t;
 
-/* The arena serves twice. A pass over a list has its bit buckets there, then its field buckets.
- * The quotient has its two vectors there, and its buckets overlay the second. */
+/* After the circuit's tables and the witnesses come the scratch, the stream buffers and the
+ * buckets, which only sums need. The quotient's spare vector overlays those three. Its result lies
+ * beyond both that and its own buckets, where a list's buckets may overlay it. */
 typedef struct {
     uint32_t partitions; /* at most */
+    bool spills;         /* there is no spare vector: one waits in host memory instead */
     windows_t windows[SECTION_COUNT];
-    size_t max_terms;
-    size_t witnesses_at, scratch_at, stream_at[2], arena_at; /* the circuit's tables are first */
-    size_t field_buckets_at, second_vector_at;
+    size_t max_terms, stream_bytes;
+    size_t witnesses_at, scratch_at, stream_at[2], buckets_at, field_buckets_at;
+    size_t spare_at, quotient_at;
     size_t bytes;
 } plan_t;
 

@@ -47,6 +47,7 @@ typedef struct call {
     queue_t *queue;
     bool running;
     workspace_t workspace;
+    fr_t *spilled; /* a vector in mapped host memory, if a plan has needed one */
     const piece_t *in_use;
     timings_t *timings;
     phase_t phase;
@@ -80,5 +81,6 @@ static inline size_t piece_bytes(const piece_t *piece) {
 
 static inline demand_t demand_of(const prover_t *prover, const proving_key_t *key,
                                  uint32_t partitions) {
-    return (demand_t){prover->device, key->circuit, prover->options.chunk_points, partitions};
+    return (demand_t){prover->device, key->circuit, prover->options.chunk_points, partitions,
+                      prover->options.one_vector};
 }

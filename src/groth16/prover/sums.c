@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "groth16/prover/quotient.h"
 #include "groth16/prover/stream.h"
 #include "groth16/prover/turns.h"
 
@@ -139,7 +140,7 @@ static status_t sum_list(folded_t *folded, call_t *call, const witnesses_t *witn
                         .windows = plan.windows[section],
                         .field_phase = section == SECTION_B_G2 ? PHASE_B_G2_MSM : PHASE_TAIL_MSM};
     call_enter(call, pass.field_phase);
-    TRY(clear_buckets(call, &pass.bits, section, plan.arena_at, bit_banks(partitions),
+    TRY(clear_buckets(call, &pass.bits, section, plan.buckets_at, bit_banks(partitions),
                       bit_bank_bits(partitions)));
     TRY(clear_buckets(call, &pass.fields, section, plan.field_buckets_at,
                       windows_banks(pass.windows) * partitions, windows_bank_bits(pass.windows)));
@@ -160,61 +161,6 @@ static status_t sum_list(folded_t *folded, call_t *call, const witnesses_t *witn
 
 /* ---- The quotient: one partition at a time ---- */
 
-static status_t transform(call_t *call, place_t vector, transform_t kind) {
-    call_enter(call, PHASE_NTT);
-    TRY(backend_of(call)->transform(call->queue, vector, circuit_log_domain(call->key->circuit),
-                                    kind));
-    return call_end_slice(call);
-}
-
-static status_t interpolate_side(call_t *call, place_t vector, const witnesses_t *witnesses,
-                                 uint32_t partition, side_t side) {
-    call_enter(call, PHASE_ROWS);
-    TRY(backend_of(call)->evaluate_rows(call->queue, vector, witnesses, partition, side));
-    TRY(call_end_slice(call));
-    return transform(call, vector, TRANSFORM_INTERPOLATE);
-}
-
-/* Leaves the coefficients of h = (a b - c) / (x^n - 1) in `h`, in six transforms. On the coset
- * x^n is -1, so a b interpolates there to c - 2h, and c itself never needs to visit the coset. */
-static status_t divide(call_t *call, place_t h, place_t spare, const witnesses_t *witnesses,
-                       uint32_t partition) {
-    size_t size = (size_t)1 << circuit_log_domain(witnesses->circuit);
-    TRY(interpolate_side(call, h, witnesses, partition, SIDE_A));
-    TRY(transform(call, h, TRANSFORM_EVALUATE_ON_COSET));
-    TRY(interpolate_side(call, spare, witnesses, partition, SIDE_B));
-    TRY(transform(call, spare, TRANSFORM_EVALUATE_ON_COSET));
-    TRY(backend_of(call)->multiply(call->queue, h, spare, size));
-    TRY(transform(call, h, TRANSFORM_INTERPOLATE_ON_COSET));
-    TRY(interpolate_side(call, spare, witnesses, partition, SIDE_C));
-    /* Each interpolation has left a factor of n: one in c, and three in the product. */
-    fr_t c_factor = fr_inverse(fr_from_u64(2 * size));
-    fr_t product_factor = fr_neg(fr_mul(c_factor, fr_sqr(fr_twice(c_factor))));
-    TRY(backend_of(call)->combine(call->queue, h, &product_factor, spare, &c_factor, size));
-    return call_end_slice(call);
-}
-
-/* D(side) times the other side, where D is x d/dx. */
-static status_t cross_term(call_t *call, place_t vector, const witnesses_t *witnesses,
-                           uint32_t partition, side_t side, side_t other) {
-    TRY(interpolate_side(call, vector, witnesses, partition, side));
-    TRY(transform(call, vector, TRANSFORM_EVALUATE_DERIVATIVE));
-    call_enter(call, PHASE_ROWS);
-    return backend_of(call)->multiply_rows(call->queue, vector, witnesses, partition, other);
-}
-
-/* Leaves the scalars for a prepared key's G in `h`, in four transforms: D(a b) on the domain. */
-static status_t differentiate(call_t *call, place_t h, place_t spare, const witnesses_t *witnesses,
-                              uint32_t partition) {
-    size_t size = (size_t)1 << circuit_log_domain(witnesses->circuit);
-    TRY(cross_term(call, h, witnesses, partition, SIDE_A, SIDE_B));
-    TRY(cross_term(call, spare, witnesses, partition, SIDE_B, SIDE_A));
-    /* The interpolation has left a factor of n, and G has two. */
-    fr_t factor = fr_inverse(fr_mul(fr_pow_u64(fr_from_u64(size), 3), derivative_weight(1)));
-    TRY(backend_of(call)->combine(call->queue, h, &factor, spare, &factor, size));
-    return call_end_slice(call);
-}
-
 typedef struct {
     windows_t windows;
     buckets_t buckets;
@@ -233,13 +179,11 @@ static status_t sum_next_quotient(folded_t *folded, call_t *call, const witnesse
     const plan_t plan = call->workspace.plan;
     uint32_t partition = folded->partitions_done;
     quotient_pass_t pass = {.windows = plan.windows[SECTION_H],
-                            .scalars = workspace_at(call, plan.arena_at)};
-    place_t spare = workspace_at(call, plan.second_vector_at);
-    TRY((call->key->file->prepared ? differentiate : divide)(call, pass.scalars, spare, witnesses,
-                                                             partition));
+                            .scalars = workspace_at(call, plan.quotient_at)};
+    TRY(quotient_scalars(call, witnesses, partition));
     call_enter(call, PHASE_MSM_H);
-    TRY(clear_buckets(call, &pass.buckets, SECTION_H, plan.second_vector_at,
-                      windows_banks(pass.windows), windows_bank_bits(pass.windows)));
+    TRY(clear_buckets(call, &pass.buckets, SECTION_H, plan.buckets_at, windows_banks(pass.windows),
+                      windows_bank_bits(pass.windows)));
     TRY(stream_section(call, SECTION_H, add_quotient_piece, &pass));
     TRY(fold(call, &folded->fields[partition], &pass.buckets));
     folded->windows[partition] = pass.windows;

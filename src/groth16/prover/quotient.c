@@ -1,0 +1,128 @@
+#include "groth16/prover/quotient.h"
+
+#include "base/memory.h"
+#include "groth16/prover/turns.h"
+
+/* A slice of copying: about 100 ms to or from pageable memory. */
+#define SPILL_SLICE_BYTES (512 * MIB)
+
+/* Work goes on in one vector at a time. An earlier result may wait to be merged with it. */
+typedef struct {
+    call_t *call;
+    const witnesses_t *witnesses;
+    uint32_t partition;
+    size_t size;
+    place_t result, current;
+} quotient_t;
+
+static status_t transform(const quotient_t *q, transform_t kind) {
+    call_enter(q->call, PHASE_NTT);
+    TRY(backend_of(q->call)->transform(q->call->queue, q->current,
+                                       circuit_log_domain(q->witnesses->circuit), kind));
+    return call_end_slice(q->call);
+}
+
+static status_t interpolate_side(const quotient_t *q, side_t side) {
+    call_enter(q->call, PHASE_ROWS);
+    TRY(backend_of(q->call)->evaluate_rows(q->call->queue, q->current, q->witnesses, q->partition,
+                                           side));
+    TRY(call_end_slice(q->call));
+    return transform(q, TRANSFORM_INTERPOLATE);
+}
+
+/* Makes the result so far wait, where it is or on the host, and frees a vector for the next. */
+static status_t set_aside(quotient_t *q) {
+    call_t *call = q->call;
+    if (!call->workspace.plan.spills) {
+        q->current = workspace_at(call, call->workspace.plan.spare_at);
+        return STATUS_OK;
+    }
+    size_t bytes = q->size * sizeof(fr_t);
+    call_enter(call, PHASE_NTT);
+    if (!call->spilled)
+        call->spilled = memory_map(bytes);
+    if (!call->spilled)
+        return STATUS_NO_MEMORY;
+    for (size_t done = 0; done < bytes; done += SPILL_SLICE_BYTES) {
+        TRY(backend_of(call)->download(call->queue, (char *)call->spilled + done,
+                                       place_plus(q->result, done),
+                                       min_size(SPILL_SLICE_BYTES, bytes - done)));
+        TRY(call_end_slice(call));
+    }
+    return STATUS_OK;
+}
+
+static status_t merge_range(call_t *call, place_t x, const fr_t *x_factor, place_t y,
+                            const fr_t *y_factor, size_t count) {
+    if (x_factor)
+        return backend_of(call)->combine(call->queue, x, x_factor, y, y_factor, count);
+    return backend_of(call)->multiply(call->queue, x, y, count);
+}
+
+/* The result becomes the weighted sum of the waiting and the current vector, as scalar_t; or,
+ * without factors, their product. */
+static status_t merge(quotient_t *q, const fr_t *waiting_factor, const fr_t *current_factor) {
+    call_t *call = q->call;
+    const plan_t plan = call->workspace.plan;
+    place_t current = q->current;
+    q->current = q->result;
+    if (!plan.spills)
+        return merge_range(call, q->result, waiting_factor, current, current_factor, q->size);
+    place_t buffer = workspace_at(call, plan.stream_at[0]);
+    size_t step = plan.stream_bytes / sizeof(fr_t);
+    call_enter(call, PHASE_NTT);
+    for (size_t done = 0; done < q->size; done += step) {
+        size_t count = min_size(step, q->size - done);
+        TRY(backend_of(call)->upload(call->queue, buffer, call->spilled + done,
+                                     count * sizeof(fr_t)));
+        TRY(merge_range(call, place_plus(q->result, done * sizeof(fr_t)), current_factor, buffer,
+                        waiting_factor, count));
+        TRY(call_end_slice(call));
+    }
+    return STATUS_OK;
+}
+
+/* The coefficients of h = (a b - c) / (x^n - 1), in six transforms. On the coset x^n is -1, so a b
+ * interpolates there to c - 2h, and c itself never needs to visit the coset. */
+static status_t divide(quotient_t *q) {
+    TRY(interpolate_side(q, SIDE_A));
+    TRY(transform(q, TRANSFORM_EVALUATE_ON_COSET));
+    TRY(set_aside(q));
+    TRY(interpolate_side(q, SIDE_B));
+    TRY(transform(q, TRANSFORM_EVALUATE_ON_COSET));
+    TRY(merge(q, NULL, NULL));
+    TRY(transform(q, TRANSFORM_INTERPOLATE_ON_COSET));
+    TRY(set_aside(q));
+    TRY(interpolate_side(q, SIDE_C));
+    /* Each interpolation has left a factor of n: one in c, and three in the product. */
+    fr_t c_factor = fr_inverse(fr_from_u64(2 * q->size));
+    fr_t product_factor = fr_neg(fr_mul(c_factor, fr_sqr(fr_twice(c_factor))));
+    return merge(q, &product_factor, &c_factor);
+}
+
+/* D(side) times the other side, where D is x d/dx. */
+static status_t cross_term(const quotient_t *q, side_t side, side_t other) {
+    TRY(interpolate_side(q, side));
+    TRY(transform(q, TRANSFORM_EVALUATE_DERIVATIVE));
+    call_enter(q->call, PHASE_ROWS);
+    return backend_of(q->call)->multiply_rows(q->call->queue, q->current, q->witnesses,
+                                              q->partition, other);
+}
+
+/* The scalars for a prepared key's G, in four transforms: D(a b) on the domain. */
+static status_t differentiate(quotient_t *q) {
+    TRY(cross_term(q, SIDE_A, SIDE_B));
+    TRY(set_aside(q));
+    TRY(cross_term(q, SIDE_B, SIDE_A));
+    /* The interpolation has left a factor of n, and G has two. */
+    fr_t factor = fr_inverse(fr_mul(fr_pow_u64(fr_from_u64(q->size), 3), derivative_weight(1)));
+    return merge(q, &factor, &factor);
+}
+
+status_t quotient_scalars(call_t *call, const witnesses_t *witnesses, uint32_t partition) {
+    place_t result = workspace_at(call, call->workspace.plan.quotient_at);
+    size_t size = (size_t)1 << circuit_log_domain(witnesses->circuit);
+    quotient_t q = {call, witnesses, partition, size, result, result};
+    TRY(call->key->file->prepared ? differentiate(&q) : divide(&q));
+    return call_end_slice(call);
+}
