@@ -17,6 +17,7 @@ add_compile_options(
 
 if(CZK_SANITIZE)
   set(sanitize -fsanitize=${CZK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize}>")
+  # Instrumented arithmetic takes three times as long to compile at -O2.
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize};-O1>")
   add_link_options(${sanitize})
 endif()

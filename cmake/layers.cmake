@@ -7,4 +7,7 @@ function(czk_layer name)
   set_target_properties(czk_${name} PROPERTIES LINKER_LANGUAGE C)
   target_include_directories(czk_${name} PUBLIC src)
   target_link_libraries(czk_${name} PUBLIC ${LAYER_USES})
+  if(CZK_SANITIZE AND name MATCHES "^(math|backend)$") # where the tests spend their time
+    target_compile_options(czk_${name} PRIVATE -O2)
+  endif()
 endfunction()
