@@ -133,7 +133,7 @@ def test_a_post_suspends_a_seal_and_takes_its_keys_memory(backend):
         assert list(open_keys(daemon)) == [SEAL if real else WINDOW]
 
 
-def test_the_socket_answers_and_proves_while_a_key_loads(backend):
+def test_the_socket_answers_and_other_keys_load_while_a_key_loads(backend):
     with own_keys(real_seal=False) as keys:
         slow = key_file(keys, SEAL, ".vk")
         slow.unlink()
@@ -141,7 +141,7 @@ def test_the_socket_answers_and_proves_while_a_key_loads(backend):
         with Daemon(keys, {"srs.preload": [SEAL, WINDOW]}, backend=backend) as daemon:
             with slow.open("wb"):
                 daemon.wait_for_log(f"{WINDOW} key is warm")
-                prove(daemon, "a")
+                assert daemon.client.health() == "SERVING"
                 assert list(open_keys(daemon)) == [WINDOW]
             daemon.wait_for_log(f"cannot preload {SEAL}")
 

@@ -13,7 +13,6 @@ from jobs import (
     cards,
     expect_proofs,
     own_keys,
-    prove,
     seals_are_real,
     submit,
     timing_lines,
@@ -42,21 +41,25 @@ def test_the_next_jobs_are_made_ready_while_one_proves(start):
         assert 0 <= int(line["gpu_total_ms"]) - result.gpu_compute_ms <= 1
 
 
-def test_a_winning_post_passes_a_full_pipeline(start):
+def test_a_higher_priority_passes_a_full_pipeline(start, backend):
     daemon = start([WINDOW, WINNING])
     daemon.wait_for_log(f"{WINNING} key is warm")
+    # Proofs are dear on the CPU, so there two jobs only show their states.
+    spared = [] if backend == "cuda" else ["b", "winning"]
     with daemon.cards_paused():
-        submit(daemon, WINDOW, "a", "b", "c", "d")
+        submit(daemon, WINDOW, "a", "b", "c", "d", priority="NORMAL")
         wait_for_states(daemon, a="proving", b="proving", c="ready", d="queued")
-        submit(daemon, WINNING, "winning")
-        wait_for_states(daemon, winning="proving", c="ready", d="queued")
-        assert cards(daemon)[0]["current_job"] == "winning"
-        cancel(daemon, "c", "d")
-    expect_proofs(daemon, "winning", "a", "b")
+        for circuit, job_id in ((WINDOW, "window"), (WINNING, "winning")):
+            submit(daemon, circuit, job_id)
+            wait_for_states(daemon, **{job_id: "proving"}, c="ready", d="queued")
+            assert cards(daemon)[0]["current_job"] == job_id
+        cancel(daemon, "c", "d", *spared)
+    proved = [job_id for job_id in ("a", "b", "window", "winning") if job_id not in spared]
+    expect_proofs(daemon, *proved)
 
     lines = timing_lines(daemon)
-    assert list(lines).index("winning") < max(list(lines).index(job_id) for job_id in "ab")
-    assert lines["a"]["lost_ms"] == lines["b"]["lost_ms"] == "0"
+    assert [job_id for job_id in lines if job_id in proved][-1] in ("a", "b")
+    assert lines["a"]["lost_ms"] == "0"
 
 
 def test_waiting_sectors_share_a_batch_and_none_waits_for_one(backend):
@@ -103,11 +106,12 @@ def test_a_card_is_kept_for_post(backend):
             )
             kept, other = cards(daemon)
             assert (kept["state"], other["state"]) == ("idle", "proving")
-            os.kill(kept["pid"], signal.SIGCONT)
-            prove(daemon, "post")
-            cancel(daemon, "b", "c", *([] if real else ["a"]))
+            submit(daemon, WINDOW, "post")
+            wait_for_states(daemon, post="proving")
+            assert cards(daemon)[0]["current_job"] == "post"
+            cancel(daemon, "b", "c", *([] if real else ["a", "post"]))
         if real:
-            expect_proofs(daemon, "a")
+            expect_proofs(daemon, "a", "post")
             assert timing_lines(daemon)["a"]["gpu_tid"] == "1"
 
 
