@@ -1,36 +1,7 @@
 #include "rpc/status_json.h"
 
-#include <inttypes.h>
-#include <string.h>
-
 #include "base/bits.h"
-
-/* ---- Writing. `name` is NULL inside a list. ---- */
-
-static void put_name(text_t *json, const char *name) {
-    if (json->length > 0 && !json->failed && !strchr("{[", json->bytes[json->length - 1]))
-        text_printf(json, ",");
-    if (name)
-        text_printf(json, "\"%s\":", name);
-}
-
-static void put_raw(text_t *json, const char *name, const char *value) {
-    put_name(json, name);
-    text_printf(json, "%s", value);
-}
-
-static void put_string(text_t *json, const char *name, const char *value) {
-    put_name(json, name);
-    if (value)
-        text_json_string(json, value);
-    else
-        text_printf(json, "null");
-}
-
-static void put_count(text_t *json, const char *name, uint64_t value) {
-    put_name(json, name);
-    text_printf(json, "%" PRIu64, value);
-}
+#include "base/json_writer.h"
 
 static void put_count_if(text_t *json, const char *name, bool known, uint64_t value) {
     if (known)
@@ -43,12 +14,6 @@ static void put_seconds(text_t *json, const char *name, double value) {
     put_name(json, name);
     text_printf(json, "%.3f", value);
 }
-
-static void put_flag(text_t *json, const char *name, bool value) {
-    put_raw(json, name, value ? "true" : "false");
-}
-
-/* ---- Content ---- */
 
 static const char *partition_state(const job_snapshot_t *job, uint32_t partition) {
     switch (job->state) {
