@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "rpc/listener.h"
+#include "rpc/notify.h"
 #include "rpc/status_port.h"
 #include "rpc/timer.h"
 
@@ -70,6 +71,7 @@ static void hurry(evutil_socket_t unused, short what, void *context) {
     server_t *server = context;
     if (server->stage == SERVING) {
         server->stage = DRAINING;
+        notify_systemd("STOPPING=1");
         engine_drain(server->engine, report_drained, server);
         timer_set(server->time_is_up, server->options->drain_timeout);
         log_info("draining for at most %g s (daemon.drain_timeout): seal work is refused, and PoSt "
@@ -185,6 +187,7 @@ static status_t serve(server_t *server, size_t max_queue) {
     status_port_init(&server->status_port, server->events, server->engine);
     for (size_t i = 0; i < server->listener_count; i++)
         TRY(listener_start(&server->listeners[i], server->events));
+    notify_systemd("READY=1");
     status_t status = event_base_dispatch(server->events) == 0
                           ? STATUS_OK
                           : failure_errno(STATUS_IO, "the event loop failed");

@@ -51,7 +51,7 @@ def wait_until(condition: Callable[[], T | None], what: str = "a condition") -> 
 
 def clean_environment() -> dict[str, str]:
     """This process's variables, less those that configure a daemon."""
-    return {k: v for k, v in os.environ.items() if not re.match("RUST_LOG|CUZK_|FIL_", k)}
+    return {k: v for k, v in os.environ.items() if not re.match("RUST_LOG|CUZK_|FIL_|NOTIFY", k)}
 
 
 def load_request(name: str, **fields: Any) -> dict[str, Any]:
