@@ -13,7 +13,8 @@ def main() -> None:
         for row in csv.DictReader(table, delimiter="\t"):
             part = "KEY_VK" if row["file"].endswith(".vk") else "KEY_PARAMS"
             prefix, _, rest = row["file"].rpartition("-")
-            print(f'{{"{row["circuit"]}", {part}, "{row["digest"]}",\n "{prefix}-"\n "{rest}"}},')
+            print(f'{{"{row["circuit"]}", {part}, "{row["digest"]}",\n "{row["cid"]}",')
+            print(f' "{prefix}-"\n "{rest}"}},')
     print("/* clang-format on */")
 
 

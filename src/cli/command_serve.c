@@ -17,8 +17,7 @@ static status_t serve(int argc, char **argv) {
     config_flags_t flags = {0};
     const char *print = NULL;
     const option_t options[] = {
-        {"config", 'c', "FILE", "Settings; by default " DEFAULT_CONFIG_FILE ", if it exists",
-         &flags.file},
+        CONFIG_OPTION(flags.file),
         {"listen", 'l', "ADDRESS", "unix:///PATH or IP:PORT; beats daemon.listen", &flags.listen},
         {"log-level", 0, "LEVEL", "error, warn, info or debug; RUST_LOG beats it",
          &flags.log_level},

@@ -8,6 +8,7 @@ int command_witness(int argc, char **argv);
 int command_gen(int argc, char **argv);
 int command_setup(int argc, char **argv);
 int command_params(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_prove(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_serve(int argc, char **argv);

@@ -19,14 +19,23 @@ typedef struct {
     const char *path;
     char *text; /* NULL if there is no file */
     size_t length;
+    bool for_daemon;
 } source_t;
 
 /* ---- The file ---- */
 
+static bool is_absent(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
+static const char *default_file(void) {
+    return is_absent(DEFAULT_CONFIG_FILE) && !is_absent(OWN_CONFIG_FILE) ? OWN_CONFIG_FILE
+                                                                         : DEFAULT_CONFIG_FILE;
+}
+
 static status_t read_source(source_t *source) {
     /* As with cuzk, the default file need not exist, even if a flag names it. */
-    if (strcmp(source->path, DEFAULT_CONFIG_FILE) == 0 && access(source->path, F_OK) != 0 &&
-        errno == ENOENT)
+    if (strcmp(source->path, DEFAULT_CONFIG_FILE) == 0 && is_absent(source->path))
         return STATUS_OK;
     if (file_read((uint8_t **)&source->text, &source->length, source->path) != STATUS_OK)
         return failure_within(STATUS_USAGE, "the config file");
@@ -64,10 +73,11 @@ static status_t apply(void *context, const char *name, const toml_value_t *value
 static status_t remark(void *context, const char *name, const toml_value_t *value) {
     const source_t *source = context;
     const config_key_t *key = config_key_find(name);
+    source->config->unknown_keys += !key;
     if (!key)
         log_warn("%s, line %u: %s is unknown and ignored; the nearest key is %s", source->path,
                  value->line, name, config_key_nearest(name)->name);
-    else if (key->why_unused)
+    else if (key->why_unused && source->for_daemon)
         log_info("%s, line %u: %s has no effect: %s", source->path, value->line, name,
                  key->why_unused);
     return STATUS_OK;
@@ -133,13 +143,24 @@ static void remark_on_variables(void) {
 
 /* ---- Together ---- */
 
-status_t config_load(config_t *config, const config_flags_t *flags) {
+static void announce(config_t *config, const source_t *source) {
+    start_log(&config->engine);
+    log_info("czk %s, with %s%s", CZK_VERSION,
+             source->text ? "the settings of " : "default settings, since there is no ",
+             source->path);
+    remark_on_variables();
+}
+
+static status_t load(config_t *config, const config_flags_t *flags, bool for_daemon) {
     *config = (config_t){.server = server_default_options(), .engine = engine_default_options()};
-    source_t source = {.config = config, .path = flags->file ? flags->file : DEFAULT_CONFIG_FILE};
+    source_t source = {.config = config,
+                       .path = flags->file ? flags->file : default_file(),
+                       .for_daemon = for_daemon};
     status_t status = STATUS_OK;
     config->server.listen.count = 1;
     TRY_OUT(address_parse(&config->server.listen.addresses[0], DEFAULT_LISTEN));
     TRY_OUT(read_source(&source));
+    config->file = source.text ? source.path : NULL;
     TRY_OUT(walk(&source, apply));
     /* A file of cuzk's may say 0 for "no batching" and "no lookahead". */
     config->engine.max_batch_size = max_size(config->engine.max_batch_size, 1);
@@ -148,15 +169,20 @@ status_t config_load(config_t *config, const config_flags_t *flags) {
     TRY_OUT(apply_thread_variable(&config->engine));
 
     /* Only now is it known how remarks are to be logged. */
-    start_log(&config->engine);
-    log_info("czk %s, with %s%s", CZK_VERSION,
-             source.text ? "the settings of " : "default settings, since there is no ",
-             source.path);
+    if (for_daemon)
+        announce(config, &source);
     TRY_OUT(walk(&source, remark));
-    remark_on_variables();
 out:
     free(source.text);
     return status;
+}
+
+status_t config_load(config_t *config, const config_flags_t *flags) {
+    return load(config, flags, true);
+}
+
+status_t config_read(config_t *config, const config_flags_t *flags) {
+    return load(config, flags, false);
 }
 
 status_t config_write(text_t *text, const config_t *config) {

@@ -4,11 +4,20 @@
 #include "rpc/server.h"
 
 #define DEFAULT_CONFIG_FILE "/data/zk/cuzk.toml"
+#define OWN_CONFIG_FILE "/etc/czk/czk.toml" /* if the default one does not exist */
+
+#define CONFIG_OPTION(given)                                                                       \
+    {                                                                                              \
+        "config", 'c', "FILE", "Settings; by default " DEFAULT_CONFIG_FILE " or " OWN_CONFIG_FILE, \
+            &(given)                                                                               \
+    }
 
 /* `engine` points into it, so it must not be moved. */
 typedef struct {
     server_options_t server;
     engine_options_t engine;
+    const char *file; /* NULL if there is none */
+    size_t unknown_keys;
     char param_cache[PATH_MAX], prepared_cache[PATH_MAX];
 } config_t;
 
@@ -20,6 +29,9 @@ typedef struct {
 /* Also sets up the log, and logs the keys and variables that are unknown or have no effect. A
  * mistake is STATUS_USAGE, and the message names its key and line. */
 status_t config_load(config_t *config, const config_flags_t *flags);
+
+/* For commands other than the daemon: leaves the log alone, and warns only of unknown keys. */
+status_t config_read(config_t *config, const config_flags_t *flags);
 
 /* Appends every setting that has an effect, as a file that config_load reads. */
 status_t config_write(text_t *text, const config_t *config);

@@ -6,20 +6,22 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "filecoin/keys/digest.h"
 #include "groth16/prepared/file.h"
 
 typedef struct {
     const char *circuit;
     key_part_t part;
-    const char *digest, *name;
+    const char *digest, *content_id, *name;
 } network_key_t;
 
 static const network_key_t network_keys[2 * CIRCUIT_COUNT] = {
 #include "filecoin/network_keys.inc"
 };
 
-static const char *const default_folders[] = {"/data/zk/params",
-                                              "/var/tmp/filecoin-proof-parameters"};
+#define CUZK_FOLDER "/data/zk/params"
+#define CURIO_FOLDER "/var/tmp/filecoin-proof-parameters"
+static const char *const default_folders[] = {CUZK_FOLDER, CURIO_FOLDER};
 
 static const network_key_t *network_key(circuit_id_t id, key_part_t part) {
     const network_key_t *key = network_keys;
@@ -36,6 +38,10 @@ const char *key_network_digest(circuit_id_t id, key_part_t part) {
     return network_key(id, part)->digest;
 }
 
+const char *key_content_id(circuit_id_t id, key_part_t part) {
+    return network_key(id, part)->content_id;
+}
+
 status_t key_path(char path[PATH_MAX], const char *folder, circuit_id_t id, key_part_t part) {
     if (snprintf(path, PATH_MAX, "%s/%s", folder, key_file_name(id, part)) >= PATH_MAX)
         return failure(STATUS_BAD_KEY, "the name of the key folder is too long: %s", folder);
@@ -48,19 +54,41 @@ static bool is_there(const char *path) {
     return stat(path, &about) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
+/* NULL if the default folders apply. */
+static const char *chosen_folder(const key_source_t *source) {
+    const char *chosen = source->folder ? source->folder : getenv("FIL_PROOFS_PARAMETER_CACHE");
+    return chosen && *chosen ? chosen : NULL;
+}
+
+static const char *searched_folders(const key_source_t *source) {
+    const char *chosen = chosen_folder(source);
+    return chosen ? chosen : CUZK_FOLDER " or " CURIO_FOLDER;
+}
+
 status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
                   key_part_t part) {
-    const char *chosen = source->folder ? source->folder : getenv("FIL_PROOFS_PARAMETER_CACHE");
-    bool is_chosen = chosen && *chosen;
-    for (size_t i = 0; i < (is_chosen ? 1 : COUNT_OF(default_folders)); i++) {
-        TRY(key_path(path, is_chosen ? chosen : default_folders[i], id, part));
+    const char *chosen = chosen_folder(source);
+    for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(default_folders)); i++) {
+        TRY(key_path(path, chosen ? chosen : default_folders[i], id, part));
         if (is_there(path))
             return STATUS_OK;
     }
-    return failure(STATUS_BAD_KEY, "the key of %s is missing: there is no %s in %s%s%s",
-                   circuit_id_name(id), key_file_name(id, part),
-                   is_chosen ? chosen : default_folders[0], is_chosen ? "" : " or ",
-                   is_chosen ? "" : default_folders[1]);
+    return failure(STATUS_BAD_KEY, "the key of %s is missing: there is no %s in %s",
+                   circuit_id_name(id), key_file_name(id, part), searched_folders(source));
+}
+
+status_t key_report_none(const key_source_t *source) {
+    return failure(STATUS_BAD_KEY,
+                   "there is no key in %s. Name Curio's folder in srs.param_cache or with "
+                   "--params, or run czk params fetch",
+                   searched_folders(source));
+}
+
+const char *key_folder_for_new(const key_source_t *source) {
+    const char *chosen = chosen_folder(source);
+    if (chosen)
+        return chosen;
+    return is_there(CUZK_FOLDER) ? CUZK_FOLDER : CURIO_FOLDER;
 }
 
 status_t key_prepared_path(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
@@ -88,10 +116,8 @@ status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, ci
     char path[PATH_MAX];
     TRY(key_find(path, source, id, KEY_VK));
     TRY(verifying_key_read(key, path));
-    char digest[2 * KEY_DIGEST_BYTES + 1];
-    for (size_t i = 0; i < KEY_DIGEST_BYTES; i++)
-        (void)snprintf(digest + 2 * i, 3, "%02x", key->digest[i]);
-    if (strcmp(digest, key_network_digest(id, KEY_VK)) == 0)
+    digest_t digest = digest_of_key(key);
+    if (strcmp(digest.hex, key_network_digest(id, KEY_VK)) == 0)
         return STATUS_OK;
     if (source->allow_dev_keys) {
         log_warn("%s has a development key: the network will not accept its proofs",
@@ -102,7 +128,14 @@ status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, ci
     return failure(STATUS_BAD_KEY,
                    "%s is not the network's key: its digest is %s, not %s. Download it again, or "
                    "pass --dev-keys if it is a development key",
-                   path, digest, key_network_digest(id, KEY_VK));
+                   path, digest.hex, key_network_digest(id, KEY_VK));
+}
+
+status_t key_check_pair(const params_file_t *file, const verifying_key_t *key) {
+    if (verifying_key_equal(&file->verifying_key, key))
+        return STATUS_OK;
+    return failure(STATUS_BAD_KEY, "%s does not belong to its .vk: they are from different setups",
+                   file->path);
 }
 
 status_t key_open_params(params_file_t **file, const key_source_t *source, circuit_id_t id,
@@ -111,10 +144,10 @@ status_t key_open_params(params_file_t **file, const key_source_t *source, circu
     char path[PATH_MAX];
     TRY(key_find(path, source, id, KEY_PARAMS));
     TRY(params_open(file, path));
-    if (verifying_key_equal(&(*file)->verifying_key, key))
-        return STATUS_OK;
-    params_close(*file);
-    *file = NULL;
-    return failure(STATUS_BAD_KEY, "%s does not belong to its .vk: they are from different setups",
-                   path);
+    status_t status = key_check_pair(*file, key);
+    if (status != STATUS_OK) {
+        params_close(*file);
+        *file = NULL;
+    }
+    return status;
 }

@@ -12,6 +12,8 @@ typedef enum { KEY_PARAMS, KEY_VK } key_part_t;
 const char *key_file_name(circuit_id_t id, key_part_t part);
 /* The first 16 bytes of BLAKE2b-512 over the network's file, in hex. */
 const char *key_network_digest(circuit_id_t id, key_part_t part);
+/* By which IPFS gateways serve it. */
+const char *key_content_id(circuit_id_t id, key_part_t part);
 /* Where the file would be in that folder. */
 status_t key_path(char path[PATH_MAX], const char *folder, circuit_id_t id, key_part_t part);
 
@@ -28,6 +30,11 @@ typedef struct {
 status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
                   key_part_t part);
 
+/* The failure for a caller that has found no key at all. */
+status_t key_report_none(const key_source_t *source);
+/* Where a download goes: the chosen folder, or else cuzk's if that exists, or else Curio's. */
+const char *key_folder_for_new(const key_source_t *source);
+
 /* Where the prepared key of the .params file at `params_path` is, or would be. */
 status_t key_prepared_path(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
                            const char *params_path);
@@ -37,6 +44,9 @@ void key_attach_prepared(params_file_t *file, const key_source_t *source, circui
 
 /* Reads the .vk, and refuses one that is not the network's unless the source allows that. */
 status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, circuit_id_t id);
+
+/* Whether the .params belongs to that .vk. */
+status_t key_check_pair(const params_file_t *file, const verifying_key_t *key);
 
 /* Opens the .params, and checks that it belongs to `key`. */
 status_t key_open_params(params_file_t **file, const key_source_t *source, circuit_id_t id,

@@ -90,7 +90,7 @@ def test_prepare_keeps_a_whole_file_and_needs_a_key(keys, tmp_path):
     assert os.path.samestat(before, whole.stat())
     assert "--dev-keys" in czk_error(FAILED, "--params", keys, "params", "prepare", "wpost-2k")
     assert "snap-2k is missing" in czk_error(FAILED, "params", "prepare", "snap-2k", *dev(keys))
-    assert "no key to prepare" in czk_error(FAILED, "params", "prepare", *dev(tmp_path))
+    assert "there is no key in" in czk_error(FAILED, "params", "prepare", *dev(tmp_path))
 
 
 def test_a_prepare_that_is_killed_leaves_no_key(keys, tmp_path):

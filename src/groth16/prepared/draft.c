@@ -1,51 +1,18 @@
 #include "groth16/prepared/draft.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <unistd.h>
 
+#include "base/held_file.h"
 #include "base/log.h"
 #include "groth16/prepared/checksums.h"
 #include "groth16/prepared/file.h"
 
-static status_t lock(const prepared_draft_t *draft, bool *waited) {
-    int descriptor = draft->file.descriptor;
-    if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
-        return STATUS_OK;
-    if (errno == EWOULDBLOCK) {
-        log_info("another process is writing %s; waiting for it", draft->path);
-        *waited = true;
-        if (TEMP_FAILURE_RETRY(flock(descriptor, LOCK_EX)) == 0)
-            return STATUS_OK;
-    }
-    return failure_errno(STATUS_IO, "cannot lock %s", draft->path);
-}
-
-/* The last holder may have renamed or removed the file that was opened. */
-static bool still_has_its_name(const prepared_draft_t *draft) {
-    struct stat opened;
-    struct stat named;
-    return fstat(draft->file.descriptor, &opened) == 0 && stat(draft->path, &named) == 0 &&
-           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
-}
-
 status_t prepared_draft_hold(prepared_draft_t *draft, bool *waited, const char *final_path) {
     draft->final_path = final_path;
-    *waited = false;
-    if (snprintf(draft->path, sizeof draft->path, "%s.partial", final_path) >= PATH_MAX)
-        return failure(STATUS_IO, "the path %s is too long", final_path);
-    while (!draft->held) {
-        new_file_close(&draft->file);
-        int descriptor = open(draft->path, O_CREAT | O_RDWR | O_CLOEXEC | O_NOFOLLOW, 0644);
-        if (descriptor < 0)
-            return failure_errno(STATUS_IO, "cannot create %s", draft->path);
-        draft->file = (new_file_t){.path = draft->path, .descriptor = descriptor};
-        TRY(lock(draft, waited));
-        draft->held = still_has_its_name(draft);
-        *waited = *waited || !draft->held;
-    }
+    draft->file = (new_file_t){.path = draft->path};
+    TRY(held_file_open(&draft->file.descriptor, draft->path, waited, final_path));
+    draft->held = true;
     return STATUS_OK;
 }
 

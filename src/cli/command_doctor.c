@@ -1,0 +1,51 @@
+#include <stdio.h>
+
+#include "cli/commands.h"
+#include "cli/common_options.h"
+#include "cli/doctor/doctor.h"
+
+static status_t examine(int argc, char **argv) {
+    doctor_t doctor = {.root = ""};
+    config_flags_t flags = {0};
+    const char *user = NULL;
+    const option_t options[] = {
+        CONFIG_OPTION(flags.file),
+        {"user", 0, "NAME", "Check access as this user; by default that of czk.service", &user},
+        KEY_OPTIONS(flags),
+        PREPARED_CACHE_OPTION(flags.prepared_cache),
+        BACKEND_OPTION(flags.backend),
+        {"root", 0, "DIR", "Look for /proc, /sys, /dev and /usr under this folder", &doctor.root},
+    };
+    const usage_t usage = {
+        .command = "doctor",
+        .description =
+            "Checks the config, sockets, keys, memory, driver and cards as the service's user, "
+            "looks for a\nleftover cuzk, tests each card's arithmetic, and says what to change. It "
+            "changes nothing,\nand may run beside the daemon. A problem gives exit status 1.",
+        .example = "czk doctor -c /data/zk/cuzk.toml",
+        .options = options,
+        .option_count = COUNT_OF(options)};
+    backend_choice_t choice = BACKEND_AUTO;
+    TRY(options_parse(&usage, NULL, argc, argv));
+    TRY(backend_choice_of(&choice, flags.backend)); /* or it would be blamed on the config */
+    units_read(&doctor.units);
+    check_for_cuzk(&doctor);
+    TRY(become_user(&doctor, user));
+    if (check_config(&doctor, &flags)) {
+        check_sockets(&doctor);
+        check_keys(&doctor);
+        check_memory(&doctor);
+        check_processor(&doctor);
+        check_cards(&doctor);
+    }
+    if (doctor.problems)
+        return failure(STATUS_IO, "%zu problem%s to mend", doctor.problems,
+                       doctor.problems == 1 ? "" : "s");
+    printf("\nNo problem found%s. czk bench single times a whole proof.\n",
+           doctor.warnings ? ", but see the warnings" : "");
+    return STATUS_OK;
+}
+
+int command_doctor(int argc, char **argv) {
+    return exit_status_of(examine(argc, argv));
+}

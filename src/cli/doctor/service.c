@@ -1,0 +1,162 @@
+/* The service's user, and what it needs to read and write: config, sockets and keys. */
+#include <errno.h>
+#include <grp.h>
+#include <libgen.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/doctor/doctor.h"
+#include "engine/budget.h"
+#include "filecoin/keys/survey.h"
+
+status_t become_user(doctor_t *doctor, const char *name) {
+    const char *wanted = name || !doctor->units.installed ? name : doctor->units.user;
+    const struct passwd *user = wanted ? getpwnam(wanted) : getpwuid(geteuid());
+    if (!user && name)
+        return failure(STATUS_USAGE, "--user: there is no user \"%s\"", name);
+    if (!user && wanted) {
+        report(doctor, VERDICT_PROBLEM, "user", "czk.service runs as %s, who does not exist",
+               wanted);
+        advise("systemd-sysusers makes the user czk; systemctl edit czk.service names another");
+    } else if (user && user->pw_uid != geteuid() &&
+               (initgroups(user->pw_name, user->pw_gid) != 0 || setgid(user->pw_gid) != 0 ||
+                setuid(user->pw_uid) != 0)) {
+        report(doctor, VERDICT_WARNING, "user", "these checks run as you, not as %s", wanted);
+        advise("run czk doctor as root, to see what %s can reach", wanted);
+    } else {
+        report(doctor, VERDICT_OK, "user", "checking as %s%s", user ? user->pw_name : "you",
+               wanted ? "" : ", since systemd has no czk.service");
+    }
+    return STATUS_OK;
+}
+
+bool check_config(doctor_t *doctor, const config_flags_t *flags) {
+    const config_t *config = &doctor->config;
+    if (config_read(&doctor->config, flags) != STATUS_OK) {
+        report(doctor, VERDICT_PROBLEM, "config", "%s", status_message());
+        advise("mend it and run czk doctor again: the other checks depend on it");
+        return false;
+    }
+    if (config->unknown_keys) {
+        report(doctor, VERDICT_WARNING, "config", "%s has unknown keys", config->file);
+        advise("correct or remove those named above");
+    } else {
+        report(doctor, VERDICT_OK, "config", "%s",
+               config->file ? config->file : "there is no file, so the defaults apply");
+    }
+    return true;
+}
+
+/* ---- Sockets ---- */
+
+static bool reaches(const address_t *held, const address_t *wanted) {
+    if (held->any.sa_family == AF_UNIX || wanted->any.sa_family == AF_UNIX)
+        return held->any.sa_family == wanted->any.sa_family &&
+               strcmp(held->local.sun_path, wanted->local.sun_path) == 0;
+    return held->ipv4.sin_port == wanted->ipv4.sin_port; /* at the same place for IPv6 */
+}
+
+static bool systemd_holds(const units_t *units, const address_t *wanted) {
+    for (const char *line = units->sockets; *line; line += strcspn(line, "\n")) {
+        line += *line == '\n';
+        char text[ADDRESS_TEXT_BYTES];
+        address_t held;
+        (void)snprintf(text, sizeof text, "%.*s", (int)strcspn(line, " \n"), line);
+        if (address_parse(&held, text) == STATUS_OK && reaches(&held, wanted))
+            return true;
+    }
+    return false;
+}
+
+static void check_held_socket(doctor_t *doctor, const address_t *address, const char *text) {
+    bool local = address->any.sa_family == AF_UNIX;
+    if (!systemd_holds(&doctor->units, address)) {
+        report(doctor, VERDICT_PROBLEM, "socket",
+               "daemon.listen has %s, but czk.socket takes its place and does not listen there",
+               text);
+        advise("systemctl edit czk.socket, and add under [Socket]: ListenStream=%s",
+               local ? address->local.sun_path : text);
+    } else if (local) {
+        report(doctor, VERDICT_OK, "socket", "systemd holds %s, for root and the group %s", text,
+               doctor->units.socket_group);
+    } else {
+        report(doctor, VERDICT_OK, "socket", "systemd holds %s", text);
+    }
+}
+
+static void check_own_socket(doctor_t *doctor, const address_t *address, const char *text) {
+    if (address->any.sa_family == AF_UNIX) {
+        address_t copy = *address;
+        char *folder = dirname(copy.local.sun_path);
+        while (access(folder, F_OK) != 0 && errno == ENOENT && strlen(folder) > 1)
+            folder = dirname(folder); /* the daemon makes those that are missing */
+        if (access(folder, W_OK | X_OK) != 0) {
+            report(doctor, VERDICT_PROBLEM, "socket", "cannot make %s: %s: %s", text, folder,
+                   strerror(errno));
+            advise("give this user that folder, or choose another address");
+            return;
+        }
+    }
+    report(doctor, VERDICT_OK, "socket", "the daemon will listen on %s", text);
+}
+
+void check_sockets(doctor_t *doctor) {
+    const server_options_t *server = &doctor->config.server;
+    size_t for_grpc = server->listen.count;
+    for (size_t i = 0; i < for_grpc + server->status_listen.count; i++) {
+        const address_t *address = i < for_grpc ? &server->listen.addresses[i]
+                                                : &server->status_listen.addresses[i - for_grpc];
+        char text[ADDRESS_TEXT_BYTES];
+        address_format(text, address);
+        if (doctor->units.sockets[0] && (i < for_grpc || systemd_holds(&doctor->units, address)))
+            check_held_socket(doctor, address, text);
+        else
+            check_own_socket(doctor, address, text);
+    }
+}
+
+/* ---- Keys ---- */
+
+static void check_key(doctor_t *doctor, const survey_t *survey, circuit_id_t id) {
+    const char *name = circuit_id_name(id);
+    if (survey_verdict(survey, &doctor->config.engine.keys, id) != STATUS_OK) {
+        report(doctor, VERDICT_PROBLEM, "keys", "%s", status_message());
+        return;
+    }
+    doctor->usable[circuit_id_index(id)] = true;
+    doctor->key_bytes[circuit_id_index(id)] = survey->params.bytes;
+    found_t found = survey->params.found;
+    report(doctor, found == FOUND_FOREIGN ? VERDICT_WARNING : VERDICT_OK, "keys", "%s, %s%s: %s",
+           name, size_text(survey->params.bytes).text,
+           survey->prepared.found == FOUND_UNCHECKED ? ", prepared" : "",
+           found == FOUND_FOREIGN   ? "a development key, whose proofs the network refuses"
+           : found == FOUND_NETWORK ? "the network's"
+                                    : "its head is the network's; czk params check reads the rest");
+    if (survey->prepared.found == FOUND_BAD) {
+        report(doctor, VERDICT_WARNING, "keys", "%s", survey->prepared.trouble);
+        advise("delete it, and run czk params prepare %s", name);
+    }
+}
+
+void check_keys(doctor_t *doctor) {
+    const engine_options_t *engine = &doctor->config.engine;
+    bool any = false;
+    for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
+        survey_t survey;
+        key_survey(&survey, &engine->keys, circuit_id_at(i), SURVEY_HEADS);
+        if (survey.params.found == FOUND_NOTHING && !engine->preload[i])
+            continue;
+        any = true;
+        if (survey.params.found == FOUND_BAD && access(survey.params.path, F_OK) != 0) {
+            report(doctor, VERDICT_PROBLEM, "keys", "cannot enter %s: %s",
+                   dirname(survey.params.path), strerror(errno));
+            advise("let this user enter it and the folders above it, as with chmod o+x");
+            return;
+        }
+        check_key(doctor, &survey, circuit_id_at(i));
+    }
+    if (!any && key_report_none(&engine->keys) != STATUS_OK)
+        report(doctor, VERDICT_PROBLEM, "keys", "%s", status_message());
+}

@@ -1,6 +1,0 @@
-/* czk params prepare */
-#pragma once
-
-#include "base/status.h"
-
-status_t params_prepare(int argc, char **argv);
