@@ -11,11 +11,11 @@ budget_t budget_make(const engine_options_t *options, host_memory_t host, size_t
     budget_t budget = {.total = options->memory_budget,
                        .margin = options->memory_margin,
                        .available = host.available};
-    if (!budget.total) {
-        /* The default margin would leave a small container nothing. */
+    /* The default margin would leave a small container nothing. A larger one is meant. */
+    if (budget.margin <= engine_default_options().memory_margin)
         budget.margin = min_size(budget.margin, host.total / 4);
-        budget.total = host.total - budget.margin;
-    }
+    if (!budget.total)
+        budget.total = host.total - min_size(budget.margin, host.total);
     if (cpu_provers) {
         size_t cap = options->card_memory_cap;
         size_t most = cap ? budget.total / 8 * 7 : budget.total / 4 * 3;

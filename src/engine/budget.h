@@ -23,6 +23,7 @@ typedef struct {
     size_t available;         /* on the host, as of the last look */
 } budget_t;
 
+/* Its total is 0 if the margin leaves nothing. */
 budget_t budget_make(const engine_options_t *options, host_memory_t host, size_t cpu_provers);
 
 /* Whether the host is so short that the kernel may soon kill a process. */

@@ -55,8 +55,13 @@ static void keep_house(void *argument) {
 }
 
 static status_t start(engine_t *engine) {
-    engine->budget = budget_make(&engine->options, host_memory(""),
+    host_memory_t host = host_memory("");
+    engine->budget = budget_make(&engine->options, host,
                                  engine->backend == BACKEND_CPU ? engine->card_count : 0);
+    if (!engine->budget.total)
+        return failure(STATUS_USAGE,
+                       "memory.safety_margin is %s, and leaves nothing of this host's %s",
+                       size_text(engine->budget.margin).text, size_text(host.total).text);
     log_info("memory budget: %s", size_text(engine->budget.total).text);
     for (size_t i = 0; i < engine->card_count; i++)
         TRY(crew_start(&engine->crew, card_supervise, &engine->cards[i]));

@@ -183,6 +183,8 @@ def test_idle_keys_go_when_another_program_leaves_the_host_short(start):
         return daemon.metrics()["czk_host_available_bytes"]
 
     margin = int(available(start())) - 256 * MIB
+    if margin <= 5 << 30:
+        pytest.skip("so small a margin would be cut to a quarter of the host")
     config = {
         "memory.total_budget": "1GiB",
         "memory.safety_margin": str(margin),

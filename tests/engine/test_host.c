@@ -61,6 +61,11 @@ static void the_automatic_budget_leaves_the_margin(void **state) {
     budget_t small = budget_make(&options, (host_memory_t){4 * GIB, 0}, 2);
     assert_int_equal(small.total, 3 * GIB);
     assert_int_equal(small.provers, 9 * GIB / 4);
+    options.memory_budget = GIB;
+    assert_int_equal(budget_make(&options, (host_memory_t){4 * GIB, 0}, 0).margin, GIB);
+    options.memory_budget = 0;
+    options.memory_margin = 100 * GIB;
+    assert_int_equal(budget_make(&options, (host_memory_t){128 * GIB, 0}, 0).total, 28 * GIB);
     options.memory_budget = 200 * GIB;
     assert_int_equal(budget_make(&options, (host_memory_t){4 * GIB, 0}, 0).total, 200 * GIB);
 }

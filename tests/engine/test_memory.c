@@ -229,6 +229,13 @@ static void a_host_that_is_short_gets_idle_keys(void **state) {
     assert_int_equal(look()->locked_bytes, 0);
 }
 
+static void a_margin_that_leaves_nothing_stops_the_start(void **state) {
+    (void)state;
+    rig.options.memory_budget = 0;
+    rig.options.memory_margin = SIZE_MAX / 2;
+    assert_fails(engine_open(&rig.engine, &rig.options), STATUS_USAGE, "memory.safety_margin");
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     const struct CMUnitTest tests[] = {
@@ -244,6 +251,7 @@ int main(int argc, char **argv) {
         rig_test(a_key_on_tmpfs_costs_nothing),
         rig_test(an_idle_card_gives_memory_back_despite_winning_posts),
         rig_test(a_host_that_is_short_gets_idle_keys),
+        rig_test(a_margin_that_leaves_nothing_stops_the_start),
     };
     return rig_main(tests, argc);
 }
