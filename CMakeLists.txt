@@ -35,6 +35,7 @@ czk_layer(rpc USES czk_engine PkgConfig::NGHTTP2 PkgConfig::EVENT PkgConfig::PRO
 include(cmake/protocol.cmake)
 czk_layer(cli USES czk_rpc stdc++ ${CMAKE_DL_LIBS})
 target_include_directories(czk_cli SYSTEM PRIVATE ${CZK_TOML_HEADERS} ${CURL_INCLUDE_DIRS})
+include(cmake/build_info.cmake)
 
 add_executable(czk src/cli/main.c)
 target_link_libraries(czk PRIVATE czk_cli)

@@ -58,7 +58,7 @@ bench: packages-test all
 	$(PYTHON) bench/run.py $(BENCH_ARGS)
 
 lint: packages-lint configure
-	$(build) czk_protocol
+	$(build) czk_protocol czk_build_info
 	scripts/lint $(BUILD) $(LINTERS)
 
 # Keys and the reference take minutes to make, so they stay.

@@ -1,15 +1,23 @@
 #include <stdio.h>
 
+#include "cli/build_info.h"
 #include "cli/commands.h"
 #include "cli/common_options.h"
 #include "cli/config.h"
 
-static status_t print_config(const config_t *config) {
-    text_t text = {0};
-    status_t status = config_write(&text, config);
-    if (status == STATUS_OK)
-        (void)fputs(text.bytes, stdout);
-    text_free(&text);
+static status_t run(config_t *config, bool only_prints) {
+    text_t settings = {0};
+    status_t status = STATUS_OK;
+    TRY_OUT(config_write(&settings, config));
+    if (only_prints) {
+        (void)fputs(settings.bytes, stdout);
+    } else {
+        config->server.identity = (identity_t){build_info.commit, settings.bytes};
+        TRY_OUT(server_run(&config->server, &config->engine));
+        log_info("stopped");
+    }
+out:
+    text_free(&settings);
     return status;
 }
 
@@ -36,11 +44,7 @@ static status_t serve(int argc, char **argv) {
     config_t config;
     TRY(options_parse(&usage, NULL, argc, argv));
     TRY(config_load(&config, &flags));
-    if (print)
-        return print_config(&config);
-    TRY(server_run(&config.server, &config.engine));
-    log_info("stopped");
-    return STATUS_OK;
+    return run(&config, print != NULL);
 }
 
 int command_serve(int argc, char **argv) {

@@ -12,4 +12,14 @@ int command_doctor(int argc, char **argv);
 int command_prove(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_serve(int argc, char **argv);
+int command_status(int argc, char **argv);
+int command_metrics(int argc, char **argv);
+int command_preload(int argc, char **argv);
+int command_evict(int argc, char **argv);
+int command_cancel(int argc, char **argv);
 int command_bench(int argc, char **argv);
+int command_memmon(int argc, char **argv);
+int command_version(int argc, char **argv);
+
+/* The whole program, under the name cuzk-bench. */
+int cuzk_bench(int argc, char **argv);

@@ -12,8 +12,6 @@
 #include "cli/log_filter.h"
 #include "cli/options.h"
 
-#define DEFAULT_LISTEN "unix:///run/curio/cuzk.sock"
-
 typedef struct {
     config_t *config;
     const char *path;

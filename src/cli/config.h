@@ -3,6 +3,7 @@
 
 #include "rpc/server.h"
 
+#define DEFAULT_LISTEN "unix:///run/curio/cuzk.sock"
 #define DEFAULT_CONFIG_FILE "/data/zk/cuzk.toml"
 #define OWN_CONFIG_FILE "/etc/czk/czk.toml" /* if the default one does not exist */
 

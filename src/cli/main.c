@@ -12,11 +12,15 @@ typedef struct {
 } command_t;
 
 static int command_help(int argc, char **argv);
-static int command_version(int argc, char **argv);
 static int command_card(int argc, char **argv);
 
 static const command_t commands[] = {
     {"serve", command_serve, "Run the daemon that Curio calls"},
+    {"status", command_status, "Show a daemon's cards, keys and queues"},
+    {"metrics", command_metrics, "Print a daemon's metrics"},
+    {"preload", command_preload, "Have a daemon load a key"},
+    {"evict", command_evict, "Have a daemon free a key"},
+    {"cancel", command_cancel, "Cancel a daemon's job"},
     {"prove", command_prove, "Prove a request, here or through a daemon, and verify the proof"},
     {"verify", command_verify, "Verify a proof"},
     {"gen", command_gen, "Print a valid request of any size, with nothing sealed"},
@@ -25,7 +29,8 @@ static const command_t commands[] = {
     {"doctor", command_doctor, "Check this machine, and say what to change"},
     {"circuit", command_circuit, "Print a circuit's counts and fingerprints"},
     {"witness", command_witness, "Check every row, and print a witness's fingerprint"},
-    {"bench", command_bench, "Time the kernels"},
+    {"bench", command_bench, "Time proofs, witnesses and kernels, and compare results"},
+    {"memmon", command_memmon, "Record the host and device memory of a process"},
     {"help", command_help, "Show this list, or the help of one command"},
     {CARD_COMMAND, command_card, NULL},
     {"--help", command_help, NULL},
@@ -41,8 +46,8 @@ static void print_commands(FILE *stream) {
         if (commands[i].summary)
             (void)fprintf(stream, "  %-9s %s\n", commands[i].name, commands[i].summary);
     }
-    (void)fprintf(stream, "\nEach command has --help, with an example. czk --version prints the "
-                          "version.\nExit status: 0 done, 1 failed or invalid, 2 wrong usage or "
+    (void)fprintf(stream, "\nEach command has --help, with an example. czk --version names the "
+                          "build.\nExit status: 0 done, 1 failed or invalid, 2 wrong usage or "
                           "configuration.\n");
 }
 
@@ -61,13 +66,6 @@ static int command_help(int argc, char **argv) {
     return exit_status_of(STATUS_OK);
 }
 
-static int command_version(int argc, char **argv) {
-    (void)argc;
-    (void)argv;
-    printf("czk %s\n", CZK_VERSION);
-    return exit_status_of(STATUS_OK);
-}
-
 static int command_card(int argc, char **argv) {
     (void)argc;
     (void)argv;
@@ -83,18 +81,23 @@ static bool is_hidden_command(const char *word) {
     return false;
 }
 
+static bool is_named(const char *path, const char *name) {
+    const char *slash = strrchr(path, '/');
+    return strcmp(slash ? slash + 1 : path, name) == 0;
+}
+
 /* Under cuzk's names the program is the daemon. It still knows its version, and the commands with
  * which the daemon starts its own children. */
 static bool stands_in_for_cuzk(int argc, char **argv) {
-    const char *slash = strrchr(argv[0], '/');
-    const char *program = slash ? slash + 1 : argv[0];
-    return (strcmp(program, "cuzk") == 0 || strcmp(program, "cuzk-daemon") == 0) &&
+    return (is_named(argv[0], "cuzk") || is_named(argv[0], "cuzk-daemon")) &&
            !(argc > 1 && is_hidden_command(argv[1]));
 }
 
 int main(int argc, char **argv) {
     if (argc > 0 && stands_in_for_cuzk(argc, argv))
         return run_command("serve", argc, argv);
+    if (argc > 0 && is_named(argv[0], "cuzk-bench"))
+        return cuzk_bench(argc, argv);
     if (argc < 2) {
         print_commands(stderr);
         return EXIT_USAGE;

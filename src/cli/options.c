@@ -31,8 +31,10 @@ static void print_option(const option_t *option) {
 static void print_help(const usage_t *usage) {
     printf("Usage: czk %s%s%s [OPTIONS]\n\n%s\n\nOptions:\n", usage->command,
            usage->operands ? " " : "", usage->operands ? usage->operands : "", usage->description);
-    for (size_t i = 0; i < usage->option_count; i++)
-        print_option(&usage->options[i]);
+    for (size_t i = 0; i < usage->option_count; i++) {
+        if (usage->options[i].help)
+            print_option(&usage->options[i]);
+    }
     print_option(&(option_t){"help", 'h', NULL, "Show this text", NULL});
     printf("\nExample:\n  %s\n", usage->example);
 }
@@ -106,16 +108,26 @@ status_t options_parse(const usage_t *usage, const char **operands, int argc, ch
     return failure(STATUS_USAGE, "%s; see czk %s --help", status_message(), usage->command);
 }
 
-status_t option_number(uint64_t *number, const char *text, uint64_t most, const char *what) {
+static status_t number_within(uint64_t *number, const char *text, uint64_t least, uint64_t most,
+                              const char *what) {
     if (!text)
         return STATUS_OK;
     errno = 0;
     uint64_t value = strtoull(text, NULL, 10);
-    if (!*text || text[strspn(text, "0123456789")] || errno != 0 || value > most)
-        return failure(STATUS_USAGE, "%s must be a whole number from 0 to %" PRIu64 ", not \"%s\"",
-                       what, most, text);
+    if (!*text || text[strspn(text, "0123456789")] || errno != 0 || value < least || value > most)
+        return failure(STATUS_USAGE,
+                       "%s must be a whole number from %" PRIu64 " to %" PRIu64 ", not \"%s\"",
+                       what, least, most, text);
     *number = value;
     return STATUS_OK;
+}
+
+status_t option_number(uint64_t *number, const char *text, uint64_t most, const char *what) {
+    return number_within(number, text, 0, most, what);
+}
+
+status_t option_count(uint64_t *number, const char *text, uint64_t most, const char *what) {
+    return number_within(number, text, 1, most, what);
 }
 
 int exit_status_of(status_t status) {

@@ -7,10 +7,13 @@ typedef struct {
     const char *name;   /* "params" for --params DIR and --params=DIR */
     char letter;        /* 'c' for -c FILE and -cFILE; or 0 */
     const char *values; /* their names, such as "DIR" or "R S"; NULL for a flag */
-    const char *help;
+    const char *help;   /* NULL hides the option */
     /* Gets a word for each value; a flag gets its own name. Left alone if the option is absent. */
     const char **given;
 } option_t;
+
+#define JSON_OPTION(given)                                                                         \
+    { "json", 0, NULL, "Print JSON", &(given) }
 
 typedef struct {
     const char *command;
@@ -28,6 +31,9 @@ status_t options_parse(const usage_t *usage, const char **operands, int argc, ch
 
 /* A decimal number up to `most`. A NULL `text` leaves `*number` alone. `what` is for messages. */
 status_t option_number(uint64_t *number, const char *text, uint64_t most, const char *what);
+
+/* As option_number, from 1 up. */
+status_t option_count(uint64_t *number, const char *text, uint64_t most, const char *what);
 
 /* Logs a failure's message, and gives the process's exit status. */
 int exit_status_of(status_t status);

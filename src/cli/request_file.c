@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "cli/options.h"
+#include "cli/saved_text.h"
 
 typedef enum { IN_NOTHING, IN_REQUEST, IN_SUBMIT, IN_LIST } depth_t;
 
@@ -45,8 +46,7 @@ static status_t wrong_type(const reader_t *reader) {
                    wanted[reader->field->type]);
 }
 
-/* In either alphabet, with or without padding. */
-static status_t read_base64(bytes_t *value, const char *name, const char *text, size_t length) {
+status_t read_base64(bytes_t *value, const char *name, const char *text, size_t length) {
     for (int i = 0; i < 2 && length > 0 && text[length - 1] == '='; i++)
         length--;
     if (length % 4 == 1 || length > INT_MAX - 4)
@@ -219,7 +219,9 @@ status_t request_file_read(request_file_t *file, const char *path) {
     uint8_t *text = NULL;
     size_t length = 0;
     TRY(file_read(&text, &length, path));
-    status_t status = parse(file, text, length);
+    status_t status = saved_text_clean(text, &length);
+    if (status == STATUS_OK)
+        status = parse(file, text, length);
     free(text);
     return status == STATUS_OK ? status : failure_within(status, "%s", path);
 }

@@ -45,6 +45,13 @@ typedef enum {
 admission_t engine_would_admit(engine_t *engine, proof_kind_t kind, size_t bytes);
 
 typedef struct {
+    const char *name; /* as in CUZK_TIMING lines, less "_ms" */
+    double seconds;
+} stage_time_t;
+
+enum { MAX_JOB_STAGES = 32 };
+
+typedef struct {
     const char *job_id;
     /* Completed, failed or cancelled; after engine_abandon, wherever the job then was. */
     job_state_t state;
@@ -52,6 +59,8 @@ typedef struct {
     const uint8_t *proof;
     size_t proof_bytes;
     uint64_t queue_wait_ms, srs_load_ms, synthesis_ms, gpu_compute_ms, total_ms;
+    stage_time_t stages[MAX_JOB_STAGES]; /* only of a completed job */
+    size_t stage_count;
 } job_result_t;
 
 typedef void (*job_callback_t)(void *context, const job_result_t *result);
@@ -79,8 +88,13 @@ status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
  * job is cancelled if the ticket is from engine_prove. */
 void engine_abandon(engine_t *engine, ticket_t ticket);
 
-/* Cancels every unfinished job with that job id or request id. Whether one had left the queue. */
-bool engine_cancel(engine_t *engine, const char *id);
+typedef struct {
+    uint32_t jobs;
+    bool was_running; /* one had left the queue */
+} cancelled_t;
+
+/* Cancels every unfinished job with that job id or request id. */
+cancelled_t engine_cancel(engine_t *engine, const char *id);
 
 /* ---- Keys ---- */
 

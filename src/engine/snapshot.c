@@ -131,7 +131,8 @@ static void add_keys(engine_snapshot_t *snapshot, const engine_t *engine, double
                              .held_bytes = key->held,
                              .users = key->users,
                              .idle_seconds = key->users ? 0 : now - key->used_at,
-                             .evictable = !key->users && !key->resident};
+                             .evictable = !key->users && !key->resident,
+                             .prepared = key->file->prepared != NULL};
     }
 }
 

@@ -50,7 +50,7 @@ typedef struct {
     uint64_t bytes, held_bytes;
     uint32_t users;
     double idle_seconds;
-    bool evictable;
+    bool evictable, prepared;
 } key_snapshot_t;
 
 typedef struct {

@@ -8,6 +8,7 @@
 
 #include "engine/engine.h"
 #include "rpc/grpc.h"
+#include "rpc/identity.h"
 #include "rpc/job_message.h"
 
 typedef struct call call_t;
@@ -29,6 +30,7 @@ typedef struct {
 typedef struct {
     struct event_base *events;
     engine_t *engine;
+    identity_t identity;
     nghttp2_session *http2;
     struct event *has_output; /* activated whenever http2 may have frames to send */
 } link_t;

@@ -82,6 +82,15 @@ static void on_result(void *context, const job_result_t *result) {
     reply.synthesis_ms = result->synthesis_ms;
     reply.gpu_compute_ms = result->gpu_compute_ms;
     reply.total_ms = result->total_ms;
+    Cuzk__V1__StageTime stages[MAX_JOB_STAGES];
+    Cuzk__V1__StageTime *stage_list[MAX_JOB_STAGES];
+    for (size_t i = 0; i < result->stage_count; i++) {
+        cuzk__v1__stage_time__init(stage_list[i] = &stages[i]);
+        stages[i].name = (char *)result->stages[i].name;
+        stages[i].microseconds = (uint64_t)(result->stages[i].seconds * 1e6);
+    }
+    reply.stages = stage_list;
+    reply.n_stages = result->stage_count;
     Cuzk__V1__ProveResponse wrapped = CUZK__V1__PROVE_RESPONSE__INIT;
     wrapped.result = &reply;
     call_resume(call, call->method->job_form == JOB_FORM_WRAPPED ? &wrapped.base : &reply.base);
@@ -135,6 +144,8 @@ void serve_await(call_t *call, const ProtobufCMessage *message) {
 void serve_cancel(call_t *call, const ProtobufCMessage *message) {
     const Cuzk__V1__CancelProofRequest *request = (const void *)message;
     Cuzk__V1__CancelProofResponse reply = CUZK__V1__CANCEL_PROOF_RESPONSE__INIT;
-    reply.was_running = engine_cancel(call->link->engine, request->job_id);
+    cancelled_t cancelled = engine_cancel(call->link->engine, request->job_id);
+    reply.was_running = cancelled.was_running;
+    reply.jobs_cancelled = cancelled.jobs;
     call_reply(call, &reply.base);
 }

@@ -180,9 +180,10 @@ static void free_events(server_t *server) {
 }
 
 static status_t serve(server_t *server, size_t max_queue) {
-    server->connections = (connections_t){.session = {server->events, server->engine, max_queue},
-                                          .patience = server->options->patience,
-                                          .last_closed = server->last_closed};
+    server->connections = (connections_t){
+        .session = {server->events, server->engine, max_queue, server->options->identity},
+        .patience = server->options->patience,
+        .last_closed = server->last_closed};
     connections_init(&server->connections);
     status_port_init(&server->status_port, server->events, server->engine);
     for (size_t i = 0; i < server->listener_count; i++)

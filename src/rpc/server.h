@@ -19,6 +19,7 @@ typedef struct {
     gid_t socket_group;           /* daemon.socket_group */
     double drain_timeout;         /* daemon.drain_timeout */
     patience_t patience;
+    identity_t identity;
 } server_options_t;
 
 /* Has no addresses. */

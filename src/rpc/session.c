@@ -188,8 +188,10 @@ status_t session_open(session_t **session, const session_options_t *options, con
                       struct event *has_output) {
     session_t *made = NULL;
     TRY(ALLOCATE(made, 1));
-    made->link =
-        (link_t){.events = options->events, .engine = options->engine, .has_output = has_output};
+    made->link = (link_t){.events = options->events,
+                          .engine = options->engine,
+                          .identity = options->identity,
+                          .has_output = has_output};
     made->uploads = (uploads_t){.peer = peer, .max_seal_calls = options->max_queue};
     TAILQ_INIT(&made->calls);
     int error = make_http2(made);

@@ -5,6 +5,7 @@
 #include <event2/event.h>
 
 #include "engine/engine.h"
+#include "rpc/identity.h"
 
 typedef struct session session_t;
 
@@ -12,6 +13,7 @@ typedef struct {
     struct event_base *events;
     engine_t *engine;
     size_t max_queue; /* the engine's; the limit on streams follows from it */
+    identity_t identity;
 } session_options_t;
 
 /* `has_output` is activated when a call has more for session_produce. It and `peer` must outlive

@@ -32,6 +32,7 @@ static void report_key(report_t *report, const key_snapshot_t *key) {
     entry->tier = (Cuzk__V1__SRSStatus__Tier)key->tier;
     entry->size_bytes = key->bytes;
     entry->ref_count = key->users;
+    entry->prepared = key->prepared;
 }
 
 static void report_kind(report_t *report, proof_kind_t kind, const kind_snapshot_t *counts) {
@@ -48,7 +49,7 @@ static void report_kind(report_t *report, proof_kind_t kind, const kind_snapshot
 }
 
 void serve_status(call_t *call, const ProtobufCMessage *message) {
-    (void)message;
+    const Cuzk__V1__GetStatusRequest *request = (const void *)message;
     engine_snapshot_t *snapshot = NULL;
     status_t status = engine_snapshot(call->link->engine, &snapshot);
     if (status != STATUS_OK) {
@@ -71,6 +72,10 @@ void serve_status(call_t *call, const ProtobufCMessage *message) {
     report.reply.backend = (char *)snapshot->backend;
     report.reply.degraded = snapshot->degraded;
     report.reply.draining = snapshot->draining;
+    report.reply.version = CZK_VERSION;
+    report.reply.commit = (char *)call->link->identity.commit;
+    if (request->with_settings)
+        report.reply.settings = (char *)call->link->identity.settings;
     call_reply(call, &report.reply.base);
     engine_snapshot_free(snapshot);
 }

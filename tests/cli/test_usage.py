@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from harness import CZK, REQUESTS
+from harness import CZK, REQUESTS, ROOT
 from programs import DONE, FAILED, USAGE, czk, czk_error, run, shape_of
 
 COMMANDS = re.findall(r"^  (?!help)(\w+) ", czk("--help"), re.MULTILINE)
@@ -25,11 +25,24 @@ def test_help_has_an_example(command):
     assert czk("help", command) == text
 
 
+@pytest.mark.parametrize("subject", ["single", "batch", "synth-only", "kernels", "compare"])
+def test_each_benchmark_has_help(subject):
+    assert f"\n  {subject} " in czk("bench", "--help")
+    text = czk("bench", subject, "--help")
+    assert f"\nExample:\n  czk bench {subject} " in text
+    assert max(map(len, text.splitlines())) <= 100
+
+
+def test_the_manual_names_every_command():
+    manual = (ROOT / "docs/commands.md").read_text()
+    assert [command for command in COMMANDS if f"`czk {command}" not in manual] == []
+
+
 @pytest.mark.parametrize("name", ["cuzk", "cuzk-daemon"])
 def test_under_cuzks_names_it_is_the_daemon(tmp_path, name):
     (tmp_path / name).symlink_to(CZK)
     assert run(tmp_path / name, ["--help"], DONE).stdout == czk("serve", "--help")
-    assert re.fullmatch(r"czk \d+\.\d+\.\d+\n", run(tmp_path / name, ["--version"], DONE).stdout)
+    assert run(tmp_path / name, ["--version"], DONE).stdout == czk("--version")
 
 
 @pytest.mark.parametrize(
@@ -58,6 +71,25 @@ def test_under_cuzks_names_it_is_the_daemon(tmp_path, name):
         ("prove request proof --blinding 1 --dev-keys", "--blinding needs R S"),
         ("prove request proof --dev-keys=yes", "takes no value"),
         ("prove request proof -a unix://absent.sock --backend cpu", "the daemon chooses"),
+        ("preload wpost-1g -a unix://absent", "wpost-1g"),
+        ("cancel -a unix://absent", "cancel needs JOB"),
+        ("status -a nowhere", "is not an address"),
+        ("bench fast", "needs a subject"),
+        ("bench batch -a unix://absent -t wpost-2k -c 0", "--count must be a whole number from 1"),
+        ("bench batch -a unix://absent -t wpost-2k -j 0", "--concurrency must be"),
+        ("bench synth-only", "say what to prove"),
+        ("bench synth-only -t post", 'unknown type "post"'),
+        ("bench synth-only -t wpost-2k --registered-proof 13", "another sector size"),
+        ("bench synth-only -t wpost-2k --partition 1", "--partition must be"),
+        ("bench synth-only -t wpost-2k --miner-id 5", "need --c1 or --vanilla"),
+        ("bench synth-only -t snap-2k --sectors 1", "only for wpost"),
+        ("bench synth-only -t wpost --c1 file", "take --vanilla"),
+        ("bench synth-only -t wpost --request file", "takes no --type"),
+        ("bench synth-only --c1 file --seed 1", "for generated input"),
+        ("bench synth-only -t wpost --vanilla file --randomness 0x12", "64 hex digits"),
+        ("memmon czk", "PID must be"),
+        ("memmon 1 --interval 0", "at least 1ms"),
+        ("memmon 1 --duration long", "--duration"),
         ("verify request", "verify needs REQUEST PROOF"),
     ],
 )

@@ -88,9 +88,9 @@ static void cancelling_an_id_ends_every_job_under_it(void **state) {
     client_t *spared = prove("spared", KIND_WINDOW_POST);
     client_t *queued = prove("queued", KIND_WINDOW_POST);
     call_number(1);
-    assert_false(engine_cancel(rig.engine, "queued"));
+    assert_false(engine_cancel(rig.engine, "queued").was_running);
     expect_end(queued, JOB_CANCELLED, "cancelled");
-    assert_true(engine_cancel(rig.engine, "doomed"));
+    assert_true(engine_cancel(rig.engine, "doomed").was_running);
     for (size_t i = 0; i < COUNT_OF(clients); i++)
         expect_end(clients[i], JOB_CANCELLED, "cancelled");
     eventually(call_number(0)->cancelled && call_number(1)->cancelled);

@@ -113,7 +113,7 @@ static void a_batch_outlives_a_cancelled_member(void **state) {
     (void)state;
     client_t *seals[4];
     start_batch(seals, 4);
-    assert_true(engine_cancel(rig.engine, "2"));
+    assert_true(engine_cancel(rig.engine, "2").was_running);
     expect_seals(seals, 2);
     expect_proof(seals[3], KIND_SNAP, 3);
     assert_int_equal(rig.script->call_count, 2);

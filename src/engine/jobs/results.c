@@ -11,6 +11,8 @@
 /* Bounds the finished jobs that status shows. */
 enum { MAX_RECENT = 256 };
 
+_Static_assert((int)SPENT_COUNT <= (int)MAX_JOB_STAGES, "a result has room for every stage");
+
 static uint64_t milliseconds(double seconds) {
     return (uint64_t)(seconds * 1e3);
 }
@@ -30,6 +32,9 @@ static void answer(const job_t *job, job_callback_t on_result, void *context) {
     if (job->state == JOB_COMPLETED) {
         result.proof = job->proof;
         result.proof_bytes = (size_t)job->partitions * PROOF_BYTES;
+        for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
+            result.stages[result.stage_count++] =
+                (stage_time_t){spent_name(stage), watch->seconds[stage]};
     } else if (job_is_finished(job)) {
         result.message = job->message ? job->message : "out of host memory";
     }
@@ -163,17 +168,18 @@ void engine_abandon(engine_t *engine, ticket_t ticket) {
     engine_unlock(engine);
 }
 
-bool engine_cancel(engine_t *engine, const char *id) {
-    bool was_running = false;
+cancelled_t engine_cancel(engine_t *engine, const char *id) {
+    cancelled_t cancelled = {0};
     engine_lock(engine);
     for (job_t *job = engine->jobs, *next = NULL; job; job = next) {
         next = job->next;
         if (strcmp(job->id, id) == 0 || strcmp(job->request_id, id) == 0) {
-            was_running = was_running || job->started;
+            cancelled.jobs++;
+            cancelled.was_running = cancelled.was_running || job->started;
             job_cancel(job, "a client cancelled it");
         }
     }
     engine_update(engine);
     engine_unlock(engine);
-    return was_running;
+    return cancelled;
 }

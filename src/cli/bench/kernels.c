@@ -1,5 +1,5 @@
 /* Times a backend's transforms and sums on their own, with everything already on the device. */
-#include "cli/bench_kernels.h"
+#include "cli/bench/kernels.h"
 
 #include <stdio.h>
 #include <stdlib.h>

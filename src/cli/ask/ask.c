@@ -1,0 +1,86 @@
+#include "cli/ask/ask.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/json_writer.h"
+
+status_t question_parse(question_t *question, usage_t usage, int argc, char **argv) {
+    *question = (question_t){0};
+    const option_t options[] = {ADDRESS_OPTIONS(question->address), JSON_OPTION(question->json)};
+    usage.options = options;
+    usage.option_count = COUNT_OF(options);
+    return options_parse(&usage, &question->operand, argc, argv);
+}
+
+status_t ask_connect(client_t **client, const char *address) {
+    status_t status = client_open(client, address ? address : DEFAULT_LISTEN);
+    if (status == STATUS_IO && !address)
+        return failure(status, "%s; if it listens elsewhere, give --address", status_message());
+    return status;
+}
+
+status_t ask(void *reply, const char *address, const char *method, const ProtobufCMessage *request,
+             double seconds) {
+    client_t *client = NULL;
+    ProtobufCMessage *answer = NULL;
+    TRY(ask_connect(&client, address));
+    status_t status = client_call(client, &answer, method, request, seconds);
+    client_close(client);
+    memcpy(reply, (const void *)&answer, sizeof(ProtobufCMessage *));
+    return status;
+}
+
+static void put_message(text_t *json, const char *name, const ProtobufCMessage *message);
+
+static void put_enum(text_t *json, const ProtobufCFieldDescriptor *field, int number) {
+    const ProtobufCEnumValue *known =
+        protobuf_c_enum_descriptor_get_value(field->descriptor, number);
+    if (known)
+        put_string(json, field->name, known->name);
+    else
+        put_number(json, field->name, number);
+}
+
+/* The types are those that replies have; their only lists are of messages. */
+static void put_field(text_t *json, const ProtobufCFieldDescriptor *field, const char *message) {
+    const void *value = message + field->offset;
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE && field->label == PROTOBUF_C_LABEL_REPEATED) {
+        const void *count = message + field->quantifier_offset;
+        put_raw(json, field->name, "[");
+        for (size_t i = 0; i < *(const size_t *)count; i++)
+            put_message(json, NULL, (*(ProtobufCMessage * *const *)value)[i]);
+        text_printf(json, "]");
+    } else if (field->type == PROTOBUF_C_TYPE_STRING) {
+        put_string(json, field->name, *(char *const *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_UINT32) {
+        put_count(json, field->name, *(const uint32_t *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_UINT64) {
+        put_count(json, field->name, *(const uint64_t *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_BOOL) {
+        put_flag(json, field->name, *(const protobuf_c_boolean *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_ENUM) {
+        put_enum(json, field, *(const int *)value);
+    }
+}
+
+static void put_message(text_t *json, const char *name, const ProtobufCMessage *message) {
+    put_raw(json, name, "{");
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++)
+        put_field(json, &message->descriptor->fields[i], (const char *)message);
+    text_printf(json, "}");
+}
+
+status_t print_message(const ProtobufCMessage *message) {
+    text_t json = {0};
+    put_message(&json, NULL, message);
+    return print_json(&json);
+}
+
+const char *printable(char *words) {
+    for (char *at = words; *at; at++) {
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    }
+    return words;
+}

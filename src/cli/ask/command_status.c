@@ -1,0 +1,85 @@
+/* czk status. The first labels, and the form of a queue's line, are cuzk-bench's. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/bits.h"
+#include "cli/ask/ask.h"
+#include "cli/commands.h"
+
+static double gib(uint64_t bytes) {
+    return (double)bytes / (double)GIB;
+}
+
+static void print_overview(const Cuzk__V1__GetStatusResponse *status) {
+    if (*status->version)
+        printf("daemon:           czk %s, commit %s, %s backend\n", printable(status->version),
+               printable(status->commit), printable(status->backend));
+    printf("state:            %s%s%s\n", status->draining ? "draining" : "serving",
+           *status->degraded ? ", degraded: " : "", printable(status->degraded));
+    printf("uptime:           %" PRIu64 "s\n", status->uptime_seconds);
+    printf("proofs completed: %" PRIu64 "\n", status->total_proofs_completed);
+    printf("proofs failed:    %" PRIu64 "\n", status->total_proofs_failed);
+    printf("pinned memory:    %" PRIu64 " / %" PRIu64 " bytes (%.1f of %.1f GiB)\n",
+           status->pinned_memory_bytes, status->pinned_memory_limit_bytes,
+           gib(status->pinned_memory_bytes), gib(status->pinned_memory_limit_bytes));
+}
+
+static void print_card(const Cuzk__V1__GPUStatus *card) {
+    printf("  [%u] %s: %.1f of %.1f GiB free, ", card->ordinal,
+           *card->name ? printable(card->name) : "starting", gib(card->vram_free_bytes),
+           gib(card->vram_total_bytes));
+    if (*card->current_job_id)
+        printf("proving %s %s\n", printable(card->current_proof_kind),
+               printable(card->current_job_id));
+    else
+        printf("idle\n");
+}
+
+static void print_key(const Cuzk__V1__SRSStatus *key) {
+    printf("  %s: %.0f MiB, %s%s, used by %u\n", printable(key->circuit_id),
+           1024 * gib(key->size_bytes), key->prepared ? "prepared, " : "",
+           key->tier == CUZK__V1__SRSSTATUS__TIER__HOT ? "in memory" : "read from its file",
+           key->ref_count);
+}
+
+static void print_heading(const char *heading, size_t count) {
+    printf("\n%s:%s\n", heading, count ? "" : " none");
+}
+
+static void print_status(const Cuzk__V1__GetStatusResponse *status) {
+    print_overview(status);
+    print_heading("Cards", status->n_gpus);
+    for (size_t i = 0; i < status->n_gpus; i++)
+        print_card(status->gpus[i]);
+    print_heading("Keys", status->n_loaded_srs);
+    for (size_t i = 0; i < status->n_loaded_srs; i++)
+        print_key(status->loaded_srs[i]);
+    print_heading("Queues", status->n_queues);
+    for (size_t i = 0; i < status->n_queues; i++)
+        printf("  %s: pending=%u, in_progress=%u\n", printable(status->queues[i]->proof_kind),
+               status->queues[i]->pending, status->queues[i]->in_progress);
+}
+
+static status_t run(int argc, char **argv) {
+    const usage_t usage = {.command = "status",
+                           .description = "Shows a daemon's build, cards, loaded keys and queues. "
+                                          "The JSON has its settings too.",
+                           .example = "czk status -a 127.0.0.1:9820"};
+    question_t question;
+    TRY(question_parse(&question, usage, argc, argv));
+    Cuzk__V1__GetStatusRequest request = CUZK__V1__GET_STATUS_REQUEST__INIT;
+    Cuzk__V1__GetStatusResponse *reply = NULL;
+    request.with_settings = question.json != NULL;
+    TRY(ask(&reply, question.address, "GetStatus", &request.base, ASK_SECONDS));
+    status_t status = STATUS_OK;
+    if (question.json)
+        status = print_message(&reply->base);
+    else
+        print_status(reply);
+    client_free_reply(reply);
+    return status;
+}
+
+int command_status(int argc, char **argv) {
+    return exit_status_of(run(argc, argv));
+}

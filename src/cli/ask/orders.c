@@ -1,0 +1,97 @@
+/* czk preload, evict and cancel. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/bits.h"
+#include "cli/ask/ask.h"
+#include "cli/commands.h"
+#include "cli/common_options.h"
+
+/* The operand becomes the circuit's usual name. */
+static status_t parse_key_question(question_t *question, usage_t usage, int argc, char **argv) {
+    circuit_id_t circuit;
+    usage.operands = "ID";
+    TRY(question_parse(question, usage, argc, argv));
+    TRY(circuit_id_parse(&circuit, question->operand));
+    question->operand = circuit_id_name(circuit);
+    return STATUS_OK;
+}
+
+/* Prints the JSON if that was asked for, and frees the reply. */
+static status_t conclude(const question_t *question, ProtobufCMessage *reply) {
+    status_t status = question->json ? print_message(reply) : STATUS_OK;
+    client_free_reply(reply);
+    return status;
+}
+
+static status_t preload(int argc, char **argv) {
+    const usage_t usage = {.command = "preload",
+                           .description = "Has a daemon load a key now, so that no job waits for "
+                                          "it. Returns when it is loaded.\n" CIRCUIT_ID_HELP,
+                           .example = "czk preload porep-32g"};
+    question_t question;
+    TRY(parse_key_question(&question, usage, argc, argv));
+    Cuzk__V1__PreloadSrsRequest request = CUZK__V1__PRELOAD_SRS_REQUEST__INIT;
+    Cuzk__V1__PreloadSrsResponse *reply = NULL;
+    request.circuit_id = (char *)question.operand;
+    TRY(ask(&reply, question.address, "PreloadSRS", &request.base, 0));
+    if (!question.json && reply->already_loaded)
+        printf("%s already loaded\n", question.operand);
+    else if (!question.json)
+        printf("%s loaded in %" PRIu64 " ms\n", question.operand, reply->load_time_ms);
+    return conclude(&question, &reply->base);
+}
+
+static status_t evict(int argc, char **argv) {
+    const usage_t usage = {.command = "evict",
+                           .description = "Has a daemon free a key, on host and cards. Fails while "
+                                          "jobs use the key.\n" CIRCUIT_ID_HELP,
+                           .example = "czk evict snap-32g"};
+    question_t question;
+    TRY(parse_key_question(&question, usage, argc, argv));
+    Cuzk__V1__EvictSrsRequest request = CUZK__V1__EVICT_SRS_REQUEST__INIT;
+    Cuzk__V1__EvictSrsResponse *reply = NULL;
+    request.circuit_id = (char *)question.operand;
+    TRY(ask(&reply, question.address, "EvictSRS", &request.base, 0));
+    if (!question.json && reply->was_loaded)
+        printf("%s evicted, which freed %.0f MiB of host memory\n", question.operand,
+               (double)reply->freed_bytes / (double)MIB);
+    else if (!question.json)
+        printf("%s was not loaded\n", question.operand);
+    return conclude(&question, &reply->base);
+}
+
+static status_t cancel(int argc, char **argv) {
+    const usage_t usage = {.command = "cancel",
+                           .operands = "JOB",
+                           .description =
+                               "Cancels every unfinished job with that job id or request "
+                               "id. Fails if there is none.",
+                           .example = "czk cancel bench-4711-2"};
+    question_t question;
+    TRY(question_parse(&question, usage, argc, argv));
+    Cuzk__V1__CancelProofRequest request = CUZK__V1__CANCEL_PROOF_REQUEST__INIT;
+    Cuzk__V1__CancelProofResponse *reply = NULL;
+    request.job_id = (char *)question.operand;
+    TRY(ask(&reply, question.address, "CancelProof", &request.base, ASK_SECONDS));
+    uint32_t jobs = reply->jobs_cancelled;
+    if (!question.json && jobs > 0)
+        printf("cancelled %u job%s, %s\n", jobs, jobs == 1 ? "" : "s",
+               reply->was_running ? "with work under way" : "still queued");
+    TRY(conclude(&question, &reply->base));
+    if (jobs == 0)
+        return failure(STATUS_BAD_INPUT, "no unfinished job has the id \"%s\"", question.operand);
+    return STATUS_OK;
+}
+
+int command_preload(int argc, char **argv) {
+    return exit_status_of(preload(argc, argv));
+}
+
+int command_evict(int argc, char **argv) {
+    return exit_status_of(evict(argc, argv));
+}
+
+int command_cancel(int argc, char **argv) {
+    return exit_status_of(cancel(argc, argv));
+}

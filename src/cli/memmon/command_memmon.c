@@ -1,0 +1,183 @@
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/bits.h"
+#include "base/clock.h"
+#include "base/json_writer.h"
+#include "base/log.h"
+#include "cli/commands.h"
+#include "cli/memmon/nvml.h"
+#include "cli/options.h"
+#include "cli/quantity.h"
+
+enum {
+    SECONDS,
+    PROCESSES,
+    RESIDENT,
+    ANONYMOUS,
+    FILES,
+    SHARED_PAGES,
+    DEVICE,
+    CARDS,
+    PEAK_RESIDENT,
+    PEAK_DEVICE,
+    PEAK_CARDS,
+    COLUMNS
+};
+
+static const char *const names[COLUMNS] = {"seconds",
+                                           "processes",
+                                           "resident_bytes",
+                                           "anonymous_bytes",
+                                           "file_bytes",
+                                           "shared_bytes",
+                                           "device_bytes",
+                                           "cards_used_bytes",
+                                           "peak_resident_bytes",
+                                           "peak_device_bytes",
+                                           "peak_cards_used_bytes"};
+
+typedef struct {
+    double interval, duration;
+    bool json;
+    family_t family;
+    nvml_t *nvml;
+    double row[COLUMNS]; /* NAN: unknown */
+} monitor_t;
+
+static void fill_row(monitor_t *monitor, double seconds) {
+    const family_t *family = &monitor->family;
+    double *row = monitor->row;
+    row[SECONDS] = round(seconds * 1e3) / 1e3;
+    row[PROCESSES] = (double)family->members;
+    row[ANONYMOUS] = (double)family->anonymous_bytes;
+    row[FILES] = (double)family->file_bytes;
+    row[SHARED_PAGES] = (double)family->shared_bytes;
+    row[RESIDENT] = row[ANONYMOUS] + row[FILES] + row[SHARED_PAGES];
+    row[DEVICE] = nvml_family_bytes(monitor->nvml, family);
+    row[CARDS] = nvml_used_bytes(monitor->nvml);
+    row[PEAK_RESIDENT] = fmax(row[PEAK_RESIDENT], row[RESIDENT]);
+    row[PEAK_DEVICE] = fmax(row[PEAK_DEVICE], row[DEVICE]);
+    row[PEAK_CARDS] = fmax(row[PEAK_CARDS], row[CARDS]);
+}
+
+static void print_csv(const double row[COLUMNS]) {
+    for (size_t i = 0; i < COLUMNS; i++) {
+        if (!isnan(row[i]))
+            printf("%.*f", i == SECONDS ? 3 : 0, row[i]);
+        (void)putchar(i + 1 < COLUMNS ? ',' : '\n');
+    }
+}
+
+static status_t print_row(const monitor_t *monitor) {
+    if (monitor->json) {
+        text_t json = {0};
+        put_raw(&json, NULL, "{");
+        for (size_t i = 0; i < COLUMNS; i++)
+            put_number(&json, names[i], monitor->row[i]);
+        text_printf(&json, "}");
+        TRY(print_json(&json));
+    } else {
+        print_csv(monitor->row);
+    }
+    return fflush(stdout) == 0 ? STATUS_OK
+                               : failure_errno(STATUS_IO, "cannot write to standard output");
+}
+
+/* False if one of the signals came first. */
+static bool sleep_until(double moment, const sigset_t *signals) {
+    double left = fmax(moment - clock_seconds(), 0);
+    struct timespec pause = {(time_t)left, (long)(fmod(left, 1) * 1e9)};
+    return sigtimedwait(signals, NULL, &pause) < 0;
+}
+
+static status_t record(monitor_t *monitor, const sigset_t *signals) {
+    for (size_t i = 0; i < COLUMNS && !monitor->json; i++)
+        printf("%s%c", names[i], i + 1 < COLUMNS ? ',' : '\n');
+    double started = clock_seconds();
+    TRY(family_look(&monitor->family));
+    while (monitor->family.members > 0) {
+        double elapsed = clock_seconds() - started;
+        fill_row(monitor, elapsed);
+        TRY(print_row(monitor));
+        double next = (floor(elapsed / monitor->interval) + 1) * monitor->interval;
+        if (elapsed >= monitor->duration ||
+            !sleep_until(started + fmin(next, monitor->duration), signals))
+            break;
+        TRY(family_look(&monitor->family));
+    }
+    return STATUS_OK;
+}
+
+static void log_peak(const char *what, double bytes) {
+    if (!isnan(bytes))
+        log_info("peak %s: %.1f MiB", what, bytes / (double)MIB);
+}
+
+static status_t watch(monitor_t *monitor) {
+    /* Before the driver's library can start a thread that would take them. */
+    sigset_t signals;
+    (void)sigemptyset(&signals);
+    (void)sigaddset(&signals, SIGINT);
+    (void)sigaddset(&signals, SIGTERM);
+    (void)pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    TRY(family_look(&monitor->family));
+    if (monitor->family.members == 0)
+        return failure(STATUS_BAD_INPUT, "no running process has the id %d", monitor->family.head);
+    if (nvml_open(&monitor->nvml) != STATUS_OK)
+        log_info("device memory is left blank: %s", status_message());
+    TRY(record(monitor, &signals));
+    log_peak("resident memory", monitor->row[PEAK_RESIDENT]);
+    log_peak("device memory", monitor->row[PEAK_DEVICE]);
+    log_peak("use of the cards by all programs", monitor->row[PEAK_CARDS]);
+    return STATUS_OK;
+}
+
+static status_t take_duration(double *seconds, const char *text, const char *flag) {
+    if (text && parse_duration(seconds, text) != STATUS_OK)
+        return failure_within(STATUS_USAGE, "%s", flag);
+    return STATUS_OK;
+}
+
+static status_t parse(monitor_t *monitor, int argc, char **argv) {
+    const char *interval = NULL;
+    const char *duration = NULL;
+    const char *json = NULL;
+    const option_t options[] = {
+        {"interval", 'i', "TIME", "Between samples, such as 100ms; 1s by default", &interval},
+        {"duration", 'd', "TIME", "Stop after this long, such as 5m", &duration},
+        {"json", 0, NULL, "A line of JSON for each sample", &json}};
+    const usage_t usage = {
+        "memmon",
+        "PID",
+        "Prints the resident and device memory of a process with all its descendants, as CSV, "
+        "until\n"
+        "it ends or Ctrl-C is pressed. The last columns are the peaks so far.",
+        "czk memmon $(systemctl show -P MainPID czk) --interval 100ms > memory.csv",
+        options,
+        COUNT_OF(options)};
+    const char *operand = NULL;
+    uint64_t id = 0;
+    TRY(options_parse(&usage, &operand, argc, argv));
+    TRY(option_count(&id, operand, INT32_MAX, "PID"));
+    TRY(take_duration(&monitor->interval, interval, "--interval"));
+    TRY(take_duration(&monitor->duration, duration, "--duration"));
+    monitor->family.head = (pid_t)id;
+    monitor->json = json != NULL;
+    return monitor->interval >= 1e-3 ? STATUS_OK
+                                     : failure(STATUS_USAGE, "--interval must be at least 1ms");
+}
+
+int command_memmon(int argc, char **argv) {
+    monitor_t monitor = {.interval = 1,
+                         .duration = INFINITY,
+                         .row = {[PEAK_RESIDENT] = NAN, [PEAK_DEVICE] = NAN, [PEAK_CARDS] = NAN}};
+    status_t status = parse(&monitor, argc, argv);
+    if (status == STATUS_OK)
+        status = watch(&monitor);
+    nvml_close(monitor.nvml);
+    free(monitor.family.processes);
+    return exit_status_of(status);
+}
