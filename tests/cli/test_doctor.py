@@ -43,15 +43,15 @@ class Machine:
         self.write(f"proc/{number}/comm", name + "\n")
         (self.root / f"proc/{number}/exe").symlink_to(program)
 
-    def doctor(self, status, config=None, flags=("--dev-keys",), backend="cpu"):
+    def doctor(self, status, config=None, flags=("--dev-keys",), backend="cpu", **variables):
         settings = {"daemon.listen": str(self.socket), "srs.param_cache": f"{self.root}/keys"}
         lines = (f"{k} = {json.dumps(v)}\n" for k, v in (settings | (config or {})).items())
         file = self.write("czk.toml", "".join(lines))
-        variables = clean_environment() | {"PATH": f"{self.root}/bin", "HOME": str(self.root)}
+        variables |= {"PATH": f"{self.root}/bin", "HOME": str(self.root)}
         if "nobody" in flags or "nobody" in (self.root / "bin/systemctl").read_text():
             variables["ASAN_OPTIONS"] = "detect_leaks=0"  # that needs ptrace, which setuid forbids
         command = ["doctor", "-c", file, "--root", self.root, "--backend", backend, *flags]
-        return run(CZK, command, status, env=variables).stdout
+        return run(CZK, command, status, env=clean_environment() | variables).stdout
 
 
 @pytest.fixture
@@ -142,6 +142,13 @@ def test_the_units_limit_and_addresses_count(machine):
     assert has(output, "PROBLEM", "ListenStream=127.0.0.1:9830")
     assert has(output, "PROBLEM", "absent-user, who does not exist")
     assert has(output, "ok", "lock limit is infinity")
+
+
+def test_a_key_folder_that_only_the_shell_knows(machine):
+    machine.units("LoadState=loaded", "User=")
+    folder = f"{machine.root}/keys"
+    output = machine.doctor(DONE, {"srs.param_cache": ""}, FIL_PROOFS_PARAMETER_CACHE=folder)
+    assert has(output, "warning", f'param_cache = "{folder}"')
 
 
 @as_root

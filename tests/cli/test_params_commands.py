@@ -23,7 +23,8 @@ class Keys:
     """A copy of a development key, with a config that names its folder."""
 
     def __init__(self, scratch):
-        self.folder, self.cache, self.config = (scratch / name for name in ("keys", "cache", "toml"))
+        self.folder, self.cache = scratch / "keys", scratch / "cache"
+        self.config = scratch / "czk.toml"
         shutil.copytree(dev_keys("wpost-2k"), self.folder)
         self.vk, self.params = (self.folder / NETWORK[part]["file"] for part in ("vk", "params"))
         self.record = self.params.with_suffix(".params.digest")

@@ -122,7 +122,9 @@ static void check_room(doctor_t *doctor, const char *topic, const prover_options
                "%s prove %s, which needs %s; czk may use %s", least > room ? "cannot" : "can", name,
                size_text(least).text, size_text(room).text);
         if (least > room) {
-            advise("raise gpus.memory_cap, lower gpus.memory_reserve, or prove it elsewhere");
+            advise("raise gpus.memory_cap, %s, or prove it elsewhere",
+                   options->backend->uses_host_memory ? "raise memory.total_budget"
+                                                      : "lower gpus.memory_reserve");
         } else if (least > info->free_bytes) {
             report(doctor, VERDICT_WARNING, topic, "only %s is free now",
                    size_text(info->free_bytes).text);

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -142,6 +143,12 @@ static void check_key(doctor_t *doctor, const survey_t *survey, circuit_id_t id)
 
 void check_keys(doctor_t *doctor) {
     const engine_options_t *engine = &doctor->config.engine;
+    const char *variable = getenv("FIL_PROOFS_PARAMETER_CACHE");
+    if (doctor->units.installed && !engine->keys.folder && variable && *variable) {
+        report(doctor, VERDICT_WARNING, "keys",
+               "the folder comes from FIL_PROOFS_PARAMETER_CACHE, which czk.service may not have");
+        advise("add to the config, under [srs]: param_cache = \"%s\"", variable);
+    }
     bool any = false;
     for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
         survey_t survey;
