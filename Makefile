@@ -6,7 +6,8 @@ JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 REFERENCE_BUILD ?= build/reference
 TESTS ?= .
-SUITES ?= tests --ignore=tests/conformance
+SUITES ?= tests --ignore=tests/conformance --ignore=tests/install
+PREFIX ?= /usr/local
 
 export CZK_BINARY := $(abspath $(BUILD))/czk
 export CZK_TEST_KEYS ?= $(abspath $(BUILD))/test-keys
@@ -20,7 +21,7 @@ build = cmake --build $(BUILD) --parallel $(JOBS) --target
 pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
-.PHONY: all configure demo test test-gpu reference conformance bench lint clean
+.PHONY: all configure install package demo test test-install test-gpu reference conformance bench lint clean
 
 all: configure
 	$(build) czk
@@ -32,6 +33,13 @@ configure:
 packages-%:
 	@scripts/install-packages $*
 
+# Under sudo nothing is built, so that the build folder stays its owner's.
+install: $(if $(SUDO_USER),,all)
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/install $(CZK_BINARY)
+
+package: all
+	@scripts/package $(CZK_BINARY) $(BUILD)
+
 demo: packages-build all
 	@scripts/demo $(CZK_BINARY) $(CZK_TEST_KEYS)
 
@@ -40,6 +48,9 @@ test: packages-test all
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure \
 		--no-tests=error --tests-regex '$(TESTS)'
 	$(pytest) $(SUITES)
+
+test-install: packages-test all
+	$(pytest) tests/install
 
 test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA card and its driver' >&2; exit 1; }
