@@ -6,7 +6,7 @@
 #include <string.h>
 
 void put_name(text_t *json, const char *name) {
-    if (json->length > 0 && !json->failed && !strchr("{[", json->bytes[json->length - 1]))
+    if (json->length > 0 && !json->failed && !strchr("{[\n", json->bytes[json->length - 1]))
         text_printf(json, ",");
     if (name) {
         text_json_string(json, name);
@@ -30,6 +30,18 @@ void put_string(text_t *json, const char *name, const char *value) {
 void put_count(text_t *json, const char *name, uint64_t value) {
     put_name(json, name);
     text_printf(json, "%" PRIu64, value);
+}
+
+void put_count_if(text_t *json, const char *name, bool known, uint64_t value) {
+    if (known)
+        put_count(json, name, value);
+    else
+        put_raw(json, name, "null");
+}
+
+void put_decimal(text_t *json, const char *name, double value, int places) {
+    put_name(json, name);
+    text_printf(json, "%.*f", places, value);
 }
 
 void put_number(text_t *json, const char *name, double value) {

@@ -107,6 +107,7 @@ void engine_close(engine_t *engine) {
     engine_unlock(engine);
     crew_join(&engine->crew);
     results_prune(engine);
+    history_clear(&engine->history);
 
     /* The process that looked for cards, if no thread ever took it over. */
     if (engine->cards[0].process.id)

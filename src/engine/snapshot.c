@@ -15,6 +15,14 @@ const char *kind_status_name(proof_kind_t kind) {
     return names[kind - 1];
 }
 
+const char *job_state_name(job_state_t state) {
+    static const char *const states[] = {
+        [JOB_QUEUED] = "queued",   [JOB_PREPARING] = "preparing", [JOB_READY] = "ready",
+        [JOB_PROVING] = "proving", [JOB_VERIFYING] = "verifying", [JOB_COMPLETED] = "completed",
+        [JOB_FAILED] = "failed",   [JOB_CANCELLED] = "cancelled"};
+    return states[state];
+}
+
 void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]) {
     (void)snprintf(text, DEGRADED_BYTES, "%s", engine->fallback);
     for (size_t i = 0; i < engine->card_count && !text[0] && !engine->closing; i++) {

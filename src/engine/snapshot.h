@@ -81,3 +81,5 @@ void engine_snapshot_free(engine_snapshot_t *snapshot);
 
 /* cuzk's names: "porep-c2" and the like. */
 const char *kind_status_name(proof_kind_t kind);
+/* "queued" and the like. */
+const char *job_state_name(job_state_t state);

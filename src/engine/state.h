@@ -11,6 +11,7 @@
 #include "engine/keys/cache.h"
 #include "engine/metrics.h"
 #include "engine/threads.h"
+#include "engine/timeline/history.h"
 
 struct engine {
     engine_options_t options;
@@ -22,6 +23,7 @@ struct engine {
     pthread_cond_t changed;
     crew_t crew;
     uint64_t last_number; /* of a job, ticket, key or call */
+    uint64_t jobs_admitted;
     bool draining, closing;
     void (*on_drained)(void *context);
     void *drain_context;
@@ -34,6 +36,7 @@ struct engine {
     size_t card_count;
     budget_t budget;
     metrics_t metrics;
+    history_t history;
 };
 
 void engine_lock(engine_t *engine);

@@ -154,14 +154,14 @@ static status_t check_can_fit(const prover_t *prover, const proving_key_t *key,
 typedef status_t (*call_body_t)(call_t *call, void *context);
 
 /* Runs `body` in its turn, and again after each displacement. */
-static status_t run_call(prover_t *prover, proving_key_t *key, uint32_t partitions,
+static status_t run_call(prover_t *prover, proving_key_t *key, const batch_t *batch,
                          timings_t *timings, call_body_t body, void *context) {
-    TRY(check_can_fit(prover, key, partitions));
+    TRY(check_can_fit(prover, key, batch->partitions));
     call_t call;
-    call_join(&call, prover, key, timings);
+    call_join(&call, prover, key, timings, batch);
     status_t status = STATUS_DISPLACED;
     while (status == STATUS_DISPLACED) {
-        status = call_equip(&call, partitions);
+        status = call_equip(&call, batch->partitions);
         if (status == STATUS_OK)
             status = body(&call, context);
     }
@@ -173,7 +173,7 @@ static status_t run_call(prover_t *prover, proving_key_t *key, uint32_t partitio
     pthread_mutex_unlock(&prover->lock);
     if (call.spilled)
         memory_unmap(call.spilled, sizeof(fr_t) << circuit_log_domain(key->circuit));
-    call_enter(&call, PHASE_WAIT);
+    call_enter(&call, status == STATUS_OK ? PHASE_ASSEMBLE : call.phase);
     return drained == STATUS_OK ? status : drained;
 }
 
@@ -190,7 +190,7 @@ static status_t advance(call_t *call, void *context) {
 status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
                       const batch_t *batch) {
     proving_t proving = {.batch = batch};
-    status_t status = run_call(prover, key, batch->partitions, timings, advance, &proving);
+    status_t status = run_call(prover, key, batch, timings, advance, &proving);
     double start = clock_seconds();
     if (status == STATUS_OK)
         status = assemble_proofs(proofs, &proving.sums, key->file, batch);
@@ -209,7 +209,7 @@ status_t prover_warm(prover_t *prover, proving_key_t *key, uint32_t partitions) 
     timings_t timings = {0};
     batch_t blank = {.partitions = partitions};
     proving_t proving = {.batch = &blank};
-    status_t status = run_call(prover, key, partitions, &timings, warm, &proving);
+    status_t status = run_call(prover, key, &blank, &timings, warm, &proving);
     sums_free(&proving.sums);
     return status;
 }
@@ -222,5 +222,5 @@ static status_t check_key(call_t *call, void *context) {
 
 status_t prover_check_key(prover_t *prover, proving_key_t *key) {
     timings_t timings = {0};
-    return run_call(prover, key, 1, &timings, check_key, NULL);
+    return run_call(prover, key, &(batch_t){.partitions = 1}, &timings, check_key, NULL);
 }

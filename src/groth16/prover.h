@@ -62,6 +62,9 @@ typedef struct {
     const scalar_t *advice[MAX_PARTITIONS]; /* as in witness_t */
     const blinding_t *blinding;             /* for every partition; NULL: fresh random values */
     void (*on_progress)(void *context, uint32_t partitions_done); /* may be NULL */
+    /* At each change of phase, from that moment of clock_seconds on. It may be NULL, and must not
+     * wait: the prover's lock may be held. */
+    void (*on_phase)(void *context, phase_t phase, double moment);
     void *context;
 } batch_t;
 

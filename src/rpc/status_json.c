@@ -3,16 +3,8 @@
 #include "base/bits.h"
 #include "base/json_writer.h"
 
-static void put_count_if(text_t *json, const char *name, bool known, uint64_t value) {
-    if (known)
-        put_count(json, name, value);
-    else
-        put_raw(json, name, "null");
-}
-
 static void put_seconds(text_t *json, const char *name, double value) {
-    put_name(json, name);
-    text_printf(json, "%.3f", value);
+    put_decimal(json, name, value, 3);
 }
 
 static const char *partition_state(const job_snapshot_t *job, uint32_t partition) {
@@ -39,14 +31,10 @@ static void put_share(text_t *json, const char *name, const job_snapshot_t *job,
 }
 
 static void put_job(text_t *json, const job_snapshot_t *job) {
-    static const char *const states[] = {
-        [JOB_QUEUED] = "queued",   [JOB_PREPARING] = "preparing", [JOB_READY] = "ready",
-        [JOB_PROVING] = "proving", [JOB_VERIFYING] = "verifying", [JOB_COMPLETED] = "completed",
-        [JOB_FAILED] = "failed",   [JOB_CANCELLED] = "cancelled"};
     put_raw(json, NULL, "{");
     put_string(json, "job_id", job->id);
     put_string(json, "proof_kind", kind_status_name(job->kind));
-    put_string(json, "state", states[job->state]);
+    put_string(json, "state", job_state_name(job->state));
     put_count(json, "priority", job->priority);
     put_seconds(json, "started_secs_ago", job->age_seconds);
     put_count(json, "total_partitions", job->partitions);

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "rpc/status_json.h"
+#include "rpc/status_routes.h"
 
 enum { MAX_VISITS = 64, MAX_REQUEST_BYTES = 16 * 1024, PATIENCE_SECONDS = 10 };
 
@@ -15,36 +15,14 @@ typedef struct visit {
     TAILQ_ENTRY(visit) siblings;
     status_port_t *port;
     struct bufferevent *stream;
+    response_t response;
 } visit_t;
-
-static status_t write_status(engine_t *engine, text_t *body) {
-    engine_snapshot_t *snapshot = NULL;
-    TRY(engine_snapshot(engine, &snapshot));
-    status_t status = status_json(body, snapshot);
-    engine_snapshot_free(snapshot);
-    return status;
-}
-
-static status_t write_hint(engine_t *engine, text_t *body) {
-    (void)engine;
-    text_printf(body, "There are only GET /status and GET /metrics.\n");
-    return text_status(body);
-}
-
-/* As in cuzk, only the start of the request line counts. The last route takes any. */
-static const struct route {
-    const char *start, *status, *type;
-    status_t (*write)(engine_t *engine, text_t *body);
-} routes[] = {
-    {"GET /status", "200 OK", "application/json", write_status},
-    {"GET /metrics", "200 OK", "text/plain; version=0.0.4; charset=utf-8", engine_metrics},
-    {"", "404 Not Found", "text/plain", write_hint},
-};
 
 static void visit_close(visit_t *visit) {
     TAILQ_REMOVE(&visit->port->visits, visit, siblings);
     visit->port->count--;
     bufferevent_free(visit->stream);
+    response_free(&visit->response);
     free(visit);
 }
 
@@ -53,26 +31,26 @@ static void on_trouble(struct bufferevent *stream, short what, void *visit) {
     visit_close(visit);
 }
 
-static void on_answered(struct bufferevent *stream, void *visit) {
-    (void)stream;
-    visit_close(visit);
+/* Whether there were bytes, and they are on their way. Frees them. */
+static bool send_bytes(const visit_t *visit, status_t status, text_t *bytes) {
+    bool sent = status == STATUS_OK && bytes->length > 0 &&
+                bufferevent_write(visit->stream, bytes->bytes, bytes->length) == 0;
+    text_free(bytes);
+    return sent;
 }
 
-static bool answer(const visit_t *visit, const char *request) {
-    const struct route *route = routes;
-    while (strncmp(request, route->start, strlen(route->start)) != 0)
-        route++;
-    struct evbuffer *output = bufferevent_get_output(visit->stream);
-    text_t body = {0};
-    bool answered =
-        route->write(visit->port->engine, &body) == STATUS_OK &&
-        evbuffer_add_printf(output,
-                            "HTTP/1.1 %s\r\nContent-Type: %s\r\nContent-Length: %zu\r\n"
-                            "Access-Control-Allow-Origin: *\r\nConnection: close\r\n\r\n",
-                            route->status, route->type, body.length) > 0 &&
-        evbuffer_add(output, body.bytes, body.length) == 0;
-    text_free(&body);
-    return answered;
+static void on_all_sent(struct bufferevent *stream, void *argument) {
+    (void)stream;
+    visit_t *visit = argument;
+    text_t bytes = {0};
+    if (!send_bytes(visit, response_continue(&visit->response, &bytes), &bytes))
+        visit_close(visit);
+}
+
+static bool answer(visit_t *visit, const char *request) {
+    text_t bytes = {0};
+    status_t status = response_begin(&visit->response, &bytes, visit->port->engine, request);
+    return send_bytes(visit, status, &bytes);
 }
 
 static void on_request_bytes(struct bufferevent *stream, void *visit) {
@@ -82,7 +60,7 @@ static void on_request_bytes(struct bufferevent *stream, void *visit) {
     bool whole = strstr(request, "\n\r\n") || strstr(request, "\n\n");
     if (whole && answer(visit, request)) {
         (void)bufferevent_disable(stream, EV_READ);
-        bufferevent_setcb(stream, NULL, on_answered, on_trouble, visit);
+        bufferevent_setcb(stream, NULL, on_all_sent, on_trouble, visit);
     } else if (whole || length == MAX_REQUEST_BYTES) {
         visit_close(visit);
     }

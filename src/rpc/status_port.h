@@ -1,4 +1,4 @@
-/* GET /status and GET /metrics over HTTP/1, one request for each connection. libevent's own server
+/* The routes of status_routes.c over HTTP/1, one request for each connection. libevent's own server
  * can neither turn a peer away before reading nor limit its connections. */
 #pragma once
 

@@ -127,7 +127,7 @@ def test_metrics_have_the_names_of_cuzk_and_stage_histograms(daemon):
 
 
 def test_other_paths_are_not_found(daemon):
-    assert http_get(daemon.status_address, "/")[0].status == 404
+    assert http_get(daemon.status_address, "/other")[0].status == 404
 
 
 def test_silent_visitors_do_not_keep_others_out(daemon):

@@ -142,6 +142,7 @@ status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, tim
     call->process = getpid();
     call->priority = work_priority();
     call->partitions = batch->partitions;
+    batch->on_phase(batch->context, PHASE_MSM_H, start);
     call->began = true;
     act_t act = await_act(prover, call);
     if (act == ACT_CRASH)

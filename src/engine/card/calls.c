@@ -49,6 +49,8 @@ void calls_take_reply(card_t *card, const reply_t *reply) {
         link = &(*link)->next;
     if (*link && reply->kind == REPLY_PROGRESS)
         (*link)->partitions_done = reply->partitions_done;
+    else if (*link && reply->kind == REPLY_PHASES)
+        (*link)->on_phases(*link, reply);
     else if (*link)
         end_call(link, reply);
 }

@@ -24,6 +24,8 @@ struct call {
     /* Runs once, with the lock, and may free the call. If the process is lost first, the reply's
      * status is STATUS_BAD_DEVICE. */
     void (*on_end)(call_t *call, const reply_t *reply);
+    /* For each REPLY_PHASES, which only a proof sends. */
+    void (*on_phases)(call_t *call, const reply_t *reply);
 };
 
 enum { CARD_TROUBLE_BYTES = 400 };

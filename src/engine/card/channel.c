@@ -54,7 +54,8 @@ status_t order_receive(int socket, order_t *order, int advice[MAX_PARTITIONS]) {
 
 status_t reply_send(int socket, const reply_t *reply) {
     size_t proofs = reply->kind == REPLY_RESULT ? reply->partitions_done : 0;
-    size_t bytes = offsetof(reply_t, proofs) + proofs * PROOF_BYTES;
+    size_t bytes = offsetof(reply_t, proofs) + proofs * PROOF_BYTES +
+                   reply->change_count * sizeof(phase_change_t);
     if (TEMP_FAILURE_RETRY(send(socket, reply, bytes, MSG_NOSIGNAL)) < 0)
         return failure_errno(STATUS_CANCELLED, "the daemon has closed");
     return STATUS_OK;

@@ -43,9 +43,20 @@ typedef struct {
     char path[PATH_MAX];
 } order_t;
 
-typedef enum { REPLY_PROBED, REPLY_REPORT, REPLY_PROGRESS, REPLY_RESULT } reply_kind_t;
+typedef enum {
+    REPLY_PROBED,
+    REPLY_REPORT,
+    REPLY_PHASES,
+    REPLY_PROGRESS,
+    REPLY_RESULT
+} reply_kind_t;
 
-enum { REPLY_MESSAGE_BYTES = 2048 };
+enum { REPLY_MESSAGE_BYTES = 2048, MAX_PHASE_CHANGES = 768 };
+
+typedef struct {
+    double moment; /* by clock_seconds */
+    phase_t phase;
+} phase_change_t;
 
 typedef struct {
     reply_kind_t kind;
@@ -62,7 +73,11 @@ typedef struct {
     uint32_t partitions_done;
     double open_seconds; /* that the call spent on its key's layout */
     timings_t timings;
-    uint8_t proofs[MAX_PARTITIONS * PROOF_BYTES];
+    uint32_t change_count;
+    union {
+        uint8_t proofs[MAX_PARTITIONS * PROOF_BYTES]; /* of a result */
+        phase_change_t changes[MAX_PHASE_CHANGES];    /* since the call's last REPLY_PHASES */
+    };
 } reply_t;
 
 /* Never waits: a process that has stopped reading gives an error. */

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "engine/card/advice.h"
 #include "engine/card/child_keys.h"
+#include "engine/card/child_phases.h"
 #include "engine/engine.h"
 #include "engine/threads.h"
 
@@ -22,6 +23,7 @@ typedef struct child_call {
     child_key_t *key;
     int descriptors[MAX_PARTITIONS];
     advice_view_t advice[MAX_PARTITIONS];
+    phase_log_t phases;
     reply_t reply;
 } child_call_t;
 
@@ -50,16 +52,24 @@ static void send_progress(void *context, uint32_t partitions_done) {
     (void)reply_send(CHANNEL_DESCRIPTOR, &reply);
 }
 
+static void note_phase(void *context, phase_t phase, double moment) {
+    phase_log_add(&((child_call_t *)context)->phases, phase, moment);
+}
+
 static status_t prove(child_call_t *call, proving_key_t *key) {
     uint32_t each = circuit_partitions(call->order.circuit);
-    batch_t batch = {.on_progress = send_progress, .context = call};
+    batch_t batch = {.on_progress = send_progress, .on_phase = note_phase, .context = call};
     for (uint32_t job = 0; job < call->order.jobs; job++) {
         advice_view_t *view = &call->advice[job];
         TRY(advice_map(view, call->descriptors[job]));
         for (uint32_t partition = 0; partition < each; partition++)
             batch.advice[batch.partitions++] = view->values + partition * (view->count / each);
     }
-    TRY(prover_prove(child.keys.prover, key, call->reply.proofs, &call->reply.timings, &batch));
+    phase_log_open(&call->phases, call->order.call);
+    status_t status =
+        prover_prove(child.keys.prover, key, call->reply.proofs, &call->reply.timings, &batch);
+    phase_log_close(&call->phases);
+    TRY(status);
     call->reply.partitions_done = batch.partitions;
     return STATUS_OK;
 }
@@ -173,6 +183,7 @@ static status_t open_device(const card_setup_t *setup) {
         return reply_send(CHANNEL_DESCRIPTOR, &reply);
     child.keys.prover = prover;
     child.report_seconds = setup->report_seconds;
+    TRY(crew_start(&child.crew, phase_logs_send, NULL));
     return crew_start(&child.crew, report, NULL);
 }
 
@@ -226,6 +237,7 @@ status_t engine_serve_card(void) {
         work_cancel(&call->work);
     pthread_cond_broadcast(&child.changed);
     pthread_mutex_unlock(&child.lock);
+    phase_logs_stop_sending();
     crew_join(&child.crew);
     child_keys_close(&child.keys);
     if (child.keys.prover)

@@ -113,7 +113,9 @@ static void take_reply(card_t *card, const reply_t *reply) {
         card_give_up(card, reply->message);
         return;
     }
-    if (!is_report || !card->calls || reply->info.slices != card->info.slices)
+    /* A call that joins the line behind a hung one has phases too, so they are no sign of life. */
+    if (is_report ? !card->calls || reply->info.slices != card->info.slices
+                  : reply->kind != REPLY_PHASES)
         card->alive_at = clock_seconds();
     if (is_report || reply->info.device.name[0]) {
         card->info = reply->info;
@@ -217,6 +219,7 @@ void card_supervise(void *argument) {
         if (engine->closing)
             break;
         log_error("card %u: %s; starting its process again", card->ordinal, card->trouble);
+        history_add_card_fault(&engine->history, (size_t)(card - engine->cards), card->trouble);
         card->restarts++;
         end_process(card);
         pause_before_restart(card);

@@ -131,6 +131,8 @@ static status_t create(engine_t *engine, const submission_t *submission, size_t 
                    .working_bytes = working,
                    .advice = -1};
     TRY_OUT(name_job(job, submission->request_id));
+    TRY_OUT(record_open(&job->record, ++engine->jobs_admitted, job->id, job_kind(job),
+                        job->work.priority, job->watch.began_at));
     if (claim->receipt) {
         TRY_OUT(ALLOCATE(claim->receipt->job_id, strlen(job->id) + 1));
         memcpy(claim->receipt->job_id, job->id, strlen(job->id) + 1);

@@ -63,11 +63,23 @@ static void end_dispatch(call_t *call, const reply_t *reply) {
     free(dispatch);
 }
 
+static void take_phases(call_t *call, const reply_t *reply) {
+    const dispatch_t *dispatch = (dispatch_t *)call;
+    for (size_t i = 0; i < dispatch->count; i++) {
+        for (uint32_t j = 0; dispatch->jobs[i] && j < reply->change_count; j++) {
+            phase_change_t change = reply->changes[j];
+            record_enter(dispatch->jobs[i]->record,
+                         (spent_t)(SPENT_FIRST_PHASE + (int)change.phase), change.moment);
+        }
+    }
+}
+
 void dispatch_send(card_t *card, job_t *const *jobs, size_t count) {
     dispatch_t *dispatch = NULL;
     if (ALLOCATE(dispatch, 1) != STATUS_OK)
         return; /* the jobs stay ready, for the next update */
     dispatch->call.on_end = end_dispatch;
+    dispatch->call.on_phases = take_phases;
     dispatch->count = count;
     dispatch->on_trial = jobs[0]->crashes > 0;
     int advice[MAX_PARTITIONS];
@@ -75,6 +87,7 @@ void dispatch_send(card_t *card, job_t *const *jobs, size_t count) {
         job_t *job = dispatch->jobs[i] = jobs[i];
         stopwatch_lap_until(&job->watch, SPENT_KEY_WAIT, job->key->ready_at);
         stopwatch_lap(&job->watch, SPENT_CARD_WAIT);
+        record_reach_card(job->record, (size_t)(card - card->engine->cards), job->watch.lapped_at);
         job->state = JOB_PROVING;
         job->dispatch = dispatch;
         job->card = card;

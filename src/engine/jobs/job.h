@@ -4,6 +4,7 @@
 #include "engine/budget.h"
 #include "engine/jobs/stages.h"
 #include "engine/keys/cache.h"
+#include "engine/timeline/record.h"
 #include "filecoin/task.h"
 
 typedef struct waiter {
@@ -23,6 +24,7 @@ typedef struct job {
     bool stored; /* engine_await finds it; otherwise it belongs to its one waiter */
     waiter_t *waiters;
     stopwatch_t watch;
+    record_t *record; /* the history's alone once the job is finished, and then NULL here */
 
     /* The job's thread frees these, whatever becomes of the job. */
     bool started, ended; /* that thread */
@@ -60,6 +62,9 @@ void job_start(job_t *job);
 void job_run(void *argument);
 /* Hands the request back to its owner, once. Lets go of the lock. */
 void job_release_request(job_t *job);
+
+/* Shows it in that stage on the timeline from now on, unless it is finished. */
+void job_enter(job_t *job, spent_t stage);
 
 /* Answers every waiter now; the job's thread frees its memory afterwards. */
 void job_finish(job_t *job, job_state_t state, const char *message);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "engine/card/advice.h"
 #include "engine/jobs/proving.h"
@@ -41,6 +42,11 @@ void job_release_request(job_t *job) {
     engine_update(job->engine);
 }
 
+void job_enter(job_t *job, spent_t stage) {
+    if (job->record)
+        record_enter(job->record, stage, clock_seconds());
+}
+
 static status_t decode(job_t *job) {
     task_t *task = NULL;
     TRY(task_decode(&task, &job->submission.request));
@@ -64,6 +70,7 @@ static status_t produce(job_t *job) {
     TRY(job_run_stage(job, SPENT_DECODE, decode));
     const task_t *task = job->task;
     job->partitions = task->partitions;
+    job->record->circuit = circuit_id_name(task->circuit);
     recharge(job, task->held_bytes + advice_bytes(task));
     /* The key loads while the request is checked. */
     TRY(key_acquire(job->engine, &job->key, task->circuit));

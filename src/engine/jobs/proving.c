@@ -9,6 +9,7 @@
 #include "groth16/verify.h"
 
 status_t job_run_stage(job_t *job, spent_t stage, status_t (*body)(job_t *job)) {
+    job_enter(job, stage);
     engine_unlock(job->engine);
     status_t status = body(job);
     engine_lock(job->engine);
@@ -41,10 +42,16 @@ static status_t check_prospects(job_t *job) {
     return schedule_check_cards(job->engine, job_kind(job));
 }
 
+static void show_wait(job_t *job) {
+    if (job->state == JOB_READY)
+        job_enter(job, job->key->ready ? SPENT_CARD_WAIT : SPENT_KEY_WAIT);
+}
+
 static status_t attempt(job_t *job) {
     TRY(work_check());
     job->answered = false;
     job->state = JOB_READY;
+    show_wait(job);
     engine_update(job->engine);
     /* Only now, so that the card does not wait for it. */
     job_release_request(job);
@@ -53,6 +60,7 @@ static status_t attempt(job_t *job) {
         if (job->answered)
             break;
         TRY(check_prospects(job));
+        show_wait(job);
         engine_wait(job->engine);
     }
     if (job->answer != STATUS_OK)
@@ -80,6 +88,7 @@ static void note_wrong_result(job_t *job) {
 static status_t blame(job_t *job, const char *symptom) {
     card_t *card = job->card;
     order_t order = key_order(job->key, ORDER_CHECK_KEY, job->work.priority);
+    job_enter(job, SPENT_LOST);
     status_t status = cards_ask(job->engine, card, &order);
     stopwatch_lap(&job->watch, SPENT_LOST);
     if (status == STATUS_BAD_KEY)

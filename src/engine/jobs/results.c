@@ -74,6 +74,10 @@ void job_finish(job_t *job, job_state_t state, const char *message) {
     job->state = state;
     job->finished_at = clock_seconds();
     job_set_message(job, message);
+    record_finish(job->record, state, message, job->finished_at);
+    history_add_job(&engine->history, job->record);
+    record_release(job->record);
+    job->record = NULL;
     metrics_count_job(&engine->metrics, job_kind(job), state, &job->watch);
     while (job->waiters)
         answer_waiter(job, &job->waiters);
@@ -91,6 +95,7 @@ void job_cancel(job_t *job, const char *why) {
 }
 
 void job_free(job_t *job) {
+    record_release(job->record);
     free(job->id);
     free(job->request_id);
     free(job->proof);

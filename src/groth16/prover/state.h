@@ -49,6 +49,7 @@ typedef struct call {
     workspace_t workspace;
     fr_t *spilled; /* a vector in mapped host memory, if a plan has needed one */
     const piece_t *in_use;
+    const batch_t *batch;
     timings_t *timings;
     phase_t phase;
     double phase_start;

@@ -5,14 +5,22 @@
 /* Cancelling sets a flag and wakes nobody. */
 enum { CANCEL_CHECK_NANOSECONDS = 20 * 1000 * 1000, NANOSECONDS = 1000 * 1000 * 1000 };
 
-void call_join(call_t *call, prover_t *prover, proving_key_t *key, timings_t *timings) {
+static void announce(const call_t *call, phase_t phase, double moment) {
+    if (call->batch->on_phase)
+        call->batch->on_phase(call->batch->context, phase, moment);
+}
+
+void call_join(call_t *call, prover_t *prover, proving_key_t *key, timings_t *timings,
+               const batch_t *batch) {
     *call = (call_t){.prover = prover,
                      .key = key,
                      .priority = work_priority(),
                      .queue = prover->queues[work_priority()],
+                     .batch = batch,
                      .timings = timings,
                      .phase = PHASE_WAIT,
                      .phase_start = clock_seconds()};
+    announce(call, PHASE_WAIT, call->phase_start);
     pthread_mutex_lock(&prover->lock);
     call_t **link = &prover->calls;
     while (*link && (*link)->priority >= call->priority)
@@ -52,9 +60,10 @@ static void wait_for_change(prover_t *prover) {
 }
 
 status_t call_await_turn(call_t *call, bool alone) {
-    phase_t phase = call_enter(call, PHASE_WAIT);
+    phase_t phase = call->phase;
     status_t status = work_check();
     while (status == STATUS_OK && !has_turn(call, alone)) {
+        call_enter(call, PHASE_WAIT);
         if (call->running)
             pthread_cond_broadcast(&call->prover->changed);
         call->running = false;
@@ -76,6 +85,9 @@ status_t call_finish(call_t *call, double read_seconds) {
     if (read_seconds > hidden) {
         call->timings->seconds[PHASE_KEY_LOAD] += read_seconds - hidden;
         call->phase_start += read_seconds - hidden;
+        double now = clock_seconds();
+        announce(call, PHASE_KEY_LOAD, now - (read_seconds - hidden));
+        announce(call, call->phase, now);
     }
     return status;
 }
@@ -101,5 +113,7 @@ phase_t call_enter(call_t *call, phase_t phase) {
     call->timings->seconds[before] += now - call->phase_start;
     call->phase = phase;
     call->phase_start = now;
+    if (phase != before)
+        announce(call, phase, now);
     return before;
 }

@@ -4,7 +4,8 @@
 #include "groth16/prover/state.h"
 
 /* Puts the call in line, behind all that are at least as urgent. */
-void call_join(call_t *call, prover_t *prover, proving_key_t *key, timings_t *timings);
+void call_join(call_t *call, prover_t *prover, proving_key_t *key, timings_t *timings,
+               const batch_t *batch);
 /* With the lock held, and the call's queue idle. */
 void call_leave(call_t *call);
 

@@ -1,0 +1,44 @@
+#include "engine/timeline/history.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+
+static void drop_oldest(history_t *history) {
+    record_t *record = history->records[history->oldest];
+    history->oldest = (history->oldest + 1) % HISTORY_JOBS;
+    history->count--;
+    history->spans -= record->span_capacity;
+    history->whole_since = record->end;
+    record_release(record);
+}
+
+static incident_t *add_incident(history_t *history, double moment, int card, record_t *job) {
+    incident_t *incident = &history->incidents[history->incident_count++ % MAX_INCIDENTS];
+    record_release(incident->job);
+    *incident = (incident_t){.moment = moment, .card = card, .job = job};
+    return incident;
+}
+
+void history_add_job(history_t *history, record_t *record) {
+    while (history->count == HISTORY_JOBS || history->spans + record->span_capacity > HISTORY_SPANS)
+        drop_oldest(history);
+    history->records[(history->oldest + history->count++) % HISTORY_JOBS] = record_hold(record);
+    history->spans += record->span_capacity;
+    if (record->state == JOB_FAILED)
+        add_incident(history, record->end, record->spans[record->span_count - 1].card,
+                     record_hold(record));
+}
+
+void history_add_card_fault(history_t *history, size_t card, const char *cause) {
+    incident_t *incident = add_incident(history, clock_seconds(), (int)card, NULL);
+    (void)snprintf(incident->cause, sizeof incident->cause, "%s", cause);
+}
+
+void history_clear(history_t *history) {
+    while (history->count)
+        drop_oldest(history);
+    for (size_t i = 0; i < MAX_INCIDENTS; i++)
+        record_release(history->incidents[i].job);
+    *history = (history_t){0};
+}

@@ -1,0 +1,121 @@
+#include "engine/timeline/record.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const double finest_grain_seconds = 1e-4;
+
+/* With a copy of the id and spans of `model`, and no message. */
+static status_t make(record_t **record, const record_t *model) {
+    record_t *made = NULL;
+    TRY(ALLOCATE(made, 1));
+    *made = (record_t){.holders = 1,
+                       .number = model->number,
+                       .id = strdup(model->id),
+                       .kind = model->kind,
+                       .priority = model->priority,
+                       .circuit = model->circuit,
+                       .grain = model->grain,
+                       .span_count = model->span_count};
+    if (!made->id || RESERVE(made->spans, made->span_capacity, made->span_count) != STATUS_OK) {
+        record_release(made);
+        return failure(STATUS_NO_MEMORY, "out of host memory for a job's timeline");
+    }
+    memcpy(made->spans, model->spans, made->span_count * sizeof(span_t));
+    *record = made;
+    return STATUS_OK;
+}
+
+status_t record_open(record_t **record, uint64_t number, const char *id, proof_kind_t kind,
+                     priority_t priority, double start) {
+    span_t queued = {start, SPENT_QUEUE, NO_CARD};
+    return make(record, &(record_t){.number = number,
+                                    .id = (char *)id,
+                                    .kind = kind,
+                                    .priority = priority,
+                                    .grain = finest_grain_seconds,
+                                    .spans = &queued,
+                                    .span_count = 1});
+}
+
+status_t record_copy(record_t **copy, const record_t *record, job_state_t state, double end) {
+    TRY(make(copy, record));
+    record_finish(*copy, state, "", end);
+    return STATUS_OK;
+}
+
+static span_t *last_span(const record_t *record) {
+    return &record->spans[record->span_count - 1];
+}
+
+void record_finish(record_t *record, job_state_t state, const char *message, double end) {
+    record->state = state;
+    record->end = fmax(end, last_span(record)->start);
+    record->message = *message ? strdup(message) : NULL;
+}
+
+record_t *record_hold(record_t *record) {
+    record->holders++;
+    return record;
+}
+
+void record_release(record_t *record) {
+    if (!record || --record->holders > 0)
+        return;
+    free(record->id);
+    free(record->message);
+    free(record->spans);
+    free(record);
+}
+
+/* There is room. The first span stays however short it is, since it holds the job's arrival. */
+static void append(record_t *record, span_t span) {
+    if (record->span_count > 1 && span.start - last_span(record)->start < record->grain)
+        span.start = record->spans[--record->span_count].start;
+    const span_t *last = last_span(record);
+    if (last->stage != span.stage || last->card != span.card)
+        record->spans[record->span_count++] = span;
+}
+
+static void coarsen(record_t *record) {
+    size_t wanted = max_size(record->span_count / 2, 2);
+    while (record->span_count > wanted) {
+        size_t count = record->span_count;
+        record->grain *= 2;
+        record->span_count = 1;
+        for (size_t i = 1; i < count; i++)
+            append(record, record->spans[i]);
+    }
+}
+
+static void add(record_t *record, span_t span) {
+    span.start = fmax(span.start, last_span(record)->start);
+    if (record->span_count == MAX_SPANS ||
+        RESERVE(record->spans, record->span_capacity, record->span_count + 1) != STATUS_OK)
+        coarsen(record);
+    if (record->span_count < record->span_capacity)
+        append(record, span);
+}
+
+void record_enter(record_t *record, spent_t stage, double moment) {
+    const uint16_t device_wait = SPENT_FIRST_PHASE + PHASE_WAIT;
+    span_t last = *last_span(record);
+    span_t span = {moment, (uint16_t)stage, last.card};
+    if (span.stage == device_wait && last.stage >= SPENT_FIRST_PHASE && last.stage != device_wait)
+        span.stage = STAGE_PAUSED;
+    if (span.stage != last.stage)
+        add(record, span);
+}
+
+void record_reach_card(record_t *record, size_t card, double moment) {
+    for (size_t i = 0; i < record->span_count && record->spans[i].card == NO_CARD; i++)
+        record->spans[i].card = (int16_t)card;
+    add(record, (span_t){moment, SPENT_LAYOUT, (int16_t)card});
+}
+
+const char *span_name(const span_t *span) {
+    return span->stage == STAGE_PAUSED ? "paused" : spent_name((spent_t)span->stage);
+}

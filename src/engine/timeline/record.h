@@ -1,0 +1,61 @@
+/* One job's way through its stages, with the moment at which each began. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "engine/jobs/stages.h"
+#include "engine/snapshot.h"
+
+enum {
+    /* A stage is a spent_t, or this: a wait in the prover once the proof has begun. */
+    STAGE_PAUSED = SPENT_COUNT,
+    NO_CARD = -1,
+    MAX_SPANS = 1024,
+};
+
+/* Lasts until the next one starts, or the record ends. */
+typedef struct {
+    double start; /* by clock_seconds */
+    uint16_t stage;
+    /* A position among the engine's cards: the one that had the job last, or else that got it
+     * first. NO_CARD if none has had it. */
+    int16_t card;
+} span_t;
+
+/* Its job changes it under the engine's lock. Once it is finished it is constant, and shared. */
+typedef struct {
+    atomic_uint holders;
+    uint64_t number; /* ids can repeat; these rise with arrival */
+    char *id;
+    proof_kind_t kind;
+    priority_t priority;
+    const char *circuit; /* NULL until the request is decoded */
+    job_state_t state;   /* this and `end` are set when it is finished or copied */
+    double end;
+    char *message; /* NULL unless it failed or was cancelled */
+    double grain;  /* a shorter span joins the next, so no start is early by more than this */
+    span_t *spans; /* at least one, with rising starts */
+    size_t span_count, span_capacity;
+} record_t;
+
+/* The job is queued from `start`. */
+status_t record_open(record_t **record, uint64_t number, const char *id, proof_kind_t kind,
+                     priority_t priority, double start);
+/* A constant copy that ends at `end`. */
+status_t record_copy(record_t **copy, const record_t *record, job_state_t state, double end);
+void record_finish(record_t *record, job_state_t state, const char *message, double end);
+/* These two need no lock. The last release frees. */
+record_t *record_hold(record_t *record);
+void record_release(record_t *record);
+
+/* Past MAX_SPANS, or with no memory for more, the grain grows until half of them are gone. */
+void record_enter(record_t *record, spent_t stage, double moment);
+/* Enters SPENT_LAYOUT, with which every attempt on a card begins. */
+void record_reach_card(record_t *record, size_t card, double moment);
+
+static inline double record_span_end(const record_t *record, size_t span) {
+    return span + 1 < record->span_count ? record->spans[span + 1].start : record->end;
+}
+
+/* As spent_name, and "paused". */
+const char *span_name(const span_t *span);

@@ -1,0 +1,51 @@
+// All that the page shows goes through here, and a string only ever becomes a text node.
+
+/** `tag` is like "p.muted.verbatim". Children that are null or false are left out. */
+export function element(tag, attributes, ...children) {
+    const [name, ...classes] = tag.split('.');
+    const made = document.createElement(name);
+    made.classList.add(...classes.filter(Boolean));
+    for (const [key, value] of Object.entries(attributes)) setAttribute(made, key, value);
+    made.append(...children.flat().filter(child => child !== null && child !== false));
+    return made;
+}
+
+export function text(tag, ...children) {
+    return element(tag, {}, ...children);
+}
+
+// The policy forbids style attributes, but not styles set through the object model.
+function setAttribute(target, key, value) {
+    if (key === 'style') {
+        target.style.cssText = value;
+    } else {
+        target.setAttribute(key, value);
+    }
+}
+
+function patch(old, fresh) {
+    if (old.nodeName !== fresh.nodeName) {
+        old.replaceWith(fresh);
+    } else if (old.nodeType === Node.TEXT_NODE) {
+        if (old.data !== fresh.data) old.data = fresh.data;
+    } else {
+        for (const name of old.getAttributeNames()) {
+            if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+        }
+        for (const {name, value} of fresh.attributes) {
+            if (old.getAttribute(name) !== value) setAttribute(old, name, value);
+        }
+        patchChildren(old, [...fresh.childNodes]);
+    }
+}
+
+function patchChildren(parent, children) {
+    const old = [...parent.childNodes];
+    children.forEach((child, i) => i < old.length ? patch(old[i], child) : parent.append(child));
+    old.slice(children.length).forEach(child => child.remove());
+}
+
+/** Changes only what differs, so that focus, scrolling and selected text survive an update. */
+export function show(id, ...children) {
+    patchChildren(document.getElementById(id), [...text('div', ...children).childNodes]);
+}

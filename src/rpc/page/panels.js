@@ -1,0 +1,106 @@
+// All but the timeline.
+
+import {element, show, text} from './dom.js';
+import {isFinished} from './history.js';
+import {activity} from './stages.js';
+import {age, bytes, cardName, clockTime, KINDS, list, percent} from './words.js';
+
+const QUEUE_ROWS = 12;
+
+function table(headings, rows, ifEmpty) {
+    if (!rows.length) return text('p.muted', ifEmpty);
+    const line = (tag, cells) => text('tr', cells.map(cell => text(tag, cell)));
+    return text(
+        'table', text('thead', line('th', headings)),
+        text('tbody', rows.map(cells => line('td', cells))));
+}
+
+/** In the order in which they will be proved. */
+function unfinishedJobs(history) {
+    return [...history.jobs.values()]
+        .filter(job => !isFinished(job))
+        .sort((a, b) => b.priority - a.priority || a.number - b.number)
+        .map(job => ({...job, doing: activity(job.spans.at(-1).stage)}));
+}
+
+function showCounts({counters}, jobs) {
+    const proving = jobs.filter(job => ['Proving', 'Verifying'].includes(job.doing)).length;
+    const counts = [
+        ['Proving', proving],
+        ['Waiting', jobs.length - proving],
+        ['Completed', counters.total_completed],
+        ['Failed', counters.total_failed, counters.total_failed ? 'bad' : ''],
+        ['Cancelled', counters.total_cancelled],
+    ];
+    show('counts', counts.map(([label, count, tone = '']) => {
+        return text('div', text('dt.muted', label), text(`dd.${tone}`, count.toLocaleString()));
+    }));
+}
+
+function showQueue(jobs) {
+    const tones = {Proving: 'good', Verifying: 'good', Paused: 'warning'};
+    const rows = jobs.slice(0, QUEUE_ROWS).map(job => {
+        const name = element('span.verbatim', {title: job.job_id}, job.job_id);
+        const doing = text(`span.${tones[job.doing] ?? 'muted'}`, job.doing);
+        return [name, KINDS[job.proof_kind], doing, age(job.end - job.start)];
+    });
+    const more =
+        jobs.length > QUEUE_ROWS && text('p.muted', `and ${jobs.length - QUEUE_ROWS} more`);
+    show(
+        'queue', table(['Job', 'Kind', 'State', 'Age'], rows, 'No job is waiting or running.'),
+        more);
+}
+
+function meter(label, used, total, note) {
+    const share = total ? Math.min(used / total, 1) : 0;
+    const figures = text('p.muted', list(`${bytes(used)} of ${bytes(total)}`, note));
+    const bar = text('div.meter', element('i', {style: `width: ${percent(share)}`}));
+    return text('div', text('div.heading', text('p', label), figures), bar);
+}
+
+/** Provers on the CPU have no memory but the host's. */
+function showMemory(status) {
+    const cards = status.gpu_workers.filter(card => status.backend !== 'cpu' && card.total_bytes);
+    const meters = cards.map(card => {
+        const free = `${bytes(card.free_bytes)} free`;
+        return meter(cardName(status, card), card.held_bytes, card.total_bytes, free);
+    });
+    show(
+        'memory', meter('Host budget', status.memory.used_bytes, status.memory.total_bytes),
+        meters);
+}
+
+function showKeys(keys) {
+    const rows = keys.toSorted((a, b) => a.circuit_id.localeCompare(b.circuit_id)).map(key => {
+        const part = `${Math.floor(key.held_bytes / key.bytes * 100)}%`;
+        const held = key.tier === 'hot' ? 'All' : text('span.warning', part);
+        const used = key.users ? text('span.good', 'In use') : `${age(key.last_used_secs_ago)} ago`;
+        return [key.circuit_id, bytes(key.bytes), held, used];
+    });
+    show('keys', table(['Circuit', 'Size', 'In memory', 'Used'], rows, 'No key is loaded.'));
+}
+
+function drawFailure(status, history, failure) {
+    const card = status.gpu_workers[failure.worker_id];
+    const where = card && cardName(status, card);
+    const title = failure.job_id ?? `${where} was restarted`;
+    const facts = failure.job_id && list(failure.circuit_id ?? KINDS[failure.proof_kind], where);
+    const when = element(
+        'p.muted', {title: clockTime(history.startedAt + failure.at)},
+        `${age(history.now - failure.at)} ago`);
+    const heading =
+        text('div.heading', text('h3.bad.verbatim', title), text('p.muted', facts ?? ''));
+    return text('div.failure', when, text('div', heading, text('p.verbatim', failure.message)));
+}
+
+export function showPanels(status, history) {
+    const jobs = unfinishedJobs(history);
+    const backend = status.backend.toUpperCase();
+    show('about', list(`Version ${status.version}`, backend, `up ${age(status.uptime_secs)}`));
+    showCounts(status, jobs);
+    showQueue(jobs);
+    showMemory(status);
+    showKeys(status.allocations.srs);
+    const failures = history.failures.map(failure => drawFailure(status, history, failure));
+    show('failures', failures.length ? failures : text('p.muted', 'None since the start.'));
+}

@@ -1,0 +1,44 @@
+// The stages of a job, in groups that share a colour. A group's name is its class.
+
+export const GROUPS = [
+    {
+        name: 'host',
+        label: 'Host',
+        stages: ['decode', 'check', 'share', 'assemble', 'verify', 'lost']
+    },
+    {name: 'key', label: 'Key', onCard: true, stages: ['layout', 'key_stream']},
+    {name: 'witness', label: 'Witness', onCard: true, stages: ['witness']},
+    {
+        name: 'sums',
+        label: 'Witness sums',
+        onCard: true,
+        stages: ['batch_add', 'tail_msm', 'b_g2_msm']
+    },
+    {name: 'transforms', label: 'Transforms', onCard: true, stages: ['rows', 'ntt']},
+    {name: 'quotient', label: 'H sum', onCard: true, stages: ['msm_h']},
+    {name: 'waiting', label: 'Waiting', stages: ['queue', 'key_wait', 'card_wait', 'device_wait']},
+    {name: 'paused', label: 'Paused for urgent work', stages: ['paused']},
+];
+
+const BY_STAGE = new Map(GROUPS.flatMap(group => group.stages.map(stage => [stage, group])));
+
+export function groupOf(stage) {
+    return BY_STAGE.get(stage) ?? GROUPS[0];
+}
+
+/** What a job does whose last span is of this stage. */
+export function activity(stage) {
+    const words = {
+        queue: 'Queued',
+        decode: 'Decoding',
+        check: 'Checking',
+        share: 'Checking',
+        key_wait: 'Waits for key',
+        card_wait: 'Waits for card',
+        device_wait: 'Waits for card',
+        paused: 'Paused',
+        verify: 'Verifying',
+        lost: 'Checking key',
+    };
+    return words[stage] ?? 'Proving';
+}

@@ -1,0 +1,178 @@
+// For each card, its jobs in rows by kind. A view is {start, end, pixels, selected}.
+
+import {element, show, text} from './dom.js';
+import {isFinished} from './history.js';
+import {groupOf, GROUPS} from './stages.js';
+import {age, cardName, clockTime, duration, KINDS, list, percent, plural} from './words.js';
+
+const TICKS = 5;  // as in timeline.css
+const LEAST_NAME_PIXELS = 44;
+
+/** A job's runs of spans on one card. Its time in the queue is not drawn. */
+function staysOf(job) {
+    const stays = [];
+    for (const span of job.spans.filter(span => span.stage !== 'queue')) {
+        if (stays.at(-1)?.card !== span.card) {
+            stays.push({job, card: span.card, start: span.start, spans: []});
+        }
+        stays.at(-1).spans.push(span);
+        stays.at(-1).end = span.end;
+    }
+    return stays;
+}
+
+/** Stays that are out of view count too, so that none changes its row as time passes. */
+function pack(stays) {
+    const rows = [];
+    for (const stay of stays.toSorted((a, b) => a.start - b.start)) {
+        const row = rows.find(row => row.at(-1).end <= stay.start);
+        if (row) {
+            row.push(stay);
+        } else {
+            rows.push([stay]);
+        }
+    }
+    return rows;
+}
+
+function clip(spans, view) {
+    return spans.filter(span => span.end >= view.start)
+        .map(span => ({...span, start: Math.max(span.start, view.start)}));
+}
+
+/** Joins spans of one colour. One that is thinner than a pixel joins the next, but for a pause. */
+function stripes(spans, pixel) {
+    const joined = [];
+    for (const span of spans) {
+        const last = joined.at(-1);
+        const {name} = groupOf(span.stage);
+        const thin = last && last.end - last.start < pixel && ![name, last.name].includes('paused');
+        if (thin || last?.name === name) {
+            if (span.end - span.start > last.end - last.start) last.name = name;
+            last.end = span.end;
+        } else {
+            joined.push({name, start: span.start, end: span.end});
+        }
+    }
+    return joined;
+}
+
+function place(part, whole) {
+    const length = whole.end - whole.start || 1;
+    const left = percent((part.start - whole.start) / length);
+    return `left: ${left}; width: ${percent((part.end - part.start) / length)}`;
+}
+
+function summary(job) {
+    const took = duration(job.end - job.start);
+    const outcome = isFinished(job) ? `${job.state} after ${took}` : `${took} so far`;
+    return list(job.circuit_id ?? KINDS[job.proof_kind], outcome);
+}
+
+/** Its name may run on to `limit`. */
+function drawStay(stay, limit, view) {
+    const {job} = stay;
+    const pixel = (view.end - view.start) / view.pixels;
+    const outcome = stay.end === job.end ? job.state : '';
+    const label = list(job.job_id, summary(job));
+    const attributes = {
+        style: place(stay, view),
+        title: label,
+        'aria-label': label,
+        'aria-pressed': job.number === view.selected,
+        'data-job': job.number,
+    };
+    const parts = stripes(clip(stay.spans, view), pixel).map(stripe => element(`i.${stripe.name}`, {
+                                                                 style: place(stripe, stay)
+                                                             }));
+    const named = limit - stay.start >= LEAST_NAME_PIXELS * pixel;
+    const nameTag = `span.name.verbatim.${outcome === 'failed' ? 'bad' : ''}`;
+    return [
+        element(nameTag, {style: place({...stay, end: limit}, view)}, named && job.job_id),
+        element(`button.job.${outcome}`, attributes, parts),
+    ];
+}
+
+function drawRow(label, stays, history, view) {
+    const unknown = {start: view.start, end: Math.max(history.wholeSince, view.start)};
+    const title = history.wholeSince ? 'Jobs of this time are forgotten' : 'Before the start';
+    const drawn = stays.flatMap((stay, i) => drawStay(stay, stays[i + 1]?.start ?? view.end, view));
+    const shade = element('div.unknown', {style: place(unknown, view), title});
+    return text('div.row', text('span', label), text('div.track', shade, drawn));
+}
+
+/** A kind keeps one row while it has any history, so that the page does not jump. */
+function drawRows(stays, history, view) {
+    const rows = Object.entries(KINDS).flatMap(([kind, label]) => {
+        return pack(stays.filter(stay => stay.job.proof_kind === kind))
+            .map(row => clip(row, view))
+            .filter((row, i) => row.length || i === 0)
+            .map((row, i) => drawRow(i ? '' : label, row, history, view));
+    });
+    return rows.length ? rows : [drawRow('No jobs', [], history, view)];
+}
+
+/** Of the time in view that is known. A job that is about to pause overlaps the urgent one. */
+function busyShare(stays, history, view) {
+    const start = Math.max(view.start, history.wholeSince);
+    const work = stays.flatMap(stay => stay.spans.filter(span => groupOf(span.stage).onCard));
+    let busy = 0;
+    let reached = start;
+    for (const span of work.sort((a, b) => a.start - b.start)) {
+        busy += Math.max(0, span.end - Math.max(span.start, reached));
+        reached = Math.max(reached, span.end);
+    }
+    return busy / (view.end - start || 1);
+}
+
+function drawCard(status, card, stays, history, view) {
+    const name = text('span.muted', list(card.name, card.kept_for_post && 'kept for PoSt'));
+    const facts = list(
+        card.restarts && plural(card.restarts, 'restart'),
+        `${Math.round(busyShare(stays, history, view) * 100)}% busy`);
+    const trouble = !card.usable && text('span.bad', card.restarts ? 'Unusable' : 'Starting');
+    const heading = text(
+        'div.heading', text('h3', cardName(status, card), name, trouble), text('p.muted', facts));
+    return text('div.card', heading, drawRows(stays, history, view));
+}
+
+function drawAxis(history, view) {
+    const step = (view.end - view.start) / TICKS;
+    return text('div.axis', Array.from({length: TICKS + 1}, (_, i) => {
+        const label = i < TICKS ? `−${age(Math.round((TICKS - i) * step))}` :
+                                  clockTime(history.startedAt + view.end);
+        return element('span', {style: `left: ${percent(i / TICKS)}`}, label);
+    }));
+}
+
+function swatch(group) {
+    return text(`i.swatch.${group.name}`);
+}
+
+export function showTimeline(status, history, view) {
+    const stays = [...history.jobs.values()].flatMap(staysOf);
+    const on = card => stays.filter(stay => stay.card === card);
+    const cards =
+        status.gpu_workers.map(card => drawCard(status, card, on(card.worker_id), history, view));
+    const cardless = on(null).filter(stay => stay.end >= view.start);
+    const host = text('div.card', text('h3', 'Not on a card'), drawRows(cardless, history, view));
+    const legend = GROUPS.map(
+        group => element('li', {title: group.stages.join(', ')}, swatch(group), group.label));
+    show('timeline', cards, host, drawAxis(history, view), text('ul.legend.muted', legend));
+}
+
+export function showDetails(job) {
+    if (!job) return show('details');
+    const totals = new Map();
+    for (const {stage, start, end} of job.spans) {
+        totals.set(stage, (totals.get(stage) ?? 0) + end - start);
+    }
+    const stages = [...totals].map(([stage, seconds]) => {
+        return text(
+            'li', swatch(groupOf(stage)), text('span.muted', stage), ` ${duration(seconds)}`);
+    });
+    const heading =
+        text('div.heading', text('h3.verbatim', job.job_id), text('p.muted', summary(job)));
+    const message = job.message && text('p.verbatim', job.message);
+    show('details', text('div', heading, message, text('ul.stages', stages)));
+}

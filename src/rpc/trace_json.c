@@ -1,0 +1,88 @@
+/* The Trace Event format. Each card is a process, and each job a thread in every card that had it.
+ * Process 1 has the jobs that no card has had. */
+#include <math.h>
+#include <stdio.h>
+
+#include "base/json_writer.h"
+#include "rpc/timeline_json.h"
+
+static uint64_t microseconds(const timeline_t *timeline, double moment) {
+    return (uint64_t)llround((moment - timeline->opened_at) * 1e6);
+}
+
+/* Leaves the event open. */
+static void put_event(text_t *json, const char *type, const char *name, int card, uint64_t thread) {
+    put_raw(json, NULL, "{");
+    put_string(json, "ph", type);
+    put_string(json, "name", name);
+    put_count(json, "pid", (uint64_t)card + 2);
+    put_count(json, "tid", thread);
+}
+
+static void put_label(text_t *json, const char *what, int card, uint64_t thread, const char *name) {
+    put_event(json, "M", what, card, thread);
+    put_raw(json, "args", "{");
+    put_string(json, "name", name);
+    text_printf(json, "}}");
+}
+
+/* Above every process's id, which a viewer would take for that process's main thread. */
+static uint64_t thread_of(const record_t *job) {
+    return 100 + job->number;
+}
+
+/* Over the spans from `first` to `last`; leaves the event open. Both ends are rounded, not the
+ * length, so that slices that touch never overlap. */
+static void put_slice(text_t *json, const timeline_t *timeline, const record_t *job,
+                      const char *name, size_t first, size_t last) {
+    uint64_t start = microseconds(timeline, job->spans[first].start);
+    put_event(json, "X", name, job->spans[first].card, thread_of(job));
+    put_count(json, "ts", start);
+    put_count(json, "dur", microseconds(timeline, record_span_end(job, last)) - start);
+}
+
+static void begin(text_t *json, const timeline_t *timeline) {
+    text_printf(json, "{");
+    put_string(json, "displayTimeUnit", "ms");
+    put_raw(json, "traceEvents", "[");
+    put_label(json, "process_name", NO_CARD, 0, "no card");
+    for (int card = 0; card < (int)timeline->card_count; card++) {
+        char name[32];
+        (void)snprintf(name, sizeof name, "card %u", timeline->ordinals[card]);
+        put_label(json, "process_name", card, 0, name);
+    }
+    for (size_t i = 0; i < timeline->incident_count; i++) {
+        const incident_t *incident = &timeline->incidents[i];
+        put_event(json, "i", incident->job ? "job failed" : "card fault", incident->card, 0);
+        put_string(json, "s", "p");
+        put_count(json, "ts", microseconds(timeline, incident->moment));
+        put_raw(json, "args", "{");
+        if (incident->job)
+            put_record(json, incident->job);
+        else
+            put_string(json, "message", incident->cause);
+        text_printf(json, "}}");
+    }
+}
+
+static void add_job(text_t *json, const timeline_t *timeline, const record_t *job) {
+    for (size_t first = 0, last = 0; first < job->span_count; first = ++last) {
+        int card = job->spans[first].card;
+        while (last + 1 < job->span_count && job->spans[last + 1].card == card)
+            last++;
+        put_label(json, "thread_name", card, thread_of(job), job->id);
+        put_slice(json, timeline, job, job->circuit ? job->circuit : kind_status_name(job->kind),
+                  first, last);
+        put_string(json, "cat", "job");
+        put_raw(json, "args", "{");
+        put_record(json, job);
+        text_printf(json, "}}");
+        for (size_t i = first; i <= last; i++) {
+            put_slice(json, timeline, job, span_name(&job->spans[i]), i, i);
+            put_string(json, "cat", "stage");
+            text_printf(json, "}");
+        }
+    }
+}
+
+const timeline_format_t trace_json = {begin, add_job};
