@@ -1,0 +1,144 @@
+/* Records of jobs, their bounds, and what the engine puts in them. */
+#include <math.h>
+
+#include "engine/rig.h"
+#include "engine/timeline/history.h"
+
+static spent_t phase(phase_t which) {
+    return (spent_t)(SPENT_FIRST_PHASE + (int)which);
+}
+
+static record_t *open_record(double start) {
+    record_t *record = NULL;
+    assert_ok(record_open(&record, 1, "job", KIND_POREP, PRIORITY_NORMAL, start));
+    return record;
+}
+
+static void a_wait_within_a_proof_is_a_pause(void **state) {
+    (void)state;
+    record_t *record = open_record(0);
+    record_reach_card(record, 3, 1);
+    record_enter(record, phase(PHASE_WAIT), 2);
+    record_enter(record, phase(PHASE_NTT), 3);
+    record_enter(record, phase(PHASE_KEY_LOAD), 3.5); /* too short to keep */
+    record_enter(record, phase(PHASE_NTT), 3.50001);
+    record_enter(record, phase(PHASE_WAIT), 4);
+    record_enter(record, phase(PHASE_WAIT), 4.5);
+    record_enter(record, phase(PHASE_NTT), 5);
+    record_reach_card(record, 1, 6);
+    record_enter(record, phase(PHASE_WAIT), 7);
+    const char *const names[] = {"queue",  "layout", "device_wait", "ntt",
+                                 "paused", "ntt",    "layout",      "device_wait"};
+    assert_int_equal(record->span_count, COUNT_OF(names));
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_string_equal(span_name(&record->spans[i]), names[i]);
+        assert_true(record->spans[i].start == (double)i);
+        assert_int_equal(record->spans[i].card, i < 6 ? 3 : 1);
+    }
+    record_release(record);
+}
+
+/* 20 s of phases that last a millisecond each, but for a pause from 7 s to 8 s. */
+static record_t *open_busy_record(void) {
+    record_t *record = open_record(0);
+    for (int ms = 1; ms < 20000; ms++) {
+        phase_t work = ms % 2 ? PHASE_NTT : PHASE_ROWS;
+        record_enter(record, phase(ms / 1000 == 7 ? PHASE_WAIT : work), ms * 1e-3);
+        assert_in_range(record->span_count, 1, MAX_SPANS);
+    }
+    record_finish(record, JOB_COMPLETED, "", 20);
+    return record;
+}
+
+static void too_many_spans_grow_coarser_and_stay_in_place(void **state) {
+    (void)state;
+    record_t *record = open_busy_record();
+    assert_true(record->grain < 4 * 20.0 / MAX_SPANS);
+    size_t pauses = 0;
+    for (size_t i = 0; i < record->span_count; i++) {
+        double end = record_span_end(record, i);
+        assert_true(record->spans[i].start < end);
+        if (record->spans[i].stage == STAGE_PAUSED) {
+            pauses++;
+            assert_true(fabs(record->spans[i].start - 7) <= record->grain);
+            assert_true(fabs(end - 8) <= record->grain);
+        }
+    }
+    assert_int_equal(pauses, 1);
+    record_release(record);
+}
+
+static void the_history_is_bounded(void **state) {
+    (void)state;
+    static history_t history;
+    for (int i = 1; i <= HISTORY_JOBS + 10; i++) {
+        record_t *record = open_record(0);
+        record_finish(record, JOB_FAILED, "why", i);
+        history_add_job(&history, record);
+        record_release(record);
+    }
+    assert_int_equal(history.count, HISTORY_JOBS);
+    assert_true(history.whole_since == 10);
+    record_t *busy = open_busy_record();
+    for (size_t i = 0; i < HISTORY_JOBS; i++)
+        history_add_job(&history, busy);
+    assert_int_equal(history.count, HISTORY_SPANS / MAX_SPANS);
+    history_clear(&history);
+    assert_int_equal(busy->holders, 1);
+    record_release(busy);
+}
+
+/* Valid until the next call; a negative `since` only frees. */
+static const timeline_t *timeline_since(double since) {
+    static timeline_t *timeline;
+    timeline_free(timeline);
+    timeline = NULL;
+    if (since >= 0)
+        assert_ok(engine_timeline(rig.engine, &timeline, since));
+    return timeline;
+}
+
+static bool first_job_is_in(spent_t stage) {
+    const record_t *job = timeline_since(0)->jobs[0];
+    return job->spans[job->span_count - 1].stage == stage;
+}
+
+static void a_job_shows_while_it_runs_and_on_each_card_that_had_it(void **state) {
+    (void)state;
+    rig.options.ordinal_count = 2;
+    write_key(KIND_WINDOW_POST, MIB);
+    rig_start();
+    client_t *client = prove("job", KIND_WINDOW_POST);
+    int first_card = (int)card_of(call_number(0));
+    eventually(first_job_is_in(phase(PHASE_MSM_H)));
+    assert_int_equal(timeline_since(1e9)->jobs[0]->state, JOB_PROVING);
+
+    double crashed_after = clock_seconds();
+    call_number(0)->act = ACT_CRASH;
+    call_number(1)->act = ACT_PROVE;
+    expect_proof(client, KIND_WINDOW_POST, 0);
+    assert_int_equal(timeline_since(1e9)->job_count, 0);
+    const timeline_t *timeline = timeline_since(0);
+    rig_stop();
+    const record_t *job = timeline->jobs[0];
+    assert_int_equal(job->state, JOB_COMPLETED);
+    for (size_t i = 0; i < job->span_count; i++)
+        if (job->spans[i].start < crashed_after)
+            assert_int_equal(job->spans[i].card, first_card);
+    assert_int_equal(job->spans[job->span_count - 1].card, 1 - first_card);
+    assert_int_equal(timeline->incident_count, 1);
+    assert_int_equal(timeline->incidents[0].card, first_card);
+    assert_string_equal(timeline->incidents[0].cause, "its process ended");
+    timeline_since(-1);
+}
+
+int main(int argc, char **argv) {
+    (void)argv;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wait_within_a_proof_is_a_pause),
+        cmocka_unit_test(too_many_spans_grow_coarser_and_stay_in_place),
+        cmocka_unit_test(the_history_is_bounded),
+        rig_test(a_job_shows_while_it_runs_and_on_each_card_that_had_it),
+    };
+    return rig_main(tests, argc);
+}
