@@ -21,7 +21,8 @@ build = cmake --build $(BUILD) --parallel $(JOBS) --target
 pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
-.PHONY: all configure install package demo test test-install test-gpu reference conformance bench lint clean
+.PHONY: all configure install package demo test test-install test-page test-gpu reference \
+	conformance bench lint clean
 
 all: configure
 	$(build) czk
@@ -51,6 +52,9 @@ test: packages-test all
 
 test-install: packages-test all
 	$(pytest) tests/install
+
+test-page: packages-page all
+	CZK_TEST_PAGE=1 $(pytest) tests/page
 
 test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA card and its driver' >&2; exit 1; }

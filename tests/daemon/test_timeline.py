@@ -46,7 +46,9 @@ def story():
         pairs = ((f"slow{attempt}", f"urgent{attempt}") for attempt in range(5))
         slow, urgent = next(pair for pair in pairs if interrupt_a_proof(daemon, *pair))
         sent = time.time()
-        failed = daemon.client.prove(load_request("porep-2k", requestId=ODD_ID, vanillaProof="e30="))
+        failed = daemon.client.prove(
+            load_request("porep-2k", requestId=ODD_ID, vanillaProof="e30=")
+        )
         yield daemon, slow, urgent, failed.error_message, (sent, time.time())
 
 

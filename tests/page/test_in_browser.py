@@ -61,7 +61,7 @@ def page():
 def serve(address="127.0.0.1:0"):
     config = {"daemon.status_listen": [address], "gpus.devices": [0, 1]}
     daemon = Daemon(dev_keys(WINDOW), config, backend="cpu")
-    daemon.status_address = daemon.tcp_address("status")
+    daemon.status_address = daemon.tcp_address("/status and /metrics")
     return daemon
 
 

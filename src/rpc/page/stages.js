@@ -6,7 +6,7 @@ export const GROUPS = [
         label: 'Host',
         stages: ['decode', 'check', 'share', 'assemble', 'verify', 'lost']
     },
-    {name: 'key', label: 'Key', onCard: true, stages: ['layout', 'key_stream']},
+    {name: 'key', label: 'Reading the key', onCard: true, stages: ['layout', 'key_stream']},
     {name: 'witness', label: 'Witness', onCard: true, stages: ['witness']},
     {
         name: 'sums',
