@@ -13,6 +13,6 @@ typedef struct {
 
 /* Appends the head, and the body unless that comes in pieces. `request` is a whole head. */
 status_t response_begin(response_t *response, text_t *bytes, engine_t *engine, const char *request);
-/* Appends the next few pieces: about a millisecond's work. */
+/* Appends the next piece, or several small ones. */
 status_t response_continue(response_t *response, text_t *bytes);
 void response_free(response_t *response);

@@ -1,5 +1,6 @@
 /* Records of jobs, their bounds, and what the engine puts in them. */
 #include <math.h>
+#include <signal.h>
 
 #include "engine/rig.h"
 #include "engine/timeline/history.h"
@@ -132,6 +133,27 @@ static void a_job_shows_while_it_runs_and_on_each_card_that_had_it(void **state)
     timeline_since(-1);
 }
 
+static void a_cancelled_post_is_an_incident_and_a_card_that_stays_down_only_one(void **state) {
+    (void)state;
+    write_key(KIND_SNAP, MIB);
+    write_key(KIND_WINDOW_POST, MIB);
+    rig_start();
+    client_t *clients[] = {prove("post", KIND_WINDOW_POST), prove("seal", KIND_SNAP)};
+    call_number(1);
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        engine_abandon(rig.engine, clients[i]->ticket);
+    assert_int_equal(timeline_since(0)->incident_count, 1);
+    assert_contains(timeline_since(0)->incidents[0].job->message, "deadline");
+    assert_string_equal(timeline_since(0)->incidents[0].job->id, "post");
+
+    rig.script->refuse_to_open = true;
+    assert_int_equal(kill(call_number(0)->process, SIGKILL), 0);
+    eventually(look()->cards[0].restarts >= 3);
+    assert_int_equal(timeline_since(0)->incident_count, 3);
+    assert_contains(timeline_since(0)->incidents[0].cause, "fallen off the bus");
+    timeline_since(-1);
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     const struct CMUnitTest tests[] = {
@@ -139,6 +161,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test(too_many_spans_grow_coarser_and_stay_in_place),
         cmocka_unit_test(the_history_is_bounded),
         rig_test(a_job_shows_while_it_runs_and_on_each_card_that_had_it),
+        rig_test(a_cancelled_post_is_an_incident_and_a_card_that_stays_down_only_one),
     };
     return rig_main(tests, argc);
 }

@@ -54,6 +54,7 @@ def page():
     options.set_capability("goog:loggingPrefs", {"browser": "WARNING"})
     for flag in FLAGS.split() + ["no-sandbox"] * (os.geteuid() == 0):
         options.add_argument(f"--{flag}")
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
         yield Page(driver)
 

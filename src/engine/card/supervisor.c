@@ -219,7 +219,9 @@ void card_supervise(void *argument) {
         if (engine->closing)
             break;
         log_error("card %u: %s; starting its process again", card->ordinal, card->trouble);
-        history_add_card_fault(&engine->history, (size_t)(card - engine->cards), card->trouble);
+        /* A card that never starts must not crowd out every other failure. */
+        if (card->failed_starts <= 1)
+            history_add_card_fault(&engine->history, (size_t)(card - engine->cards), card->trouble);
         card->restarts++;
         end_process(card);
         pause_before_restart(card);

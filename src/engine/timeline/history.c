@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "engine/budget.h"
 
 static void drop_oldest(history_t *history) {
     record_t *record = history->records[history->oldest];
@@ -25,7 +26,8 @@ void history_add_job(history_t *history, record_t *record) {
         drop_oldest(history);
     history->records[(history->oldest + history->count++) % HISTORY_JOBS] = record_hold(record);
     history->spans += record->span_capacity;
-    if (record->state == JOB_FAILED)
+    bool is_post = lane_of(record->kind) != LANE_SEAL;
+    if (record->state == JOB_FAILED || (record->state == JOB_CANCELLED && is_post))
         add_incident(history, record->end, record->spans[record->span_count - 1].card,
                      record_hold(record));
 }

@@ -15,7 +15,7 @@ typedef struct {
     uint64_t incident_count; /* since the start */
 } history_t;
 
-/* Holds the record, which is finished, and notes it as an incident if it failed. */
+/* Holds the record, which is finished, and notes it if it is an incident. */
 void history_add_job(history_t *history, record_t *record);
 void history_add_card_fault(history_t *history, size_t card, const char *cause);
 void history_clear(history_t *history);

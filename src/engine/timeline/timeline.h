@@ -6,7 +6,8 @@
 
 enum { MAX_INCIDENTS = 32 };
 
-/* A job that failed, or a card's process that was given up. */
+/* A job that failed, a PoSt that was cancelled, which may have cost a deadline, or a card's process
+ * that was given up. */
 typedef struct {
     double moment;
     int card;                       /* as in span_t */

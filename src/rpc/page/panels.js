@@ -5,7 +5,7 @@ import {isFinished} from './history.js';
 import {activity} from './stages.js';
 import {age, bytes, cardName, clockTime, KINDS, list, percent} from './words.js';
 
-const QUEUE_ROWS = 12;
+const QUEUE_ROWS = 10;
 
 function table(headings, rows, ifEmpty) {
     if (!rows.length) return text('p.muted', ifEmpty);
@@ -60,7 +60,7 @@ function meter(label, used, total, note) {
 
 /** Provers on the CPU have no memory but the host's. */
 function showMemory(status) {
-    const cards = status.gpu_workers.filter(card => status.backend !== 'cpu' && card.total_bytes);
+    const cards = status.gpu_workers.filter(card => status.backend !== 'cpu' && card.usable);
     const meters = cards.map(card => {
         const free = `${bytes(card.free_bytes)} free`;
         return meter(cardName(status, card), card.held_bytes, card.total_bytes, free);
