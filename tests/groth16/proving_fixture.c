@@ -46,7 +46,8 @@ static status_t spy_read_file(queue_t *queue, place_t to, int descriptor, uint64
 }
 
 static status_t spy_allocate(device_t *device, place_t *place, size_t bytes) {
-    if (COUNT(allocations) == spy.failing_allocation)
+    if (COUNT(allocations) == spy.failing_allocation ||
+        (spy.largest_allocation && bytes > spy.largest_allocation))
         return failure(STATUS_NO_MEMORY, "the test refuses this allocation");
     return tested.backend->allocate(device, place, bytes);
 }

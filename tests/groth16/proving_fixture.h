@@ -20,6 +20,7 @@ void keyed_circuit_free(keyed_circuit_t *keyed);
 extern struct spy {
     size_t transforms, reads, allocations, describes, downloaded_bytes;
     size_t failing_allocation; /* counted from 1; 0: none */
+    size_t largest_allocation; /* larger ones fail, though the memory looks free; 0: no limit */
     void (*before_transform)(size_t number);
 } spy;
 

@@ -155,14 +155,25 @@ static void what_can_never_fit_is_refused_with_the_amount(void **state) {
     close_dense();
 }
 
-/* Only the workspace, which comes first, is needed: a piece without memory streams. */
-static void a_refused_allocation_costs_at_most_that_call(void **state) {
+/* As when another program takes the memory after the prover has measured it. */
+static void a_refused_workspace_gives_way_to_a_smaller_one(void **state) {
     (void)state;
-    for (size_t failing = 1; failing <= 3; failing++) {
+    open_dense(false);
+    size_t least = prover_least_bytes(prover, key, batch.partitions);
+    spy.largest_allocation = least - 1;
+    assert_fails(prove_dense(), STATUS_NO_MEMORY, "on the device");
+    assert_true(spy.allocations > 1);
+    spy.largest_allocation = least;
+    assert_ok(prove_dense());
+    close_dense();
+}
+
+/* The workspace comes first. */
+static void a_piece_that_is_refused_memory_streams(void **state) {
+    (void)state;
+    for (size_t failing = 2; failing <= 3; failing++) {
         open_dense(true);
         spy.failing_allocation = failing;
-        if (failing == 1)
-            assert_fails(prove_dense(), STATUS_NO_MEMORY, "on the device");
         assert_ok(prove_dense());
         close_dense();
     }
@@ -204,7 +215,8 @@ int main(void) {
         cmocka_unit_test(a_warm_resident_key_neither_allocates_nor_reads),
         cmocka_unit_test(trimming_gives_back_the_rest),
         cmocka_unit_test(what_can_never_fit_is_refused_with_the_amount),
-        cmocka_unit_test(a_refused_allocation_costs_at_most_that_call),
+        cmocka_unit_test(a_refused_workspace_gives_way_to_a_smaller_one),
+        cmocka_unit_test(a_piece_that_is_refused_memory_streams),
         cmocka_unit_test(a_damaged_key_is_named_and_works_once_mended),
     };
     dense = keyed_circuit_make(0, 1, MANY);

@@ -129,6 +129,26 @@ static status_t measure_reach(const call_t *call, size_t *reach) {
     return STATUS_OK;
 }
 
+/* Other programs can take memory at any moment, so the reach may prove too hopeful. A plan that
+ * finds no room then gives way to a smaller one. */
+static status_t make_workspace(call_t *call, uint32_t partitions) {
+    demand_t demand = demand_of(call->prover, call->key, partitions);
+    status_t status = STATUS_NO_MEMORY;
+    for (size_t most = SIZE_MAX; status == STATUS_NO_MEMORY;) {
+        size_t reach = 0;
+        TRY(measure_reach(call, &reach));
+        reach = min_size(reach, most);
+        plan_t plan = plan_within(&demand, reach);
+        if (plan.bytes > reach)
+            return failure_for_room(plan.bytes, reach);
+        release_workspace(call->prover, &call->key->idle);
+        call->workspace = (workspace_t){.plan = plan};
+        status = hold_by_taking(call, &call->workspace.memory, plan.bytes, true);
+        most = plan.bytes - 1;
+    }
+    return status;
+}
+
 static status_t take_workspace(call_t *call, uint32_t partitions) {
     workspace_t *idle = &call->key->idle;
     if (idle->memory.handle && idle->plan.partitions >= partitions) {
@@ -136,15 +156,7 @@ static status_t take_workspace(call_t *call, uint32_t partitions) {
         *idle = (workspace_t){0};
         return STATUS_OK;
     }
-    size_t reach = 0;
-    TRY(measure_reach(call, &reach));
-    demand_t demand = demand_of(call->prover, call->key, partitions);
-    plan_t plan = plan_within(&demand, reach);
-    if (plan.bytes > reach)
-        return failure_for_room(plan.bytes, reach);
-    release_workspace(call->prover, idle);
-    call->workspace = (workspace_t){.plan = plan};
-    return hold_by_taking(call, &call->workspace.memory, plan.bytes, true);
+    return make_workspace(call, partitions);
 }
 
 static void unlink_key(prover_t *prover, const proving_key_t *key) {
