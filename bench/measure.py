@@ -55,13 +55,14 @@ def spread(milliseconds: Iterable[float]) -> dict[str, Any]:
     return {"runs": len(values)} | {name: round(value, 1) for name, value in summary.items()}
 
 
-def mean_stages(jobs: list[Job]) -> dict[str, float]:
+def stage_samples(jobs: list[Job]) -> dict[str, list[float]]:
     stages = [job.stages() for job in jobs]
-    return {
-        name: round(statistics.mean(each[name] for each in stages), 1)
-        for name in stages[0]
-        if name.endswith("_ms") or name == "allocations"
-    }
+    names = [name for name in stages[0] if name.endswith("_ms") or name == "allocations"]
+    return {name: [each[name] for each in stages] for name in names}
+
+
+def mean_stages(jobs: list[Job]) -> dict[str, float]:
+    return {name: round(statistics.mean(each), 1) for name, each in stage_samples(jobs).items()}
 
 
 def peak_mib_beyond_keys(daemon: Daemon) -> int:

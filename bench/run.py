@@ -79,7 +79,7 @@ def show(result: scenarios.Result) -> str:
     return " ".join(
         f"\n    {name}: {show(value)}\n   " if isinstance(value, dict) else f"{name}={value}"
         for name, value in result.items()
-        if value or name in ("allocations", "other_ms")
+        if name != "samples" and (value or name in ("allocations", "other_ms"))
     )
 
 
@@ -88,14 +88,15 @@ def main() -> None:
     steps = arguments.steps or DEFAULT_STEPS
     material = Material(arguments.keys, arguments.backend, arguments.prepared)
     bench = scenarios.Bench(material, arguments.runs, dict(arguments.set), arguments.out)
-    version = subprocess.check_output([CZK, "--version"], text=True).strip()
+    build = json.loads(subprocess.check_output([CZK, "--version", "--json"]))
     results: dict[str, scenarios.Result] = {}
     arguments.out.mkdir(parents=True, exist_ok=True)
     for done, step in enumerate(steps, 1):
         results[step] = run_step(bench, step)
         print(f"{step}: {show(results[step]).rstrip()}", flush=True)
         report = {
-            "version": version,
+            "version": build["version"],
+            "commit": build["commit"],
             "card": bench.card,
             "config": bench.config,
             "prepared": material.prepared,

@@ -15,7 +15,7 @@ from typing import Any
 
 from harness import Daemon
 from material import Material
-from measure import Job, mean_stages, peak_mib_beyond_keys, spread
+from measure import Job, mean_stages, peak_mib_beyond_keys, spread, stage_samples
 
 Result = dict[str, Any]
 
@@ -77,7 +77,9 @@ def alone(bench: Bench, circuit: str) -> Result:
         jobs = [bench.prove(daemon, circuit) for _ in range(runs)]
         result: Result = {"first_ms": round(first.milliseconds()), "first": mean_stages([first])}
         if jobs:
-            result |= spread(job.milliseconds() for job in jobs) | {"stages": mean_stages(jobs)}
+            wall = [round(job.milliseconds(), 2) for job in jobs]
+            result |= spread(wall) | {"stages": mean_stages(jobs)}
+            result["samples"] = {"wall_ms": wall} | stage_samples(jobs)
         return result | {"host_mib_beyond_key": peak_mib_beyond_keys(daemon)}
 
 
