@@ -34,6 +34,7 @@ target_compile_options(backend_ifma PRIVATE -Wno-psabi)
 foreach(instructions portable adx)
   foreach(name backend_vectors backend_scalar_sums)
     add_test(NAME ${name}_${instructions} COMMAND ${name})
+    add_custom_target(${name}_${instructions} DEPENDS ${name}) # `make test` builds tests by name
     set_tests_properties(${name}_${instructions} PROPERTIES LABELS "unit;backend"
       ENVIRONMENT "CZK_CPU=${instructions};CZK_TEST_BACKENDS=cpu")
   endforeach()
