@@ -37,7 +37,8 @@ def generated(*arguments):
 @pytest.mark.parametrize(
     "circuit",
     [
-        *[f"{kind}-2k" for kind in ("wpost", "winning", "snap", "porep")],
+        *[f"{kind}-2k" for kind in ("wpost", "winning", "porep")],
+        slow("snap-2k"),
         *[slow(f"{kind}-8m") for kind in ("wpost", "winning", "snap", "porep")],
     ],
 )

@@ -79,9 +79,9 @@ def dev_keys(*circuits: str) -> Path:
     """A shared folder with the development keys of just these circuits. Do not change it."""
     together = KEYS / "sets" / ("+".join(sorted(circuits)) or "none")
     together.mkdir(parents=True, exist_ok=True)
-    with (KEYS / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        for circuit in circuits:
+    for circuit in circuits:
+        with (KEYS / f"{circuit}.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
             folder = KEYS / circuit
             if not folder.exists():
                 with tempfile.TemporaryDirectory(dir=KEYS) as scratch:

@@ -81,7 +81,7 @@ status_t trapdoor_draw(trapdoor_t *trapdoor, const circuit_t *circuit) {
 void trapdoor_free(trapdoor_t *trapdoor) {
     for (side_t side = 0; trapdoor->circuit && side < SIDE_COUNT; side++)
         memory_unmap(trapdoor->columns[side], column_bytes(trapdoor->circuit));
-    if (trapdoor->of_rows)
+    if (trapdoor->circuit && trapdoor->of_rows)
         memory_unmap(trapdoor->of_rows, sizeof(fr_t) << circuit_log_domain(trapdoor->circuit));
     explicit_bzero(trapdoor, sizeof *trapdoor);
 }
