@@ -33,15 +33,20 @@ size_t budget_of_jobs(const budget_t *budget) {
     return budget->lanes[LANE_SEAL] + budget->lanes[LANE_WINDOW] + budget->lanes[LANE_WINNING];
 }
 
+/* A smaller payload takes as much memory as this one: decoders' arrays have room for the largest
+ * sector's paths, and a short WindowPoSt partition is padded. */
+static size_t least_payload(const request_t *request) {
+    circuit_id_t id = {request->kind, request->registered_proof % SECTOR_SIZE_COUNT};
+    if (id.kind == KIND_SNAP)
+        return 640 * KIB * circuit_partitions(id);
+    if (id.kind == KIND_WINNING_POST)
+        return 160 * KIB;
+    return id.kind == KIND_WINDOW_POST && id.size >= SECTOR_32G ? 64 * MIB : 0;
+}
+
 size_t budget_working_bytes(const request_t *request, size_t bytes) {
-    /* A short WindowPoSt partition is padded, so at 32 and 64 GiB its advice is always that of
-     * this much payload. */
-    enum { FULL_PARTITION_BYTES = 64 << 20 };
-    if (request && request->kind == KIND_WINDOW_POST &&
-        request->registered_proof % SECTOR_SIZE_COUNT >= SECTOR_32G)
-        bytes = max_size(bytes, FULL_PARTITION_BYTES);
     /* The decoded proofs, the advice and its shared copy are each smaller than the payload. */
-    return 3 * bytes + 64 * KIB;
+    return 3 * max_size(bytes, request ? least_payload(request) : 0) + 64 * KIB;
 }
 
 size_text_t size_text(size_t bytes) {

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/card/spill.h"
 #include "engine/jobs/scheduler.h"
 #include "engine/state.h"
 
@@ -37,7 +38,7 @@ void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]) 
 }
 
 size_t engine_used_bytes(const engine_t *engine) {
-    size_t used = keys_held(engine) + budget_of_jobs(&engine->budget);
+    size_t used = keys_held(engine) + budget_of_jobs(&engine->budget) + spill_bytes(engine);
     for (size_t i = 0; i < engine->card_count; i++) {
         const card_t *card = &engine->cards[i];
         used += card->circuit_bytes + (engine->backend == BACKEND_CPU ? card->info.held_bytes : 0);

@@ -7,14 +7,37 @@ with CZK_TEST_SEALS=1, they are really proved.
 
 import os
 import re
+import subprocess
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+import pytest
 from client import status_name
 from harness import KEYS, REQUESTS, dev_keys, load_request, wait_until
 
 SEAL, WINDOW, WINNING = "snap-2k", "wpost-2k", "winning-2k"
+MIB = 1 << 20
+
+
+def file_system_of(path):
+    existing = next(folder for folder in (path, *path.parents) if folder.exists())
+    command = ["stat", "--file-system", "--format=%T", existing]
+    return subprocess.check_output(command, text=True).strip()
+
+
+needs_keys_on_disk = pytest.mark.skipif(
+    file_system_of(KEYS) in ("tmpfs", "ramfs"),
+    reason="the keys are on tmpfs, where they are neither loaded nor counted",
+)
+
+
+def budget_with(room, backend):
+    """Leaves `room` for keys and jobs. A prover on the CPU takes its cap from the budget too."""
+    kib = room >> 10
+    if backend == "cuda":
+        return {"memory.total_budget": f"{kib}KiB"}
+    return {"memory.total_budget": f"{7 * kib}KiB", "gpus.memory_cap": f"{6 * kib}KiB"}
 
 
 def key_file(folder, circuit, suffix=".params"):

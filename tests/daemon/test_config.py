@@ -103,6 +103,17 @@ def test_every_key_and_variable_of_cuzk_is_accepted(load):
     )
 
 
+def test_daemon_serves_by_a_file_of_cuzk(start):
+    tables = tomllib.loads(CUZK_FILE)
+    del tables["daemon"], tables["srs"], tables["gpus"]["devices"]  # they name another machine's
+    config = {f"{t}.{key}": value for t, table in tables.items() for key, value in table.items()}
+    daemon = start([], config | {"memory.total_budget": "1.5GiB", "gpus.gpu_thread": 1})
+    assert daemon.client.health() == "SERVING"
+    assert daemon.status()["memory"]["total_bytes"] == 3 << 29
+    assert daemon.log.count(" has no effect: ") == len(config.keys() & WITHOUT_EFFECT)
+    daemon.wait_for_log(r"gpus\.gpu_thread\b.*gpus\.gpu_threads")
+
+
 def test_defaults_are_those_of_cuzk(load):
     assert (
         load("").settings.items()
@@ -112,6 +123,7 @@ def test_defaults_are_those_of_cuzk(load):
             "memory.total_budget": "auto",
             "memory.safety_margin": "5GiB",
             "memory.eviction_min_idle": "300s",
+            "gpus.idle_release": "30s",
             "scheduler.max_batch_size": 1,
             "scheduler.max_queue": 256,
             "logging.level": "info",

@@ -11,13 +11,16 @@ import pytest
 from client import status_name
 from harness import Daemon, dev_keys, load_request, wait_until
 from jobs import (
+    MIB,
     SEAL,
     WINDOW,
     WINNING,
+    budget_with,
     cancel,
     cards,
     expect_proofs,
     key_file,
+    needs_keys_on_disk,
     open_keys,
     own_keys,
     prove,
@@ -26,8 +29,6 @@ from jobs import (
     timing_lines,
     wait_for_states,
 )
-
-MIB = 1 << 20
 
 # Programs that take as many bytes as their argument says, and keep them until their input ends.
 TAKE_HOST_MEMORY = "held = b'x' * int(sys.argv[1])"
@@ -47,14 +48,6 @@ def other_program(code, size):
         yield
 
 
-def budget_with(room, backend):
-    """Leaves `room` for keys and jobs. A prover on the CPU takes its cap from the budget too."""
-    kib = room >> 10
-    if backend == "cuda":
-        return {"memory.total_budget": f"{kib}KiB"}
-    return {"memory.total_budget": f"{7 * kib}KiB", "gpus.memory_cap": f"{6 * kib}KiB"}
-
-
 def budget_for_one_key(keys, backend):
     window, seal = (key_file(keys, circuit).stat().st_size for circuit in (WINDOW, SEAL))
     return budget_with(window + seal * 45 // 100, backend)
@@ -72,6 +65,19 @@ def test_the_automatic_budget_is_within_the_machine(start):
     ]
     assert budgets[0] <= installed
     assert budgets[0] - budgets[1] == 100 * MIB
+
+
+def test_a_small_card_has_a_vector_counted_on_the_host(start, backend):
+    """A prover on the CPU has its vectors within its cap."""
+    vector = 32 << 15 if backend == "cuda" else 0  # wpost-2k has 21,866 rows
+    daemon = start([WINDOW], {"gpus.memory_cap": "4GiB"})
+    preload(daemon, WINDOW)
+    with daemon.cards_paused():
+        before = daemon.status()["memory"]["used_bytes"]
+        submit(daemon, WINDOW, "a")
+        wait_for_states(daemon, a="proving")
+        assert vector < daemon.status()["memory"]["used_bytes"] - before < vector + MIB // 4
+        cancel(daemon, "a")
 
 
 def test_a_job_too_large_for_the_budget_is_refused_with_the_amount(start):
@@ -100,6 +106,7 @@ def test_a_key_loads_once_for_every_job_and_card(start):
     assert daemon.metrics()["czk_key_loads_total"] == 1
 
 
+@needs_keys_on_disk
 def test_a_budget_below_the_key_still_proves(start, backend):
     size = key_file(dev_keys(WINDOW), WINDOW).stat().st_size
     daemon = start([WINDOW], budget_with(size * 3 // 4, backend))
@@ -108,6 +115,7 @@ def test_a_budget_below_the_key_still_proves(start, backend):
     assert open_keys(daemon)[WINDOW]["held_bytes"] <= size * 3 // 4
 
 
+@needs_keys_on_disk
 def test_a_post_suspends_a_seal_and_takes_its_keys_memory(backend):
     real = seals_are_real(backend)
     with (
@@ -131,6 +139,21 @@ def test_a_post_suspends_a_seal_and_takes_its_keys_memory(backend):
             assert list(timing_lines(daemon)) == ["post", "seal"]
         # Whichever key fell idle has made way for the other.
         assert list(open_keys(daemon)) == [SEAL if real else WINDOW]
+
+
+@needs_keys_on_disk
+def test_the_most_urgent_job_leaves_the_winning_key_alone(start, backend):
+    keys = dev_keys(WINDOW, WINNING)
+    window, winning = (key_file(keys, circuit).stat().st_size for circuit in (WINDOW, WINNING))
+    daemon = start([WINDOW, WINNING], budget_with(winning + window * 3 // 4, backend))
+    daemon.wait_for_log(f"{WINNING} key is warm")
+    with daemon.cards_paused():
+        submit(daemon, WINDOW, "a", priority="CRITICAL")
+        wait_for_states(daemon, a="proving")
+        wait_until(lambda: open_keys(daemon)[WINDOW]["held_bytes"])
+        assert open_keys(daemon)[WINDOW]["tier"] == "warm"
+        assert open_keys(daemon)[WINNING]["held_bytes"] == winning
+        cancel(daemon, "a")
 
 
 def test_the_socket_answers_and_other_keys_load_while_a_key_loads(backend):
@@ -178,6 +201,7 @@ def test_another_program_finds_the_reserve_free_on_the_card(start, backend):
         prove(daemon, "after", SEAL)
 
 
+@needs_keys_on_disk
 def test_idle_keys_go_when_another_program_leaves_the_host_short(start):
     def available(daemon):
         return daemon.metrics()["czk_host_available_bytes"]
@@ -193,7 +217,7 @@ def test_idle_keys_go_when_another_program_leaves_the_host_short(start):
     daemon = start([WINDOW], config)
     preload(daemon, WINDOW)
     if not open_keys(daemon).get(WINDOW, {}).get("held_bytes"):
-        pytest.skip("the key is on tmpfs, or the host has run short by itself")
+        pytest.skip("the host has run short by itself")
     with ExitStack() as programs:
         for _ in range(8):
             programs.enter_context(other_program(TAKE_HOST_MEMORY, 384 * MIB))

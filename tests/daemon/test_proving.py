@@ -129,6 +129,14 @@ def test_prove_is_dropped_when_its_client_leaves(daemon, way):
     assert daemon.status()["counters"]["total_cancelled"] == cancelled + 1
 
 
+def test_prove_is_dropped_at_a_stock_clients_deadline(daemon):
+    with daemon.cards_paused():
+        call = daemon.client.start("Prove", named("overdue"), timeout=1)
+        assert failure_of(call)[0] == "DEADLINE_EXCEEDED"
+        daemon.wait_for_log("job overdue is cancelled")
+        assert not daemon.unfinished_jobs()
+
+
 def test_prove_is_dropped_at_its_deadline_though_the_client_stays(daemon):
     with daemon.cards_paused(), Connection(daemon.address) as connection:
         request = framed(daemon.client.pack("Prove", named("late")))

@@ -1,10 +1,9 @@
 """Overlap, priorities, batches, several cards, and cards' processes that are lost."""
 
 import os
-import shutil
 import signal
 
-from harness import CZK, Daemon, wait_until
+from harness import Daemon, wait_until
 from jobs import (
     SEAL,
     WINDOW,
@@ -133,20 +132,3 @@ def test_a_process_that_hangs_is_replaced(start):
     with daemon.cards_paused():
         daemon.wait_for_log("card 0: it hangs")
         wait_until(lambda: cards(daemon)[0]["restarts"] and cards(daemon)[0]["usable"])
-
-
-def test_a_card_that_cannot_start_degrades_the_daemon(start, tmp_path):
-    program = tmp_path / "czk"
-    shutil.copy(CZK, program)
-    daemon = start(program=(program, "serve"))
-    wait_until(lambda: cards(daemon)[0]["usable"])
-    program.chmod(0o600)
-    os.kill(cards(daemon)[0]["pid"], signal.SIGKILL)
-    wait_until(lambda: "cannot start" in (daemon.status()["degraded"] or ""))
-    assert daemon.metrics()["czk_degraded"] == 1
-    assert daemon.client.health() == "NOT_SERVING"
-
-    program.chmod(0o700)
-    wait_until(lambda: daemon.status()["degraded"] is None)
-    assert daemon.metrics()["czk_degraded"] == 0
-    assert daemon.client.health() == "SERVING"

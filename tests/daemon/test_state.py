@@ -6,6 +6,7 @@ import re
 import pytest
 from client import failure_of
 from harness import Daemon, connect, dev_keys, http_get, load_request, unsound_request, wait_until
+from jobs import needs_keys_on_disk
 
 KEY = {"circuitId": "wpost-2k"}
 ODD_ID = 'a "quoted" \\ id\nwith ü'
@@ -32,6 +33,7 @@ def daemon(backend):
         yield shared
 
 
+@needs_keys_on_disk
 def test_preload_loads_and_evict_frees(start):
     daemon = start(["wpost-2k"])
     call = daemon.client.call

@@ -61,7 +61,9 @@ void prover_close(prover_t *prover) {
 }
 
 status_t prover_describe(prover_t *prover, prover_info_t *info) {
-    *info = (prover_info_t){.device.name = "scripted", .slices = prover->slices};
+    *info =
+        (prover_info_t){.device = {.name = "scripted", .free_bytes = prover->script->free_bytes},
+                        .slices = prover->slices};
     return STATUS_OK;
 }
 

@@ -35,6 +35,7 @@ enum { MAX_SCRIPTED_CALLS = 512 };
 typedef struct {
     _Atomic(act_t) default_act; /* for a call whose own is ACT_WAIT */
     atomic_bool refuse_to_open, key_is_damaged;
+    atomic_size_t free_bytes; /* on each card */
     atomic_size_t call_count;
     scripted_call_t calls[MAX_SCRIPTED_CALLS]; /* to prover_prove, as they came */
     atomic_size_t adds, drops, warms, checks, trims;

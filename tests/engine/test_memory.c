@@ -7,7 +7,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "engine/card/advice.h"
 #include "engine/rig.h"
+#include "engine/state.h"
+#include "filecoin/generate.h"
 
 #define KEY_BYTES (64 * MIB)
 
@@ -178,6 +181,81 @@ static void seals_wait_for_memory_and_a_post_does_not(void **state) {
     eventually(look()->kinds[KIND_SNAP - 1].completed == 4);
 }
 
+static void a_job_holds_no_more_than_it_was_admitted_with(void **state) {
+    (void)state;
+    static const generate_options_t cases[] = {
+        {.kind = KIND_POREP, .registered_proof = 5},
+        {.kind = KIND_SNAP, .registered_proof = 0},
+        {.kind = KIND_SNAP, .registered_proof = 1},
+        {.kind = KIND_WINDOW_POST, .registered_proof = 10},
+        {.kind = KIND_WINDOW_POST, .registered_proof = 12, .sectors = 1},
+        {.kind = KIND_WINDOW_POST, .registered_proof = 14, .sectors = 1},
+        {.kind = KIND_WINNING_POST, .registered_proof = 0},
+        {.kind = KIND_WINNING_POST, .registered_proof = 4},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        request_t *request = NULL;
+        task_t *task = NULL;
+        assert_ok(request_generate(&request, &cases[i]));
+        assert_ok(task_decode(&task, request));
+        size_t bytes = request->vanilla_proof.length;
+        for (size_t j = 0; j < request->vanilla_proof_count; j++)
+            bytes += request->vanilla_proofs[j].length;
+        assert_in_range(task->held_bytes + advice_bytes(task), 1,
+                        budget_working_bytes(request, bytes));
+        task_free(task);
+        generated_request_free(request);
+    }
+}
+
+/* Of the domain that a key of KEY_BYTES implies. */
+#define VECTOR_BYTES ((KEY_BYTES / 96 + 1) * 32)
+
+static void report_free_bytes(size_t bytes) {
+    rig.script->free_bytes = bytes;
+    eventually(look()->cards[0].free_bytes == bytes);
+}
+
+/* From here on the engine takes its scripted prover for a card. */
+static void start_on_card(size_t budget, size_t free_bytes) {
+    rig.options.card_hang_seconds = 0; /* for frequent reports */
+    start(budget, ACT_WAIT);
+    engine_lock(rig.engine);
+    rig.engine->backend = BACKEND_CUDA;
+    rig.engine->options.card_memory_cap = 0;
+    engine_unlock(rig.engine);
+    report_free_bytes(free_bytes);
+}
+
+static void keys_make_way_for_what_a_small_card_spills(void **state) {
+    (void)state;
+    const size_t budget = KEY_BYTES + 8 * MIB;
+    start_on_card(budget, 12 * GIB);
+    assert_ok(ask_about_key(engine_preload, KIND_WINDOW_POST)->result.status);
+    assert_true(is_whole(KIND_WINDOW_POST));
+
+    prove("first", KIND_WINDOW_POST, .priority = PRIORITY_NORMAL);
+    call_number(0);
+    assert_true(key_of(KIND_WINDOW_POST).held_bytes <= budget - VECTOR_BYTES);
+    prove("second", KIND_WINDOW_POST, .priority = PRIORITY_NORMAL);
+    call_number(1);
+    assert_true(key_of(KIND_WINDOW_POST).held_bytes > budget - 2 * VECTOR_BYTES);
+    prove("urgent", KIND_WINDOW_POST);
+    call_number(2);
+    assert_true(key_of(KIND_WINDOW_POST).held_bytes <= budget - 2 * VECTOR_BYTES);
+    assert_in_range(look()->used_bytes, budget - 4 * MIB, budget);
+
+    report_free_bytes(24 * GIB);
+    eventually(is_whole(KIND_WINDOW_POST));
+}
+
+static void a_vector_that_can_never_fit_fails_its_job(void **state) {
+    (void)state;
+    start_on_card(16 * MIB, 12 * GIB);
+    expect_end(prove("post", KIND_WINDOW_POST), JOB_FAILED, "needs 21.3 MiB of host memory");
+    assert_int_equal(rig.script->call_count, 0);
+}
+
 static void a_key_on_tmpfs_costs_nothing(void **state) {
     (void)state;
     start(16 * MIB, ACT_PROVE);
@@ -248,6 +326,9 @@ int main(int argc, char **argv) {
         rig_test(a_post_suspends_seals_and_takes_their_keys_memory),
         rig_test(a_job_that_can_never_fit_is_refused),
         rig_test(seals_wait_for_memory_and_a_post_does_not),
+        cmocka_unit_test(a_job_holds_no_more_than_it_was_admitted_with),
+        rig_test(keys_make_way_for_what_a_small_card_spills),
+        rig_test(a_vector_that_can_never_fit_fails_its_job),
         rig_test(a_key_on_tmpfs_costs_nothing),
         rig_test(an_idle_card_gives_memory_back_despite_winning_posts),
         rig_test(a_host_that_is_short_gets_idle_keys),

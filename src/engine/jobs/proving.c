@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "engine/card/spill.h"
 #include "engine/jobs/scheduler.h"
 #include "engine/state.h"
 #include "groth16/verify.h"
@@ -39,6 +40,7 @@ static status_t check_prospects(job_t *job) {
         stopwatch_lap(&job->watch, SPENT_KEY_WAIT);
         return failure(job->key->status, "%s", job->key->message);
     }
+    TRY(spill_check_fits(job));
     return schedule_check_cards(job->engine, job_kind(job));
 }
 

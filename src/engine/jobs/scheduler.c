@@ -1,5 +1,6 @@
 #include "engine/jobs/scheduler.h"
 
+#include "engine/card/spill.h"
 #include "engine/state.h"
 
 /* One call proves while the next waits in the prover, so that the card never waits for the host. */
@@ -110,12 +111,19 @@ static size_t batch_limit(const job_t *job) {
     return job->alone ? 1 : limit;
 }
 
+/* Keys make way for a spilled vector first. WinningPoSt's is 16 MiB, and not worth a wait. */
+static bool waits_to_spill(const card_t *card, const job_t *job) {
+    const engine_t *engine = job->engine;
+    return job->lane != LANE_WINNING && card_may_spill(card) &&
+           (keys_held(engine) > keys_room(engine) || spill_check_fits(job) != STATUS_OK);
+}
+
 static void dispatch_jobs(engine_t *engine) {
     for (job_t *job = engine->jobs; job; job = job->next) {
         if (!can_be_proved(job))
             continue;
         offer_t offer = best_offer(engine, job);
-        if (!offer.card || offer.ahead >= CALLS_PER_CARD)
+        if (!offer.card || offer.ahead >= CALLS_PER_CARD || waits_to_spill(offer.card, job))
             continue;
         job_t *batch[MAX_PARTITIONS] = {job};
         size_t count = 1;

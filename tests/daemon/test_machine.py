@@ -1,0 +1,88 @@
+"""What the daemon makes of its machine: a cgroup's limit, and a card that it cannot use."""
+
+import os
+import shutil
+import signal
+import subprocess
+
+import pytest
+from harness import BACKENDS, CZK, unsound_request, wait_until, was_found_unsound
+from jobs import MIB, WINDOW, cards
+
+NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
+
+
+def serve_with(folder, place, files):
+    """`czk serve` in a namespace of its own, where `place` holds just these files."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{text}\n")
+    script = 'mount --no-mtab --bind "$0" "$1" && shift && exec "$@"'
+    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder, place]
+    trial = subprocess.run([*wrapper, "true"], capture_output=True, text=True, check=False)
+    if trial.returncode != 0:
+        pytest.skip(f"no unprivileged namespace here: {trial.stderr.strip()}")
+    return [*wrapper, CZK, "serve"]
+
+
+def expect_degraded(daemon, words):
+    assert words in daemon.client.call("GetStatus").degraded
+    assert words in daemon.status()["degraded"]
+    assert daemon.client.health() == "NOT_SERVING"
+    assert "\nczk_degraded 1\n" in daemon.client.call("GetMetrics").prometheus_text
+    assert daemon.metrics()["czk_degraded"] == 1
+
+
+def expect_well(daemon):
+    assert daemon.client.call("GetStatus").degraded == ""
+    assert daemon.status()["degraded"] is None
+    assert daemon.client.health() == "SERVING"
+    assert daemon.metrics()["czk_degraded"] == 0
+
+
+def test_the_automatic_budget_honours_a_cgroup_limit(start, tmp_path):
+    # The files of both versions, since the kernel says which of them this process is under.
+    limits = dict.fromkeys(["memory.max", "memory/memory.limit_in_bytes"], 1024 * MIB)
+    config = {"memory.total_budget": "auto", "memory.safety_margin": "100MiB"}
+    daemon = start([], config, program=serve_with(tmp_path, "/sys/fs/cgroup", limits))
+    metrics = daemon.client.call("GetMetrics").prometheus_text
+    assert f"\nczk_memory_budget_bytes {924 * MIB}\n" in metrics
+    assert daemon.status()["memory"]["total_bytes"] == 924 * MIB
+
+
+@pytest.fixture
+def serve_beside_a_card(tmp_path):
+    if "cuda" in BACKENDS:
+        return [CZK, "serve"]
+    card = {
+        "pci/devices/0000:01:00.0/vendor": "0x10de",
+        "pci/devices/0000:01:00.0/class": "0x30200",
+    }
+    return serve_with(tmp_path, "/sys/bus", card)
+
+
+def test_falling_back_to_the_cpu_beside_a_card_is_degraded(start, serve_beside_a_card):
+    daemon = start([WINDOW], backend="auto", program=serve_beside_a_card, environment=NO_CUDA)
+    expect_degraded(daemon, "a card is present but unusable, so the CPU proves: ")
+    assert daemon.client.call("GetStatus").backend == "cpu"
+    assert was_found_unsound(daemon.client.prove(unsound_request()))
+
+
+def test_choosing_the_cpu_beside_a_card_is_not(start, serve_beside_a_card):
+    expect_well(start(backend="cpu", program=serve_beside_a_card, environment=NO_CUDA))
+
+
+def test_a_card_that_cannot_start_degrades_the_daemon(start, tmp_path):
+    program = tmp_path / "czk"
+    shutil.copy(CZK, program)
+    daemon = start(program=(program, "serve"))
+    daemon.wait_for_cards()
+    program.chmod(0o600)
+    os.kill(cards(daemon)[0]["pid"], signal.SIGKILL)
+    wait_until(lambda: "cannot start" in (daemon.status()["degraded"] or ""))
+    expect_degraded(daemon, "card 0 is unusable: cannot start")
+    assert daemon.metrics()['czk_card_usable{worker="0",ordinal="0"}'] == 0
+
+    program.chmod(0o700)
+    daemon.wait_for_cards()
+    expect_well(daemon)
