@@ -87,9 +87,14 @@ static status_t read_size_or_auto(void *field, const toml_value_t *value) {
     if (is_word(value, "auto"))
         return STATUS_OK;
     TRY(read_size(bytes, value));
-    return *bytes >= MIB ? STATUS_OK
-                         : failure(STATUS_USAGE, "\"%s\" is %zu bytes; give a unit, or \"auto\"",
-                                   value->string, *bytes);
+    if (*bytes == 0)
+        return failure(STATUS_USAGE, "\"%s\" is no memory; give a size, or \"auto\"",
+                       value->string);
+    /* A small bare number has most likely lost its unit. */
+    if (*bytes < MIB && !strpbrk(value->string, "bBkKmM"))
+        return failure(STATUS_USAGE, "\"%s\" is %zu bytes; give a unit, or \"auto\"", value->string,
+                       *bytes);
+    return STATUS_OK;
 }
 
 static void write_size_or_auto(text_t *text, const void *field) {

@@ -114,6 +114,10 @@ def test_daemon_serves_by_a_file_of_cuzk(start):
     daemon.wait_for_log(r"gpus\.gpu_thread\b.*gpus\.gpu_threads")
 
 
+def test_a_small_size_with_a_unit_means_what_it_says(load):
+    assert load('memory.total_budget = "250KiB"').settings["memory.total_budget"] == "250KiB"
+
+
 def test_defaults_are_those_of_cuzk(load):
     assert (
         load("").settings.items()
@@ -168,6 +172,7 @@ def test_unknown_key_gets_a_warning_with_the_nearest(load, text, unknown, neares
     [
         ('memory.total_budget = "lots"', "is not a size"),
         ('memory.total_budget = "256"', "give a unit"),
+        ('memory.total_budget = "0GiB"', "is no memory"),
         ("memory.safety_margin = 5", "text in quotes"),
         ("memory.safety_margin = 5GiB", "Error while parsing"),
         ('memory.eviction_min_idle = "5 fortnights"', "is not a duration"),
