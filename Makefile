@@ -38,7 +38,7 @@ packages-%:
 install: $(if $(SUDO_USER),,all)
 	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" scripts/install $(CZK_BINARY)
 
-package: all
+package: packages-build all
 	@scripts/package $(CZK_BINARY) $(BUILD)
 
 demo: packages-build all
