@@ -121,12 +121,6 @@ SHARED uint32_t sha256_source_value(const sha256_trace_t *trace, uint32_t source
     return (trace->words[source / 64] >> (source / 2 % 32) ^ source) & 1;
 }
 
-/* The value of the instance's own variable `i`, which is below instance_variables. */
-SHARED uint32_t sha256_variable(const program_t *program, uint32_t instance,
-                                const sha256_trace_t *trace, uint32_t i) {
-    return sha256_source_value(trace, sha256_plan(program, instance)->sources[i]);
-}
-
 SHARED void sha256_run(const program_t *program, witness_t witness, uint32_t instance) {
     sha256_trace_t trace;
     sha256_trace(program, witness, instance, &trace);

@@ -17,6 +17,20 @@
 #include "math/limb64.h"
 #endif
 
+/* These two are the same at either width. */
+SHARED limb_t limbs_sub(limb_t *difference, const limb_t *a, const limb_t *b, int n) {
+    return limbs_sub_mask(difference, a, b, n) & 1;
+}
+
+SHARED void modular_sub(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p, int n) {
+    limb_t correction[MAX_LIMBS];
+    limb_t negative = limbs_sub_mask(out, a, b, n);
+    UNROLLED
+    for (int i = 0; i < n; i++)
+        correction[i] = p[i] & negative;
+    limbs_add(out, out, correction, n);
+}
+
 /* Inlining keeps a card's operands in registers, and spares the host's call a copy of them. Under
  * a sanitizer, or with the card's long code on the host, it would only slow the build. */
 #if !defined(__CUDACC__) && (defined(NARROW_LIMBS) || defined(__SANITIZE_ADDRESS__))

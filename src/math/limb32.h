@@ -28,10 +28,6 @@ SHARED limb_t limbs_sub_mask(limb_t *difference, const limb_t *a, const limb_t *
     return chain_sub(&borrow, true, 0, 0);
 }
 
-SHARED limb_t limbs_sub(limb_t *difference, const limb_t *a, const limb_t *b, int n) {
-    return limbs_sub_mask(difference, a, b, n) & 1;
-}
-
 /* From [0, 2p) to [0, p). */
 SHARED void reduce_once(limb_t *out, const limb_t *value, const limb_t *p, int n) {
     limb_t less[MAX_LIMBS];
@@ -45,15 +41,6 @@ SHARED void modular_add(limb_t *out, const limb_t *a, const limb_t *b, const lim
     limb_t sum[MAX_LIMBS];
     limbs_add(sum, a, b, n);
     reduce_once(out, sum, p, n);
-}
-
-SHARED void modular_sub(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p, int n) {
-    limb_t correction[MAX_LIMBS];
-    limb_t negative = limbs_sub_mask(out, a, b, n);
-    UNROLLED
-    for (int i = 0; i < n; i++)
-        correction[i] = p[i] & negative;
-    limbs_add(out, out, correction, n);
 }
 
 /* even + odd 2^32, below 2^(32 (n + 1)): so nothing ever carries out of `odd`. */

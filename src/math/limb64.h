@@ -15,19 +15,6 @@ enum { LIMB_BITS = 64, MAX_LIMBS = 6 };
 #include "math/carries_portable.h"
 #endif
 
-SHARED limb_t limbs_sub(limb_t *difference, const limb_t *a, const limb_t *b, int n) {
-    return limbs_sub_mask(difference, a, b, n) & 1;
-}
-
-SHARED void modular_sub(limb_t *out, const limb_t *a, const limb_t *b, const limb_t *p, int n) {
-    limb_t correction[MAX_LIMBS];
-    limb_t negative = limbs_sub_mask(out, a, b, n);
-    UNROLLED
-    for (int i = 0; i < n; i++)
-        correction[i] = p[i] & negative;
-    limbs_add(out, out, correction, n);
-}
-
 /* From [0, 2p) to [0, p). */
 SHARED void reduce_once(limb_t *out, const limb_t *value, const limb_t *p, int n) {
     limb_t less[MAX_LIMBS];

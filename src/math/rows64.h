@@ -1,7 +1,7 @@
 /* One row of a long multiplication, total[0..n] += a * factor, where that fits n + 1 limbs. */
 #pragma once
 
-#include "math/limb64.h"
+#include "math/limb.h"
 
 __extension__ typedef unsigned __int128 double_limb_t;
 

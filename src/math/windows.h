@@ -39,6 +39,10 @@ SHARED uint32_t window_first_bank(windows_t windows, uint32_t window) {
     return window + (window < windows.wide ? window : windows.wide);
 }
 
+SHARED size_t window_first_bucket(windows_t windows, uint32_t window) {
+    return (size_t)window_first_bank(windows, window) << windows_bank_bits(windows);
+}
+
 /* Hands out a scalar's digits from the lowest window up. */
 typedef struct {
     scalar_t rest;

@@ -44,7 +44,7 @@ static void add_window(adder_t *adder, char *sums, const multiples_t *multiples,
                        digits_t *digits, size_t count) {
     windows_t windows = multiples->windows;
     size_t bytes = affine_bytes(multiples->group);
-    size_t first = (size_t)window_first_bank(windows, window) << windows_bank_bits(windows);
+    size_t first = window_first_bucket(windows, window);
     const char *table = cpu_address(place_plus(multiples->points, first * bytes));
     digit_t digit[PRODUCTS_PER_TASK];
     for (size_t i = 0; i < count; i++)

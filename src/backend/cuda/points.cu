@@ -36,7 +36,7 @@ __device__ typename Group::point multiply_by_table(const void *table, windows_t 
         digit_t digit = digits_next(&digits, window_bits(windows, window));
         if (digit.magnitude == 0)
             continue;
-        size_t first = size_t{window_first_bank(windows, window)} << windows_bank_bits(windows);
+        size_t first = window_first_bucket(windows, window);
         auto term = Group::load_affine(Group::affine_at(table, first + digit.magnitude - 1));
         term.y = choose(digit.negative, fp_neg(term.y), term.y);
         Group::add_affine(&product, &term);

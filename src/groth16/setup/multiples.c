@@ -26,21 +26,13 @@ typedef struct {
     uint8_t *entries;
 } table_t;
 
-static size_t first_entry(windows_t windows, uint32_t window) {
-    return (size_t)window_first_bank(windows, window) << windows_bank_bits(windows);
-}
-
-static size_t entry_count(windows_t windows) {
-    return first_entry(windows, windows.count);
-}
-
 /* An entry costs about as much as three of a product's additions. */
 static windows_t windows_for(size_t products) {
     windows_t best = windows_of(FEWEST_WINDOWS);
     for (uint32_t count = FEWEST_WINDOWS + 1; count <= MOST_WINDOWS; count++) {
         windows_t windows = windows_of(count);
-        if (3 * entry_count(windows) + products * count <
-            3 * entry_count(best) + products * best.count)
+        if (3 * windows_buckets(windows) + products * count <
+            3 * windows_buckets(best) + products * best.count)
             best = windows;
     }
     return best;
@@ -52,9 +44,9 @@ static status_t fill_entries(void *context, size_t begin, size_t end) {
     windows_t windows = table->multiples->windows;
     run_t run = {.count = end - begin};
     uint32_t window = 0;
-    for (; first_entry(windows, window + 1) <= begin; window++)
+    for (; window_first_bucket(windows, window + 1) <= begin; window++)
         run.low_bit += window_bits(windows, window);
-    run.first_digit = begin - first_entry(windows, window) + 1;
+    run.first_digit = begin - window_first_bucket(windows, window) + 1;
     void *entries = table->entries + begin * affine_bytes(table->multiples->group);
     if (table->multiples->group == GROUP_G1)
         g1_fill_run(entries, run);
@@ -67,13 +59,13 @@ status_t multiples_make(multiples_t *multiples, queue_t *queue, group_t group, s
     const backend_t *backend = queue->device->backend;
     windows_t windows = windows_for(products);
     *multiples = (multiples_t){.group = group, .windows = windows};
-    size_t bytes = entry_count(windows) * affine_bytes(group);
+    size_t bytes = windows_buckets(windows) * affine_bytes(group);
     size_t run = min_size(LONGEST_RUN, (size_t)1 << windows_bank_bits(windows));
     table_t table = {multiples, NULL};
     status_t status = STATUS_OK;
     double busy_seconds = 0;
     TRY(ALLOCATE(table.entries, bytes));
-    TRY_OUT(parallel_for(entry_count(windows), run, fill_entries, &table));
+    TRY_OUT(parallel_for(windows_buckets(windows), run, fill_entries, &table));
     TRY_OUT(backend->allocate(queue->device, &multiples->points, bytes));
     TRY_OUT(backend->upload(queue, multiples->points, table.entries, bytes));
     TRY_OUT(backend->finish(queue, &busy_seconds));
