@@ -12,10 +12,8 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/daemon"))
 
-from harness import CZK, REQUESTS, ROOT
+from harness import CZK, REFERENCE, REQUESTS
 from material import Material
-
-REFERENCE = Path(os.environ.get("CZK_REFERENCE", ROOT / "build/reference/release/czk-reference"))
 
 
 def prove(command: list[str | Path], circuit: str, keys: Path, cpu: str) -> tuple[float, bytes]:

@@ -13,12 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import CZK
-
-SIZES = ("2k", "8m", "512m", "32g", "64g")
-# The registered proof of each kind at 2 KiB. Larger sectors follow in the order of SIZES.
-FIRST_REGISTERED_PROOF = {"porep": 5, "snap": 0, "wpost": 10, "winning": 0}
-CIRCUITS = [f"{kind}-{size}" for kind in FIRST_REGISTERED_PROOF for size in SIZES]
+from harness import CZK, kind_and_number
 
 
 class Material:
@@ -63,8 +58,7 @@ class Material:
     def request(self, circuit: str) -> dict[str, Any]:
         """A full partition or sector, from `czk gen` with its default seed."""
         if circuit not in self._requests:
-            kind, size = circuit.split("-")
-            registered = FIRST_REGISTERED_PROOF[kind] + SIZES.index(size)
+            kind, registered = kind_and_number(circuit)
             printed = subprocess.check_output([CZK, "gen", kind, str(registered)])
             self._requests[circuit] = json.loads(printed)
         return self._requests[circuit]

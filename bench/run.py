@@ -20,8 +20,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/daemon"))
 
 import scenarios
-from harness import CZK
-from material import CIRCUITS, Material
+from harness import CIRCUITS, CZK
+from material import Material
 
 # In an order that needs few keys at a time.
 DEFAULT_STEPS = [

@@ -5,9 +5,9 @@ import os
 import tempfile
 
 import pytest
-from cases import kind_and_number, slow
+from cases import slow
 from client import status_name
-from harness import BACKENDS, Daemon, dev_keys
+from harness import BACKENDS, Daemon, dev_keys, kind_and_number
 from programs import DONE, FAILED, czk, reference, write_request
 
 HOURS = 4 * 3600

@@ -6,6 +6,7 @@
 CZK_BINARY         the program; by default build/czk
 CZK_TEST_BACKENDS  such as "cpu,cuda"; by default "cpu"
 CZK_TEST_KEYS      where development keys are kept between runs; by default beside the program
+CZK_REFERENCE      the reference; by default where `make reference` puts it
 CZK_REFERENCE_DIR  by default tests/reference
 """
 
@@ -36,6 +37,20 @@ CZK = Path(os.environ.get("CZK_BINARY", ROOT / "build/czk")).resolve()
 BACKENDS = os.environ.get("CZK_TEST_BACKENDS", "cpu").replace(",", " ").split()
 KEYS = Path(os.environ.get("CZK_TEST_KEYS", CZK.parent / "test-keys")).resolve()
 REQUESTS = Path(os.environ.get("CZK_REFERENCE_DIR", ROOT / "tests/reference")) / "requests"
+REFERENCE = Path(os.environ.get("CZK_REFERENCE", ROOT / "build/reference/release/czk-reference"))
+
+SIZES = ("2k", "8m", "512m", "32g", "64g")
+# The newest registered proof that czk and the reference can both make, at 2 KiB.
+FIRST_REGISTERED = {"porep": 5, "snap": 0, "wpost": 10, "winning": 0}
+CIRCUITS = [f"{kind}-{size}" for kind in FIRST_REGISTERED for size in SIZES]
+
+
+def kind_and_number(circuit: str) -> tuple[str, int]:
+    """A circuit as czk's `gen` and the reference's `request` name it."""
+    kind, size = circuit.split("-")
+    return kind, FIRST_REGISTERED[kind] + SIZES.index(size)
+
+
 UNSOUND_SECTOR = "998445"
 
 

@@ -1,7 +1,6 @@
 """Runs czk and the reference. The harness's docstring lists the variables that say where they are.
 
-CZK_REFERENCE       the reference; by default where `make reference` puts it
-CZK_REFERENCE_KEYS  where the keys that it makes are kept between runs
+CZK_REFERENCE_KEYS  where the keys that the reference makes are kept between runs
 """
 
 import json
@@ -9,10 +8,9 @@ import os
 import subprocess
 from pathlib import Path
 
-from harness import CZK, REQUESTS, ROOT
+from harness import CZK, REFERENCE, REQUESTS, ROOT
 
 GOLDEN = REQUESTS.parent
-REFERENCE = Path(os.environ.get("CZK_REFERENCE", ROOT / "build/reference/release/czk-reference"))
 REFERENCE_KEYS = Path(os.environ.get("CZK_REFERENCE_KEYS", ROOT / "build/reference/keys"))
 DONE, FAILED, USAGE = 0, 1, 2
 
