@@ -22,7 +22,7 @@ pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
 .PHONY: all configure install package demo test test-install test-page test-gpu reference \
-	conformance bench lint clean
+	conformance fuzz bench lint clean
 
 all: configure
 	$(build) czk
@@ -68,6 +68,10 @@ reference:
 conformance: packages-test all $(if $(CZK_REFERENCE),,reference)
 	CZK_REFERENCE=$(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/release/czk-reference) \
 		$(pytest) $(if $(FULL),,-m 'not slow') tests/conformance
+
+fuzz: packages-fuzz configure
+	$(build) czk-fuzz
+	JOBS=$(JOBS) tests/fuzz/run $(BUILD)/czk-fuzz $(BUILD)/fuzz $(FUZZ_TARGETS)
 
 bench: packages-test all
 	$(PYTHON) bench/run.py $(BENCH_ARGS)

@@ -27,12 +27,14 @@ foreach(layer base math r1cs gadgets backend groth16 filecoin engine rpc cli)
   endforeach()
 endforeach()
 
+add_subdirectory(fuzz)
+
 # Its vectors never cross a call, so their calling convention does not matter.
 target_compile_options(backend_ifma PRIVATE -Wno-psabi)
 
 # The tests above use the best instructions that the processor has. These force the others.
 foreach(instructions portable adx)
-  foreach(name backend_vectors backend_scalar_sums)
+  foreach(name backend_vectors backend_scalar_sums backend_bucket_edges)
     add_test(NAME ${name}_${instructions} COMMAND ${name})
     add_custom_target(${name}_${instructions} DEPENDS ${name}) # `make test` builds tests by name
     set_tests_properties(${name}_${instructions} PROPERTIES LABELS "unit;backend"

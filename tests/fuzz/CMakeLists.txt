@@ -1,0 +1,36 @@
+# czk-fuzz holds every fuzz_*.c of this folder. Only the sources listed here are compiled again, by
+# clang, with coverage and sanitizers; all else comes from the build's own libraries.
+set(parsers
+  base/text.c
+  cli/bench/payload_files.c cli/config.c cli/config_keys.c cli/config_values.c cli/log_filter.c
+  cli/quantity.c cli/request_file.c cli/saved_text.c
+  filecoin/circuit_id.c filecoin/formats/*.c filecoin/keys/digest.c filecoin/opening.c
+  filecoin/porep/read.c filecoin/porep/task.c filecoin/post/task.c filecoin/snap/task.c
+  groth16/key_file.c groth16/prepared/checksums.c groth16/prepared/file.c
+  groth16/prepared/format.c groth16/proof.c groth16/verifying_key.c
+  math/encoding.c
+  rpc/address.c
+)
+list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+file(GLOB parsers CONFIGURE_DEPENDS ${parsers})
+add_library(fuzzed_parsers OBJECT EXCLUDE_FROM_ALL ${parsers})
+target_link_libraries(fuzzed_parsers PUBLIC czk_cli)
+target_compile_options(fuzzed_parsers PRIVATE -fsanitize=fuzzer-no-link)
+# The linter would otherwise read each of them twice.
+set_target_properties(fuzzed_parsers PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+file(GLOB targets CONFIGURE_DEPENDS *.c)
+add_executable(czk-fuzz EXCLUDE_FROM_ALL ${targets})
+target_include_directories(czk-fuzz PRIVATE ..)
+target_link_libraries(czk-fuzz PRIVATE fuzzed_parsers)
+target_link_options(czk-fuzz PRIVATE -fsanitize=fuzzer,address,undefined
+  LINKER:--wrap=getaddrinfo,--as-needed)
+
+set(clang ${CMAKE_CURRENT_SOURCE_DIR}/with-clang)
+set_target_properties(fuzzed_parsers czk-fuzz PROPERTIES
+  C_COMPILER_LAUNCHER ${clang} C_LINKER_LAUNCHER ${clang} CXX_LINKER_LAUNCHER ${clang}
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(target fuzzed_parsers czk-fuzz)
+  target_compile_options(${target} PRIVATE -w -O1 -fno-unroll-loops -fno-omit-frame-pointer
+    -fsanitize=address,undefined -fno-sanitize-recover=all)
+endforeach()
