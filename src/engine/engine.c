@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "engine/delegate.h"
 #include "engine/host.h"
 #include "engine/jobs/scheduler.h"
 #include "engine/state.h"
@@ -66,7 +67,7 @@ static status_t start(engine_t *engine) {
     for (size_t i = 0; i < engine->card_count; i++)
         TRY(crew_start(&engine->crew, card_supervise, &engine->cards[i]));
     TRY(crew_start(&engine->crew, keep_house, engine));
-    return keys_preload_at_start(engine);
+    return engine->card_count ? keys_preload_at_start(engine) : STATUS_OK;
 }
 
 status_t engine_open(engine_t **engine, const engine_options_t *options) {
@@ -80,12 +81,19 @@ status_t engine_open(engine_t **engine, const engine_options_t *options) {
     parallel_configure(options->host_threads);
     key_pages_raise_limit();
 
+    const delegate_t *delegate = options->delegate;
+    opened->restoring = delegate != NULL;
     status_t status = cards_find(opened);
+    /* With workers at hand, the CPU proves only if it was asked for. */
+    if (delegate && options->backend == BACKEND_AUTO && opened->backend == BACKEND_CPU)
+        opened->card_count = 0;
     if (status == STATUS_OK) {
         engine_lock(opened);
         status = start(opened);
         engine_unlock(opened);
     }
+    if (status == STATUS_OK && delegate)
+        status = delegate->attach(delegate->context, opened);
     if (status != STATUS_OK) {
         engine_close(opened);
         return status;
@@ -97,6 +105,9 @@ status_t engine_open(engine_t **engine, const engine_options_t *options) {
 void engine_close(engine_t *engine) {
     if (!engine)
         return;
+    const delegate_t *delegate = engine->options.delegate;
+    if (delegate)
+        delegate->closing(delegate->context);
     engine_lock(engine);
     engine->closing = true;
     while (engine->jobs)
@@ -106,6 +117,8 @@ void engine_close(engine_t *engine) {
     engine_update(engine);
     engine_unlock(engine);
     crew_join(&engine->crew);
+    if (delegate)
+        delegate->detach(delegate->context);
     results_prune(engine);
     history_clear(&engine->history);
 

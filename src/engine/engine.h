@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "engine/snapshot.h"
-#include "filecoin/request.h"
+#include "filecoin/task.h"
 
 typedef struct engine engine_t;
 
@@ -32,6 +32,14 @@ typedef struct {
     /* Always runs, also after a refusal; for a job, as soon as it is decoded. May take its time. */
     void (*release)(void *owner);
     void *owner;
+    double deadline; /* by clock_seconds, when the caller will abandon it; 0: never */
+
+    /* For pools; otherwise zero. */
+    uint64_t tag;       /* goes to the delegate */
+    const char *job_id; /* that the job had in an earlier run */
+    /* Partitions that another machine has decoded and checked, without their `vanilla`. The engine
+     * frees it. The request then needs only its kind. */
+    task_t *task;
 } submission_t;
 
 typedef enum {
@@ -56,6 +64,7 @@ typedef struct {
     /* Completed, failed or cancelled; after engine_abandon, wherever the job then was. */
     job_state_t state;
     const char *message; /* empty unless it failed or was cancelled */
+    status_t cause;      /* of a failure */
     const uint8_t *proof;
     size_t proof_bytes;
     uint64_t queue_wait_ms, srs_load_ms, synthesis_ms, gpu_compute_ms, total_ms;
@@ -80,7 +89,15 @@ typedef struct {
  * unfinished or completed: then "#" and a number are appended. */
 admission_t engine_submit(engine_t *engine, receipt_t *receipt, const submission_t *submission);
 
-/* Waits for a job of engine_submit. STATUS_BAD_INPUT if the id is unknown. */
+/* Gets a receipt, or else why the job could not be saved and is cancelled. */
+typedef void (*receipt_callback_t)(void *context, const receipt_t *receipt, const char *refusal);
+
+/* As engine_submit. With a delegate, the receipt comes once the job would survive a restart. */
+admission_t engine_submit_lasting(engine_t *engine, const submission_t *submission,
+                                  receipt_callback_t on_receipt, void *context);
+
+/* Waits for a job of engine_submit. STATUS_BAD_INPUT if the id is unknown, and STATUS_IO if it may
+ * be one that the delegate has yet to restore. */
 status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
                       job_callback_t on_result, void *context);
 

@@ -7,6 +7,8 @@
 
 enum { MAX_CARDS = 32, NO_POST_CARD = -1 };
 
+typedef struct delegate delegate_t; /* see delegate.h */
+
 typedef struct {
     backend_choice_t backend;
     /* gpus.devices; none: every card. Each entry gets a process, so an ordinal may be listed
@@ -34,6 +36,8 @@ typedef struct {
 
     key_source_t keys;           /* srs.param_cache and --dev-keys; must outlive the engine */
     bool preload[CIRCUIT_COUNT]; /* srs.preload, by circuit_id_index */
+
+    const delegate_t *delegate; /* NULL on a single machine; must outlive the engine */
 
     /* For the cards' processes. */
     log_level_t log_level;

@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/card/spill.h"
+#include "engine/delegate.h"
+#include "engine/jobs/pulse.h"
 #include "engine/jobs/scheduler.h"
 #include "engine/state.h"
 
@@ -35,6 +37,9 @@ void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]) 
             (void)snprintf(text, DEGRADED_BYTES,
                            "card %u gave wrong results, and no valid proof since", card->ordinal);
     }
+    const delegate_t *delegate = engine->options.delegate;
+    if (delegate && !text[0] && !engine->closing)
+        delegate->describe_trouble(delegate->context, text);
 }
 
 size_t engine_used_bytes(const engine_t *engine) {
@@ -48,6 +53,8 @@ size_t engine_used_bytes(const engine_t *engine) {
 
 /* A batch's partitions finish in the order of its jobs. */
 static uint32_t partitions_done(const job_t *job) {
+    if (job->delegated)
+        return job->delegated_done;
     if (job->state == JOB_VERIFYING || job->state == JOB_COMPLETED)
         return job->answered && job->answer == STATUS_OK ? job->partitions : 0;
     if (!job->dispatch)
@@ -79,6 +86,10 @@ static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, double no
                              .age_seconds = now - job->watch.began_at,
                              .synthesis_seconds = stopwatch_synthesis_seconds(&job->watch),
                              .gpu_seconds = stopwatch_gpu_seconds(&job->watch)};
+    if (job->record) {
+        copy->stage = record_stage(job->record);
+        copy->pulse = job_pulse(job);
+    }
     kind_snapshot_t *kind = &snapshot->kinds[copy->kind - 1];
     kind->pending += job->state == JOB_QUEUED;
     kind->in_progress += job->state != JOB_QUEUED && !job_is_finished(job);
@@ -156,6 +167,7 @@ status_t engine_snapshot(engine_t *engine, engine_snapshot_t **snapshot) {
     engine_describe_trouble(engine, taken->degraded);
     taken->budget_bytes = engine->budget.total;
     taken->used_bytes = engine_used_bytes(engine);
+    taken->key_room_bytes = keys_room(engine);
     taken->max_preparing = schedule_max_preparing(engine);
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         const kind_metrics_t *counts = &engine->metrics.kinds[kind];
@@ -166,6 +178,9 @@ status_t engine_snapshot(engine_t *engine, engine_snapshot_t **snapshot) {
     add_cards(taken, engine);
     add_keys(taken, engine, now);
     status_t status = add_jobs(taken, engine, now);
+    const delegate_t *delegate = engine->options.delegate;
+    if (status == STATUS_OK && delegate)
+        status = delegate->describe(delegate->context, &taken->pool);
     engine_unlock(engine);
     if (status != STATUS_OK) {
         engine_snapshot_free(taken);
@@ -181,5 +196,6 @@ void engine_snapshot_free(engine_snapshot_t *snapshot) {
     for (size_t i = 0; i < snapshot->job_count; i++)
         free(snapshot->jobs[i].id);
     free(snapshot->jobs);
+    free(snapshot->pool);
     free(snapshot);
 }

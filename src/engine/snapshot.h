@@ -2,7 +2,9 @@
 #pragma once
 
 #include "base/work.h"
+#include "engine/jobs/stages.h"
 #include "engine/options.h"
+#include "engine/pool_snapshot.h"
 
 /* In the order that a job passes them. */
 typedef enum {
@@ -24,6 +26,8 @@ typedef struct {
     uint32_t partitions, partitions_done; /* both 0 until the request is decoded */
     double age_seconds;
     double synthesis_seconds, gpu_seconds; /* as in job_result_t; 0 until known */
+    spent_t stage;                         /* of an unfinished job */
+    uint64_t pulse;                        /* see job_pulse */
 } job_snapshot_t;
 
 typedef struct {
@@ -67,6 +71,7 @@ typedef struct {
     char degraded[DEGRADED_BYTES];     /* why; empty when all is well */
     size_t budget_bytes, used_bytes;   /* of host memory: keys and jobs */
     size_t locked_bytes;               /* the part of used_bytes that cannot be paged out */
+    size_t key_room_bytes;             /* what the budget has for keys */
     size_t max_preparing;              /* how many jobs of one priority are decoded at once */
     kind_snapshot_t kinds[KIND_COUNT]; /* by kind - 1 */
     card_snapshot_t cards[MAX_CARDS];
@@ -75,6 +80,7 @@ typedef struct {
     size_t key_count;
     job_snapshot_t *jobs; /* unfinished ones, most urgent first, then those of the last 30 s */
     size_t job_count;
+    pool_snapshot_t *pool; /* NULL without a delegate */
 } engine_snapshot_t;
 
 void engine_snapshot_free(engine_snapshot_t *snapshot);

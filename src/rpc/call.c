@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "rpc/timer.h"
 
@@ -139,10 +140,18 @@ void call_reply(call_t *call, const ProtobufCMessage *reply) {
 
 /* ---- Waiting ---- */
 
-void call_resume_failed(call_t *call, status_t status, const char *text) {
-    call->late.code = grpc_code_of(status);
+static void resume_with_code(call_t *call, grpc_code_t code, const char *text) {
+    call->late.code = code;
     call->late.text = strdup(text);
     event_active(call->resumed, EV_TIMEOUT, 0);
+}
+
+void call_resume_failed(call_t *call, status_t status, const char *text) {
+    resume_with_code(call, grpc_code_of(status), text);
+}
+
+void call_resume_unavailable(call_t *call, const char *text) {
+    resume_with_code(call, GRPC_UNAVAILABLE, text);
 }
 
 void call_resume(call_t *call, const ProtobufCMessage *reply) {
@@ -178,6 +187,7 @@ static void ring_alarm(evutil_socket_t unused, short what, void *context) {
 }
 
 void call_set_deadline(call_t *call, double seconds) {
+    call->deadline_at = clock_seconds() + seconds;
     if (!call->finished)
         timer_set(call->deadline, seconds);
 }

@@ -41,6 +41,7 @@ struct call {
     int32_t stream;
     const method_t *method;
     struct event *deadline;
+    double deadline_at; /* by clock_seconds; 0: none */
 
     inbox_t inbox;
     bool received;     /* the client has ended its side */
@@ -101,3 +102,4 @@ void call_set_alarm(call_t *call, double seconds, void (*on_alarm)(call_t *call)
 /* Set `suspended` once the engine has taken a callback, and have that callback use one of these. */
 void call_resume(call_t *call, const ProtobufCMessage *reply);
 void call_resume_failed(call_t *call, status_t status, const char *text);
+void call_resume_unavailable(call_t *call, const char *text);

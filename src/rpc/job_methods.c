@@ -101,6 +101,7 @@ void serve_prove(call_t *call, message_t message) {
     submission_t submission;
     if (!make_submission(&submission, call, message))
         return;
+    submission.deadline = call->deadline_at;
     admission_t admission =
         engine_prove(call->link->engine, &call->ticket, &submission, on_result, call);
     call->suspended = admission == ADMITTED;
@@ -108,21 +109,26 @@ void serve_prove(call_t *call, message_t message) {
         call_refuse(call, admission);
 }
 
-void serve_submit(call_t *call, message_t message) {
-    submission_t submission;
-    receipt_t receipt = {0};
-    if (!make_submission(&submission, call, message))
-        return;
-    admission_t admission = engine_submit(call->link->engine, &receipt, &submission);
-    if (admission != ADMITTED) {
-        call_refuse(call, admission);
+static void on_receipt(void *call, const receipt_t *receipt, const char *refusal) {
+    if (!receipt) {
+        call_resume_unavailable(call, refusal);
         return;
     }
     Cuzk__V1__SubmitProofResponse reply = CUZK__V1__SUBMIT_PROOF_RESPONSE__INIT;
-    reply.job_id = receipt.job_id;
-    reply.queue_position = receipt.queue_position;
-    call_reply(call, &reply.base);
-    free(receipt.job_id);
+    reply.job_id = receipt->job_id;
+    reply.queue_position = receipt->queue_position;
+    call_resume(call, &reply.base);
+}
+
+void serve_submit(call_t *call, message_t message) {
+    submission_t submission;
+    if (!make_submission(&submission, call, message))
+        return;
+    admission_t admission =
+        engine_submit_lasting(call->link->engine, &submission, on_receipt, call);
+    call->suspended = admission == ADMITTED;
+    if (admission != ADMITTED)
+        call_refuse(call, admission);
 }
 
 static void stop_waiting(call_t *call) {
@@ -135,7 +141,10 @@ void serve_await(call_t *call, const ProtobufCMessage *message) {
         engine_await(call->link->engine, &call->ticket, request->job_id, on_result, call);
     call->suspended = status == STATUS_OK;
     if (status != STATUS_OK)
-        call_conclude(call, status == STATUS_BAD_INPUT ? GRPC_NOT_FOUND : grpc_code_of(status),
+        call_conclude(call,
+                      status == STATUS_BAD_INPUT ? GRPC_NOT_FOUND
+                      : status == STATUS_IO      ? GRPC_UNAVAILABLE
+                                                 : grpc_code_of(status),
                       status_message());
     else if (request->timeout_ms > 0)
         call_set_alarm(call, (double)request->timeout_ms / 1000, stop_waiting);

@@ -82,8 +82,12 @@ static submission_t submission_of(ask_t ask, client_t *client) {
     size_t bytes = request.vanilla_proof.length;
     for (size_t i = 0; i < request.vanilla_proof_count; i++)
         bytes += request.vanilla_proofs[i].length;
-    return (submission_t){ask.id,  ask.priority, request, ask.bytes ? ask.bytes : bytes,
-                          release, client};
+    return (submission_t){.request_id = ask.id,
+                          .priority = ask.priority,
+                          .request = request,
+                          .bytes = ask.bytes ? ask.bytes : bytes,
+                          .release = release,
+                          .owner = client};
 }
 
 client_t *rig_prove(ask_t ask, admission_t expected) {

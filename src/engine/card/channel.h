@@ -38,7 +38,7 @@ typedef struct {
     uint64_t key; /* a file that is opened again gets a new number */
     circuit_id_t circuit;
     bool resident;
-    uint32_t jobs;
+    uint32_t jobs, partitions;    /* of each job */
     char prepared_path[PATH_MAX]; /* empty: the shipped key alone */
     char path[PATH_MAX];
 } order_t;

@@ -57,7 +57,7 @@ static void note_phase(void *context, phase_t phase, double moment) {
 }
 
 static status_t prove(child_call_t *call, proving_key_t *key) {
-    uint32_t each = circuit_partitions(call->order.circuit);
+    uint32_t each = call->order.partitions;
     batch_t batch = {.on_progress = send_progress, .on_phase = note_phase, .context = call};
     for (uint32_t job = 0; job < call->order.jobs; job++) {
         advice_view_t *view = &call->advice[job];

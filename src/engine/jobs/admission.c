@@ -83,7 +83,7 @@ static status_t name_job(job_t *job, const char *request_id) {
     TRY(text_status(&text));
 
     text = (text_t){0};
-    text_printf(&text, "%s", job->request_id);
+    text_printf(&text, "%s", job->submission.job_id ? job->submission.job_id : job->request_id);
     while (job->stored && !text.failed && id_is_taken(job->engine, text.bytes)) {
         text_free(&text);
         text = (text_t){0};
@@ -129,6 +129,7 @@ static status_t create(engine_t *engine, const submission_t *submission, size_t 
                    .watch = stopwatch_start(),
                    .submission = *submission,
                    .working_bytes = working,
+                   .task = submission->task,
                    .advice = -1};
     TRY_OUT(name_job(job, submission->request_id));
     TRY_OUT(record_open(&job->record, ++engine->jobs_admitted, job->id, job_kind(job),
@@ -157,6 +158,8 @@ static admission_t admit(engine_t *engine, const submission_t *submission, claim
         admission = REFUSED_FULL;
     engine->metrics.refused += admission != ADMITTED;
     engine_unlock(engine);
+    if (admission != ADMITTED)
+        task_free(submission->task);
     if (admission != ADMITTED && submission->release)
         submission->release(submission->owner);
     return admission;

@@ -96,6 +96,7 @@ void dispatch_send(card_t *card, job_t *const *jobs, size_t count) {
     }
     order_t order = key_order(jobs[0]->key, ORDER_PROVE, jobs[0]->work.priority);
     order.jobs = (uint32_t)count;
+    order.partitions = jobs[0]->partitions;
     call_send(card, &dispatch->call, &order, advice);
 }
 

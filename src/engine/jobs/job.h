@@ -42,6 +42,10 @@ typedef struct job {
     bool answered; /* by a card, with `answer`; a failure's text is in `message` */
     status_t answer;
 
+    bool delegated;          /* so it has no key and no card */
+    uint32_t delegated_done; /* partitions */
+
+    status_t cause;      /* of its failure */
     uint32_t partitions; /* 0 until it is decoded */
     uint8_t *proof;
     char *message;

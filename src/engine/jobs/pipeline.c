@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "engine/card/advice.h"
+#include "engine/jobs/delegation.h"
 #include "engine/jobs/proving.h"
 #include "engine/state.h"
 
@@ -25,6 +26,7 @@ void job_start(job_t *job) {
     if (job->submission.release)
         job->submission.release(job->submission.owner);
     engine->budget.lanes[job->lane] -= job->submission.bytes;
+    task_free(job->task);
     job->ended = true;
 }
 
@@ -48,8 +50,9 @@ void job_enter(job_t *job, spent_t stage) {
 }
 
 static status_t decode(job_t *job) {
-    task_t *task = NULL;
-    TRY(task_decode(&task, &job->submission.request));
+    task_t *task = job->task;
+    if (!task)
+        TRY(task_decode(&task, &job->submission.request));
     job->task = task;
     return ALLOCATE(job->proof, (size_t)task->partitions * PROOF_BYTES);
 }
@@ -72,13 +75,21 @@ static status_t produce(job_t *job) {
     job->partitions = task->partitions;
     job->record->circuit = circuit_id_name(task->circuit);
     recharge(job, task->held_bytes + advice_bytes(task));
+    bool here = job_is_for_own_card(job);
     /* The key loads while the request is checked. */
-    TRY(key_acquire(job->engine, &job->key, task->circuit));
+    if (here)
+        TRY(key_acquire(job->engine, &job->key, task->circuit));
     engine_update(job->engine);
-    if (!task_defers_check(task))
+    if (task->vanilla && !task_defers_check(task))
         TRY(job_run_stage(job, SPENT_CHECK, job_check));
+    if (!here)
+        return job_delegate(job);
     TRY(job_run_stage(job, SPENT_SHARE, share));
-    return job_prove(job);
+    status_t status = job_prove(job);
+    if (!job_falls_to_delegate(job, status))
+        return status;
+    log_warn("job %s goes to the pool, since it failed here: %s", job->id, status_message());
+    return job_delegate(job);
 }
 
 /* Ids are a client's text, and Curio's have spaces, so all but plain characters become %XX. */
@@ -146,6 +157,7 @@ void job_run(void *argument) {
     if (job->key)
         key_release(job->key);
     job->key = NULL;
+    job->cause = status;
     if (!job_is_finished(job))
         job_finish(job, status == STATUS_OK ? JOB_COMPLETED : JOB_FAILED,
                    status == STATUS_OK ? "" : status_message());

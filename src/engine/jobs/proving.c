@@ -20,6 +20,8 @@ status_t job_run_stage(job_t *job, spent_t stage, status_t (*body)(job_t *job)) 
 }
 
 status_t job_check(job_t *job) {
+    if (!job->task->vanilla) /* only the machine that decoded it can tell whose fault it is */
+        return failure(STATUS_UNSATISFIED, "the witness fails a check");
     return task_check(job->task);
 }
 

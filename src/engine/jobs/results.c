@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/delegate.h"
 #include "engine/jobs/scheduler.h"
 #include "engine/state.h"
 
@@ -24,6 +25,7 @@ static void answer(const job_t *job, job_callback_t on_result, void *context) {
     job_result_t result = {.job_id = job->id,
                            .state = job->state,
                            .message = "",
+                           .cause = job->cause,
                            .queue_wait_ms = milliseconds(queued + stopwatch_queue_seconds(watch)),
                            .srs_load_ms = milliseconds(stopwatch_key_seconds(watch)),
                            .synthesis_ms = milliseconds(stopwatch_synthesis_seconds(watch)),
@@ -86,6 +88,9 @@ void job_finish(job_t *job, job_state_t state, const char *message) {
 void job_cancel(job_t *job, const char *why) {
     work_cancel(&job->work);
     dispatch_withdraw(job);
+    const delegate_t *delegate = job->engine->options.delegate;
+    if (job->delegated)
+        delegate->notice_cancel(delegate->context);
     if (!job->started)
         stopwatch_lap(&job->watch, SPENT_QUEUE);
     job_finish(job, JOB_CANCELLED, why);
@@ -130,13 +135,42 @@ void results_prune(engine_t *engine) {
     }
 }
 
+status_t engine_restore_result(engine_t *engine, proof_kind_t kind, const job_result_t *result) {
+    job_t *job = NULL;
+    TRY(ALLOCATE(job, 1));
+    double long_ago = clock_seconds() - RECENT_SECONDS;
+    *job = (job_t){.engine = engine,
+                   .id = strdup(result->job_id),
+                   .state = result->state,
+                   .stored = true,
+                   .watch.began_at = long_ago - (double)result->total_ms / 1e3,
+                   .ended = true,
+                   .submission.request.kind = kind,
+                   .partitions = (uint32_t)(result->proof_bytes / PROOF_BYTES),
+                   .message = strdup(result->message),
+                   .finished_at = long_ago};
+    if (!job->id || ALLOCATE(job->proof, result->proof_bytes + 1) != STATUS_OK) {
+        job_free(job);
+        return failure(STATUS_NO_MEMORY, "out of host memory for a result");
+    }
+    if (result->proof_bytes)
+        memcpy(job->proof, result->proof, result->proof_bytes);
+    engine_lock(engine);
+    job->next = engine->finished;
+    engine->finished = job;
+    engine_unlock(engine);
+    return STATUS_OK;
+}
+
 status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
                       job_callback_t on_result, void *context) {
     status_t status = STATUS_OK;
     engine_lock(engine);
     results_prune(engine);
     job_t *job = results_find(engine, job_id);
-    if (!job) {
+    if (!job && engine->restoring) {
+        status = failure(STATUS_IO, "the jobs of earlier runs have yet to be read from the pool");
+    } else if (!job) {
         status = failure(STATUS_BAD_INPUT,
                          "no submitted job has the id \"%s\", or its result is no longer kept "
                          "(scheduler.max_results)",

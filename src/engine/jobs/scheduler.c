@@ -24,7 +24,7 @@ static void start_jobs(engine_t *engine) {
         for (priority_t below = PRIORITY_LOW; below <= job->work.priority; below++)
             preparing[below] += job->state == JOB_PREPARING;
         ahead[job->work.priority][job->lane] +=
-            job->state == JOB_PREPARING || job->state == JOB_READY;
+            job->state == JOB_PREPARING || (job->state == JOB_READY && !job->delegated);
     }
     bool waits_for_memory[LANE_COUNT] = {false};
     for (job_t *job = engine->jobs, *next = NULL; job; job = next) {
@@ -33,6 +33,8 @@ static void start_jobs(engine_t *engine) {
         priority_t priority = job->work.priority;
         size_t wanted =
             engine->card_count * batch_size(engine, lane) * max_size(engine->options.lookahead, 1);
+        if (engine->options.delegate) /* workers choose among all that is waiting */
+            wanted = SIZE_MAX;
         if (job->started || preparing[priority] >= schedule_max_preparing(engine) ||
             ahead[priority][lane] >= wanted)
             continue;
@@ -101,7 +103,8 @@ static offer_t best_offer(engine_t *engine, const job_t *job) {
 }
 
 static bool can_be_proved(const job_t *job) {
-    return job->state == JOB_READY && job->key->ready && job->key->status == STATUS_OK;
+    return job->state == JOB_READY && !job->delegated && job->key->ready &&
+           job->key->status == STATUS_OK;
 }
 
 static size_t batch_limit(const job_t *job) {

@@ -57,5 +57,11 @@ static inline double record_span_end(const record_t *record, size_t span) {
     return span + 1 < record->span_count ? record->spans[span + 1].start : record->end;
 }
 
+/* The present one. A pause counts as a wait in the prover. */
+static inline spent_t record_stage(const record_t *record) {
+    uint16_t stage = record->spans[record->span_count - 1].stage;
+    return (spent_t)(stage == STAGE_PAUSED ? SPENT_FIRST_PHASE + PHASE_WAIT : stage);
+}
+
 /* As spent_name, and "paused". */
 const char *span_name(const span_t *span);
