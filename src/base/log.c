@@ -25,11 +25,12 @@ static void append_time(text_t *line) {
 }
 
 static void append_on_one_line(text_t *line, const char *message) {
-    for (const char *at = message; *at; at++) {
-        if ((unsigned char)*at < ' ' || *at == '\x7f')
-            text_printf(line, "\\x%02x", (unsigned)*at);
-        else
-            text_append(line, at, 1);
+    for (const char *at = message; *at;) {
+        size_t length = printable_character_bytes(at);
+        if (length == 0)
+            text_printf(line, "\\x%02x", (unsigned char)*at);
+        text_append(line, at, length);
+        at += length ? length : 1;
     }
 }
 

@@ -35,9 +35,10 @@ void text_printf(text_t *text, const char *format, ...) {
     text->length += (size_t)length;
 }
 
-size_t utf8_character_bytes(const char *string) {
+static size_t decode_utf8(uint32_t *character, const char *string) {
     static const uint32_t least_of_length[] = {0, 0, 0x80, 0x800, 0x10000};
     const unsigned char *bytes = (const unsigned char *)string;
+    *character = bytes[0];
     if (bytes[0] < 0x80)
         return 1;
     if (bytes[0] < 0xc0 || bytes[0] >= 0xf8)
@@ -49,20 +50,40 @@ size_t utf8_character_bytes(const char *string) {
             return 0;
         code = code << 6 | (bytes[i] & 0x3fU);
     }
+    *character = code;
     bool surrogate = code >= 0xd800 && code < 0xe000;
     return code < least_of_length[length] || code > 0x10ffff || surrogate ? 0 : length;
+}
+
+size_t utf8_character_bytes(const char *string) {
+    uint32_t character = 0;
+    return decode_utf8(&character, string);
+}
+
+/* Both sets of controls, the line and paragraph separators, and what reverses a line's text. */
+static bool is_control(uint32_t character) {
+    return character < ' ' || (character >= 0x7f && character < 0xa0) ||
+           (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
+}
+
+size_t printable_character_bytes(const char *string) {
+    uint32_t character = 0;
+    size_t length = decode_utf8(&character, string);
+    return is_control(character) ? 0 : length;
 }
 
 void text_json_string(text_t *text, const char *string) {
     text_append(text, "\"", 1);
     while (*string) {
-        size_t length = utf8_character_bytes(string);
+        uint32_t character = 0;
+        size_t length = decode_utf8(&character, string);
         if (length == 0)
             text_printf(text, "\\ufffd");
         else if (*string == '"' || *string == '\\')
             text_printf(text, "\\%c", *string);
-        else if ((unsigned char)*string < ' ')
-            text_printf(text, "\\u%04x", (unsigned)*string);
+        else if (is_control(character))
+            text_printf(text, "\\u%04x", character);
         else
             text_append(text, string, length);
         string += length ? length : 1;

@@ -19,3 +19,5 @@ void text_free(text_t *text);
 
 /* The length of the UTF-8 character at the start of a zero-ended string; 0 if it is malformed. */
 size_t utf8_character_bytes(const char *string);
+/* The same, but also 0 for a character that could end a line or steer a terminal. */
+size_t printable_character_bytes(const char *string);

@@ -20,6 +20,7 @@ const config_key_t config_keys[] = {
     KEY("daemon.ping_interval", timeout, server.patience.ping_interval),
     KEY("daemon.ping_timeout", timeout, server.patience.ping_timeout),
     KEY("daemon.idle_timeout", timeout, server.patience.idle_timeout),
+    KEY("daemon.stall_timeout", timeout, server.patience.stall_timeout),
 
     KEY("srs.param_cache", path, param_cache),
     KEY("srs.prepared_cache", path, prepared_cache),

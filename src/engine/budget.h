@@ -17,10 +17,11 @@ static inline lane_t lane_of(proof_kind_t kind) {
 
 typedef struct {
     size_t total;
-    size_t provers;           /* set aside for those on the CPU, all together */
-    size_t lanes[LANE_COUNT]; /* what jobs hold now */
-    size_t margin;            /* the host is short of memory when less than this is available */
-    size_t available;         /* on the host, as of the last look */
+    size_t provers;             /* set aside for those on the CPU, all together */
+    size_t lanes[LANE_COUNT];   /* what jobs and uploads hold now */
+    size_t uploads[LANE_COUNT]; /* the uploads' part of that */
+    size_t margin;              /* the host is short of memory when less than this is available */
+    size_t available;           /* on the host, as of the last look */
 } budget_t;
 
 /* Its total is 0 if the margin leaves nothing. */

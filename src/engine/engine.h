@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "engine/budget.h"
 #include "engine/snapshot.h"
 #include "filecoin/task.h"
 
@@ -51,6 +52,9 @@ typedef enum {
 /* What engine_prove and engine_submit would answer now, for a request of that size. A refusal
  * leaves its cause in status_message(). Seal jobs never cause a PoSt to be refused. */
 admission_t engine_would_admit(engine_t *engine, proof_kind_t kind, size_t bytes);
+/* Sets what the lane's requests hold that are still arriving. They never cause a job to be refused,
+ * so on false the caller must drop some: there is no room for them and for any one job to start. */
+bool engine_count_uploads(engine_t *engine, lane_t lane, size_t bytes);
 
 typedef struct {
     const char *name; /* as in CUZK_TIMING lines, less "_ms" */

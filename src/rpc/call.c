@@ -7,13 +7,9 @@
 #include "base/bits.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "rpc/plain_message.h"
 #include "rpc/timer.h"
-
-/* cuzk's limit. The largest real request, a WindowPoSt partition, has 59 MB. */
-static const size_t max_job_bytes = 128 * MIB;
-static const size_t max_other_request_bytes = 64 * KIB;
-/* Of a stream's replies, beyond which its client is taken not to be reading. */
-static const size_t max_unread_bytes = 256 * KIB;
+#include "rpc/upload_room.h"
 
 static void call_free(call_t *call) {
     event_discard(call->deadline);
@@ -31,7 +27,7 @@ static void call_free(call_t *call) {
 static void wind_up(call_t *call) {
     call->finished = true;
     (void)event_del(call->deadline);
-    (void)event_del(call->alarm);
+    uploads_end(call);
     inbox_clear(&call->inbox);
     if (call->suspended && call->ticket)
         engine_abandon(call->link->engine, call->ticket);
@@ -40,8 +36,11 @@ static void wind_up(call_t *call) {
 
 void call_close(call_t *call) {
     wind_up(call);
+    tally_withdraw(call);
     call->link = NULL;
-    if (!call->suspended)
+    if (call->suspended)
+        tally_update(call);
+    else
         call_free(call);
 }
 
@@ -67,6 +66,7 @@ static ssize_t read_outbox(nghttp2_session *http2, int32_t stream, uint8_t *byte
     (void)http2, (void)stream, (void)session;
     call_t *call = source->ptr;
     int taken = evbuffer_remove(call->outbox, bytes, room);
+    tally_update(call);
     if (call->finished && evbuffer_get_length(call->outbox) == 0) {
         *flags |= NGHTTP2_DATA_FLAG_EOF | NGHTTP2_DATA_FLAG_NO_END_STREAM;
         return submit_status(call) == 0 ? taken : NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
@@ -74,7 +74,8 @@ static ssize_t read_outbox(nghttp2_session *http2, int32_t stream, uint8_t *byte
     return taken > 0 ? taken : NGHTTP2_ERR_DEFERRED;
 }
 
-static void flush(const call_t *call, int submitted) {
+static void flush(call_t *call, int submitted) {
+    tally_update(call);
     if (submitted != 0)
         (void)nghttp2_submit_rst_stream(call->link->http2, NGHTTP2_FLAG_NONE, call->stream,
                                         NGHTTP2_INTERNAL_ERROR);
@@ -86,7 +87,7 @@ void call_conclude(call_t *call, grpc_code_t code, const char *text) {
     if (call->finished)
         return;
     call->code = code;
-    call->status_text = text ? strdup(text) : NULL;
+    call->status_text = text ? strndup(text, min_size(strlen(text), GRPC_MAX_STATUS_BYTES)) : NULL;
     wind_up(call);
     flush(call, call->answering ? 0 : submit_status(call));
 }
@@ -103,7 +104,8 @@ void call_refuse(call_t *call, admission_t admission) {
 static void send_packed(call_t *call, const message_t *framed) {
     if (call->finished)
         return;
-    if (evbuffer_get_length(call->outbox) > max_unread_bytes) {
+    if (evbuffer_get_length(call->outbox) > MAX_UNREAD_BYTES ||
+        call->link->tally->backlog > MAX_BACKLOG_BYTES) {
         call_conclude(call, GRPC_RESOURCE_EXHAUSTED, "the client does not read its replies");
         return;
     }
@@ -166,12 +168,16 @@ static void on_resumed(evutil_socket_t unused, short what, void *context) {
     (void)unused, (void)what;
     call_t *call = context;
     call->suspended = false;
+    tally_update(call);
     if (!call->link) {
         call_free(call);
         return;
     }
+    if (call->kind) /* its connection is not the first to be closed while the reply leaves */
+        call->link->uploads->moved_at = clock_seconds();
     if (call->late.code == GRPC_OK)
         send_packed(call, &call->late.reply);
+    message_free(&call->late.reply);
     call_conclude(call, call->late.code, call->late.text);
 }
 
@@ -204,6 +210,7 @@ status_t call_open(call_t **call, const link_t *link, int32_t stream) {
     call_t *made = NULL;
     TRY(ALLOCATE(made, 1));
     *made = (call_t){.link = link,
+                     .commons = link->commons,
                      .stream = stream,
                      .outbox = evbuffer_new(),
                      .deadline = evtimer_new(link->events, on_deadline, made),
@@ -221,10 +228,13 @@ static void dispatch(call_t *call) {
     message_t message = inbox_take(&call->inbox);
     if (call->method->on_job) {
         call->method->on_job(call, message);
+        if (call->kind)
+            upload_room_settle(call->commons, lane_of(call->kind));
         return;
     }
     ProtobufCMessage *request = NULL;
-    status_t status = message_unpack(&request, call->method->request_type, &message);
+    status_t status = plain_message_read(&request, call->method->request_type,
+                                         (bytes_t){message.bytes, message.length});
     message_free(&message);
     if (status != STATUS_OK) {
         call_fail(call, status);
@@ -241,18 +251,19 @@ void call_receive(call_t *call, bytes_t data) {
             return;
         }
         grpc_code_t code = inbox_fill(
-            &call->inbox, &data, call->method->on_job ? max_job_bytes : max_other_request_bytes);
+            &call->inbox, &data, call->method->on_job ? MAX_JOB_BYTES : MAX_OTHER_REQUEST_BYTES);
         if (code != GRPC_OK)
             call_conclude(call, code, status_message());
         else if (call->method->streams_requests && inbox_is_whole(&call->inbox))
             dispatch(call);
     }
+    tally_update(call);
 }
 
 void call_end_of_request(call_t *call) {
-    call->received = true;
     if (call->finished)
         return;
+    uploads_end(call);
     if (inbox_is_whole(&call->inbox))
         dispatch(call);
     else if (call->inbox.prefix_filled > 0)
@@ -261,4 +272,5 @@ void call_end_of_request(call_t *call) {
         call_conclude(call, GRPC_OK, NULL);
     else
         call_conclude(call, GRPC_UNIMPLEMENTED, "this method takes one message, and got none");
+    tally_update(call);
 }

@@ -6,12 +6,10 @@
 #include <event2/event.h>
 #include <sys/queue.h>
 
-#include "engine/engine.h"
+#include "rpc/bounds.h"
 #include "rpc/grpc.h"
-#include "rpc/identity.h"
 #include "rpc/job_message.h"
-
-typedef struct call call_t;
+#include "rpc/uploads.h"
 
 /* Exactly one of the two handlers is set. */
 typedef struct {
@@ -24,7 +22,13 @@ typedef struct {
     void (*on_job)(call_t *call, message_t message);
     bool streams_requests; /* the handler runs for each, and the call ends with the last */
     bool streams_replies;
+    bool awaits_job, acts_on_key;
 } method_t;
+
+/* Whether a client can keep such a call open for as long as it likes. */
+static inline bool method_waits(const method_t *method) {
+    return method->streams_replies || method->awaits_job || method->acts_on_key;
+}
 
 /* The connection, as its calls see it. */
 typedef struct {
@@ -33,20 +37,24 @@ typedef struct {
     identity_t identity;
     nghttp2_session *http2;
     struct event *has_output; /* activated whenever http2 may have frames to send */
+    commons_t *commons;
+    tally_t *tally;
+    uploads_t *uploads;
 } link_t;
 
 struct call {
     TAILQ_ENTRY(call) siblings;
     const link_t *link; /* NULL once the stream has closed */
+    commons_t *commons;
+    tally_t share;
     int32_t stream;
     const method_t *method;
     struct event *deadline;
     double deadline_at; /* by clock_seconds; 0: none */
 
     inbox_t inbox;
-    bool received;     /* the client has ended its side */
     proof_kind_t kind; /* of the job that it carries; 0 while unknown */
-    bool has_turn;     /* see uploads.h */
+    arrival_t arrival;
 
     struct evbuffer *outbox;
     bool answering, finished; /* headers are submitted; the status is decided */
@@ -68,8 +76,6 @@ struct call {
         char *text;
     } late;
 };
-
-typedef TAILQ_HEAD(call_list, call) call_list_t;
 
 /* ---- For the session ---- */
 

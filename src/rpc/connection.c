@@ -5,13 +5,16 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "rpc/address.h"
+#include "rpc/bounds.h"
+#include "rpc/crowd.h"
+#include "rpc/socket.h"
 #include "rpc/timer.h"
 
 enum {
-    MAX_CONNECTIONS = 512, /* half of the usual limit on descriptors */
     /* One read for each turn of the loop, so that a bulk upload holds up nobody for long. */
     READ_BYTES = 256 * 1024,
     ENOUGH_OUTPUT_BYTES = 64 * 1024,
@@ -19,6 +22,8 @@ enum {
 
 /* How long a client may take to confirm a GOAWAY. */
 static const double goodbye_seconds = 1;
+static const double seconds_between_warnings = 10;
+static const char stopping[] = "the daemon is stopping";
 
 typedef struct connection {
     TAILQ_ENTRY(connection) siblings;
@@ -65,22 +70,57 @@ static bool write_out(connection_t *connection) {
     return false;
 }
 
+/* Ends its calls, sends what the socket takes at once, and closes it. */
+static void dismiss(connection_t *connection, const char *why) {
+    session_end_calls(connection->session, END_ALL, why);
+    session_refuse_new_calls(connection->session);
+    (void)write_out(connection);
+    connection_close(connection);
+}
+
+static void push_out(connection_t *connection, const char *why) {
+    connections_t *owner = connection->owner;
+    if (session_tally(connection->session)->calls > 0 && clock_seconds() >= owner->next_warning) {
+        owner->next_warning = clock_seconds() + seconds_between_warnings;
+        log_warn("dropped %s: %s", connection->peer, why);
+    }
+    dismiss(connection, why);
+}
+
+static void trim_backlog(connections_t *connections) {
+    while (connections->commons.tally.backlog > MAX_BACKLOG_BYTES) {
+        connection_t *largest = TAILQ_FIRST(&connections->list);
+        connection_t *connection = NULL;
+        TAILQ_FOREACH (connection, &connections->list, siblings) {
+            if (session_tally(connection->session)->backlog >
+                session_tally(largest->session)->backlog)
+                largest = connection;
+        }
+        push_out(
+            largest,
+            "clients hold too much in open calls and unread replies, and this one held the most");
+    }
+}
+
 /* The timer runs only while no call is open. */
 static void track_idleness(const connection_t *connection) {
     if (connection->leaving)
         return;
-    if (session_has_calls(connection->session))
+    if (session_tally(connection->session)->calls > 0)
         (void)event_del(connection->idleness);
     else if (!evtimer_pending(connection->idleness, NULL))
-        timer_set(connection->idleness, connection->owner->patience.idle_timeout);
+        timer_set(connection->idleness, connection->owner->commons.patience.idle_timeout);
 }
 
+/* The connection may be gone afterwards. */
 static void flush(connection_t *connection) {
+    connections_t *owner = connection->owner;
     track_idleness(connection); /* a quick call may begin and end within this turn */
     if (write_out(connection))
         track_idleness(connection);
     else
         connection_close(connection);
+    trim_backlog(owner);
 }
 
 static void on_writable(evutil_socket_t descriptor, short what, void *connection) {
@@ -99,12 +139,11 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context) {
         connection_close(connection);
     } else if (session_receive(connection->session, (bytes_t){bytes, (size_t)length}) !=
                STATUS_OK) {
-        log_warn("dropped %s, which does not speak gRPC without TLS: %s", connection->peer,
-                 status_message());
+        log_warn("dropped %s: %s", connection->peer, status_message());
         connection_close(connection);
     } else {
         connection->pinged = false;
-        timer_set(connection->silence, connection->owner->patience.ping_interval);
+        timer_set(connection->silence, connection->owner->commons.patience.ping_interval);
         flush(connection);
     }
 }
@@ -112,7 +151,7 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context) {
 static void on_silence(evutil_socket_t unused, short what, void *context) {
     (void)unused, (void)what;
     connection_t *connection = context;
-    double timeout = connection->owner->patience.ping_timeout;
+    double timeout = connection->owner->commons.patience.ping_timeout;
     if (connection->pinged) {
         log_warn("dropped %s, which did not answer a PING within %g s (daemon.ping_timeout)",
                  connection->peer, timeout);
@@ -143,28 +182,31 @@ static void on_idleness(evutil_socket_t unused, short what, void *context) {
 
 void connections_init(connections_t *connections) {
     TAILQ_INIT(&connections->list);
-    connections->count = 0;
+    commons_init(&connections->commons);
 }
 
-/* Clients that ask for nothing must not keep a PoSt out, so the oldest of them gives way. */
 static status_t make_room(connections_t *connections) {
-    if (connections->count < MAX_CONNECTIONS)
+    /* The other descriptors are for keys, cards, jobs and the status port. */
+    bool short_of_descriptors = connections->count >= descriptor_limit() / 2;
+    if (connections->count < MAX_CONNECTIONS && !short_of_descriptors)
         return STATUS_OK;
+    crowd_t crowd = {0};
     connection_t *connection = NULL;
-    TAILQ_FOREACH (connection, &connections->list, siblings) {
-        if (!session_has_calls(connection->session)) {
-            session_refuse_new_calls(connection->session);
-            (void)write_out(connection);
-            connection_close(connection);
-            return STATUS_OK;
-        }
-    }
-    return failure(STATUS_IO, "all %d connections have open calls", MAX_CONNECTIONS);
+    TAILQ_FOREACH (connection, &connections->list, siblings)
+        crowd_add(&crowd, connection, connection->session);
+    if (crowd.without_job.count < MAX_CONNECTIONS && !short_of_descriptors)
+        return STATUS_OK;
+    connection = crowd_weakest(&crowd, connections->commons.patience.stall_timeout);
+    if (!connection)
+        return failure(STATUS_IO, "descriptors are short, and all %zu connections have a PoSt",
+                       connections->count);
+    push_out(connection, "there are too many connections, and this one had the least to lose");
+    return STATUS_OK;
 }
 
 static status_t start(connection_t *connection) {
-    const connections_t *owner = connection->owner;
-    struct event_base *events = owner->session.events;
+    commons_t *commons = &connection->owner->commons;
+    struct event_base *events = commons->events;
     int descriptor = connection->descriptor;
     connection->output = evbuffer_new();
     connection->readable =
@@ -175,9 +217,8 @@ static status_t start(connection_t *connection) {
     if (!connection->output || !connection->readable || !connection->writable ||
         !connection->silence || !connection->idleness || event_add(connection->readable, NULL) != 0)
         return failure(STATUS_NO_MEMORY, "out of host memory for a connection");
-    timer_set(connection->silence, owner->patience.ping_interval);
-    return session_open(&connection->session, &owner->session, connection->peer,
-                        connection->writable);
+    timer_set(connection->silence, commons->patience.ping_interval);
+    return session_open(&connection->session, commons, connection->peer, connection->writable);
 }
 
 status_t connections_add(connections_t *connections, int descriptor, const char *peer) {
@@ -208,7 +249,7 @@ void connections_wind_down(connections_t *connections, ending_t ending) {
     TAILQ_FOREACH (connection, &connections->list, siblings) {
         if (!connection->leaving)
             begin_leaving(connection);
-        session_end_calls(connection->session, ending);
+        session_end_calls(connection->session, ending, stopping);
         event_active(connection->writable, EV_WRITE, 0);
     }
 }
@@ -217,9 +258,6 @@ void connections_close(connections_t *connections) {
     for (connection_t *connection = TAILQ_FIRST(&connections->list), *next = NULL; connection;
          connection = next) {
         next = TAILQ_NEXT(connection, siblings);
-        session_end_calls(connection->session, END_ALL);
-        session_refuse_new_calls(connection->session);
-        (void)write_out(connection);
-        connection_close(connection);
+        dismiss(connection, stopping);
     }
 }

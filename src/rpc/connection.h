@@ -5,19 +5,13 @@
 
 #include "rpc/session.h"
 
+/* Fill the first two members, and call connections_init. */
 typedef struct {
-    double ping_interval; /* daemon.ping_interval: of silence, before a PING */
-    double ping_timeout;  /* daemon.ping_timeout: of more silence, before the peer counts as dead */
-    double idle_timeout;  /* daemon.idle_timeout: with no open call, before a GOAWAY */
-} patience_t;
-
-/* Fill the first three members, and call connections_init. */
-typedef struct {
-    session_options_t session;
-    patience_t patience;
+    commons_t commons;
     struct event *last_closed;                    /* activated whenever the list becomes empty */
     TAILQ_HEAD(connection_list, connection) list; /* oldest first */
     size_t count;
+    double next_warning; /* on clock_seconds */
 } connections_t;
 
 void connections_init(connections_t *connections);

@@ -135,6 +135,26 @@ static void fill(uint8_t *bytes, size_t *filled, size_t length, bytes_t *rest) {
     rest->length -= count;
 }
 
+/* Only bytes that arrive earn memory. Past the last step the message gets its own pages, so a large
+ * one is copied no more. */
+static status_t make_room(inbox_t *inbox, size_t more) {
+    enum { FIRST_STEP = 1024, LAST_STEP = 256 * 1024 };
+    size_t needed = min_size(inbox->filled + more, inbox->claimed);
+    if (inbox->message.bytes && needed <= inbox->message.length)
+        return STATUS_OK;
+    size_t length = FIRST_STEP;
+    while (length < needed)
+        length *= 4;
+    message_t grown = {0};
+    TRY(message_allocate(&grown,
+                         length > LAST_STEP ? inbox->claimed : min_size(length, inbox->claimed)));
+    if (inbox->message.bytes)
+        memcpy(grown.bytes, inbox->message.bytes, inbox->filled);
+    message_free(&inbox->message);
+    inbox->message = grown;
+    return STATUS_OK;
+}
+
 static grpc_code_t begin_message(inbox_t *inbox, size_t max_bytes) {
     size_t length = 0;
     for (size_t i = 1; i < GRPC_PREFIX_BYTES; i++)
@@ -144,7 +164,8 @@ static grpc_code_t begin_message(inbox_t *inbox, size_t max_bytes) {
     if (length > max_bytes)
         return failure(GRPC_RESOURCE_EXHAUSTED, "the message has %zu bytes, and the limit is %zu",
                        length, max_bytes);
-    return grpc_code_of(message_allocate(&inbox->message, length));
+    inbox->claimed = length;
+    return GRPC_OK;
 }
 
 grpc_code_t inbox_fill(inbox_t *inbox, bytes_t *rest, size_t max_bytes) {
@@ -156,12 +177,19 @@ grpc_code_t inbox_fill(inbox_t *inbox, bytes_t *rest, size_t max_bytes) {
         if (code != GRPC_OK)
             return code;
     }
-    fill(inbox->message.bytes, &inbox->filled, inbox->message.length, rest);
-    return GRPC_OK;
+    status_t status = make_room(inbox, rest->length);
+    if (status == STATUS_OK)
+        fill(inbox->message.bytes, &inbox->filled, inbox->message.length, rest);
+    return grpc_code_of(status);
 }
 
 bool inbox_is_whole(const inbox_t *inbox) {
-    return inbox->message.bytes && inbox->filled == inbox->message.length;
+    return inbox->message.bytes && inbox->filled == inbox->claimed;
+}
+
+size_t inbox_resident_bytes(const inbox_t *inbox) {
+    const size_t huge_page = 2 * MIB;
+    return min_size(inbox->message.length, (inbox->filled / huge_page + 2) * huge_page);
 }
 
 message_t inbox_take(inbox_t *inbox) {

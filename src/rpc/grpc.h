@@ -58,13 +58,16 @@ status_t message_unpack(ProtobufCMessage **content, const ProtobufCMessageDescri
 typedef struct {
     uint8_t prefix[GRPC_PREFIX_BYTES];
     size_t prefix_filled, filled;
-    message_t message; /* has its final length once the prefix is whole */
+    size_t claimed;    /* by the prefix */
+    message_t message; /* grows to that length as bytes arrive */
 } inbox_t;
 
 /* Takes bytes off `rest` until it is empty or a message is whole. A refusal sets the status
  * message, and comes before anything is allocated. */
 grpc_code_t inbox_fill(inbox_t *inbox, bytes_t *rest, size_t max_bytes);
 bool inbox_is_whole(const inbox_t *inbox);
+/* A bound on the memory that the bytes so far take. */
+size_t inbox_resident_bytes(const inbox_t *inbox);
 /* Gives away whatever the inbox holds, and readies it for the next message. */
 message_t inbox_take(inbox_t *inbox);
 void inbox_clear(inbox_t *inbox);

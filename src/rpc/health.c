@@ -1,6 +1,7 @@
 /* grpc.health.v1. The standard has no word for degraded or draining, so both are NOT_SERVING. */
 #include <string.h>
 
+#include "base/clock.h"
 #include "cuzk/v1/proving.pb-c.h"
 #include "grpc/health/v1/health.pb-c.h"
 #include "rpc/methods.h"
@@ -22,16 +23,25 @@ static void send_if_new(call_t *call, Grpc__Health__V1__HealthCheckResponse__Ser
     call->last_health = (int)health;
 }
 
-static void report_health(call_t *call) {
+static status_t look_at_engine(commons_t *commons) {
     engine_snapshot_t *snapshot = NULL;
-    status_t status = engine_snapshot(call->link->engine, &snapshot);
-    if (status != STATUS_OK) {
-        call_fail(call, status);
-        return;
-    }
-    bool well = !snapshot->draining && !snapshot->degraded[0];
+    TRY(engine_snapshot(commons->engine, &snapshot));
+    commons->health.is_well = !snapshot->draining && !snapshot->degraded[0];
+    commons->health.known_at = clock_seconds();
     engine_snapshot_free(snapshot);
-    send_if_new(call, well ? HEALTH(SERVING) : HEALTH(NOT_SERVING));
+    return STATUS_OK;
+}
+
+/* Watchers share a look, which takes time for each job. */
+static void report_health(call_t *call) {
+    commons_t *commons = call->commons;
+    bool is_known =
+        call->last_health && clock_seconds() < commons->health.known_at + watch_seconds / 2;
+    status_t status = is_known ? STATUS_OK : look_at_engine(commons);
+    if (status == STATUS_OK)
+        send_if_new(call, commons->health.is_well ? HEALTH(SERVING) : HEALTH(NOT_SERVING));
+    else
+        call_fail(call, status);
 }
 
 void serve_health_check(call_t *call, const ProtobufCMessage *message) {

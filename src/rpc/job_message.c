@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "rpc/wire.h"
 
 /* From proto/cuzk/v1/proving.proto. */
@@ -45,13 +44,7 @@ static status_t take_request_id(job_message_t *job, bytes_t id) {
                        MAX_REQUEST_ID_BYTES);
     memcpy(job->request_id, id.bytes, id.length);
     job->request_id[id.length] = '\0';
-    for (size_t at = 0; at < id.length;) {
-        size_t length = job->request_id[at] ? utf8_character_bytes(job->request_id + at) : 0;
-        if (length == 0)
-            return failure(STATUS_BAD_INPUT, "request_id is not text: see its byte %zu", at);
-        at += length;
-    }
-    return STATUS_OK;
+    return wire_check_text(id, "request_id");
 }
 
 static status_t take_bytes(job_message_t *job, const wire_field_t *field) {
@@ -100,14 +93,12 @@ static status_t take_fields(reader_t *reader, bytes_t rest, take_field_t take) {
     wire_field_t field;
     wire_step_t step = WIRE_END;
     while ((step = wire_next(&rest, &field)) == WIRE_FIELD) {
-        if (++reader->fields > MAX_JOB_FIELDS)
-            return failure(STATUS_BAD_INPUT, "the request has more than %d fields", MAX_JOB_FIELDS);
+        reader->fields += field.count;
+        if (reader->fields > WIRE_MAX_FIELDS)
+            return wire_check_end(WIRE_TOO_MANY, &field);
         TRY(take(reader, &field));
     }
-    if (step == WIRE_CUT)
-        return failure(STATUS_BAD_INPUT, "the request ends inside its field %u", field.number);
-    return step == WIRE_END ? STATUS_OK
-                            : failure(STATUS_BAD_INPUT, "the request is not a protobuf message");
+    return wire_check_end(step, &field);
 }
 
 static status_t take_wrapper_field(reader_t *reader, const wire_field_t *field) {

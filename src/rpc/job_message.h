@@ -9,11 +9,7 @@ typedef enum {
     JOB_FORM_WRAPPED, /* ProveRequest */
 } job_form_t;
 
-enum {
-    MAX_REQUEST_ID_BYTES = 1024,
-    /* Bounds the time on the event loop. A WindowPoSt partition has 2,349 and a few. */
-    MAX_JOB_FIELDS = 1 << 16,
-};
+enum { MAX_REQUEST_ID_BYTES = 1024 };
 
 typedef struct {
     char request_id[MAX_REQUEST_ID_BYTES + 1];

@@ -9,10 +9,10 @@
 #define JOB_METHOD(name, form, handler)                                                            \
     { .path = "/cuzk.v1.ProvingEngine/" name, .job_form = (form), .on_job = (handler) }
 
-#define ENGINE_METHOD(name, request, handler)                                                      \
+#define ENGINE_METHOD(name, request, ...)                                                          \
     {                                                                                              \
         .path = "/cuzk.v1.ProvingEngine/" name,                                                    \
-        .request_type = &cuzk__v1__##request##_request__descriptor, .on_request = (handler)        \
+        .request_type = &cuzk__v1__##request##_request__descriptor, .on_request = __VA_ARGS__      \
     }
 
 #define HEALTH_METHOD(name, handler, streams)                                                      \
@@ -32,12 +32,12 @@
 static const method_t methods[] = {
     JOB_METHOD("Prove", JOB_FORM_WRAPPED, serve_prove),
     JOB_METHOD("SubmitProof", JOB_FORM_BARE, serve_submit),
-    ENGINE_METHOD("AwaitProof", await_proof, serve_await),
+    ENGINE_METHOD("AwaitProof", await_proof, serve_await, .awaits_job = true),
     ENGINE_METHOD("CancelProof", cancel_proof, serve_cancel),
     ENGINE_METHOD("GetStatus", get_status, serve_status),
     ENGINE_METHOD("GetMetrics", get_metrics, serve_metrics),
-    ENGINE_METHOD("PreloadSRS", preload_srs, serve_preload),
-    ENGINE_METHOD("EvictSRS", evict_srs, serve_evict),
+    ENGINE_METHOD("PreloadSRS", preload_srs, serve_preload, .acts_on_key = true),
+    ENGINE_METHOD("EvictSRS", evict_srs, serve_evict, .acts_on_key = true),
     HEALTH_METHOD("Check", serve_health_check, false),
     HEALTH_METHOD("Watch", serve_health_watch, true),
     REFLECTION_METHOD("v1"),

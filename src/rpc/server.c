@@ -36,7 +36,8 @@ server_options_t server_default_options(void) {
         .allow = allow_list_default(),
         .socket_group = OWN_GROUP,
         .drain_timeout = 60,
-        .patience = {.ping_interval = 60, .ping_timeout = 30, .idle_timeout = 3600}};
+        .patience = {
+            .ping_interval = 60, .ping_timeout = 30, .idle_timeout = 3600, .stall_timeout = 5}};
 }
 
 /* ---- Stopping ---- */
@@ -180,10 +181,12 @@ static void free_events(server_t *server) {
 }
 
 static status_t serve(server_t *server, size_t max_queue) {
-    server->connections = (connections_t){
-        .session = {server->events, server->engine, max_queue, server->options->identity},
-        .patience = server->options->patience,
-        .last_closed = server->last_closed};
+    server->connections = (connections_t){.commons = {.events = server->events,
+                                                      .engine = server->engine,
+                                                      .max_queue = max_queue,
+                                                      .identity = server->options->identity,
+                                                      .patience = server->options->patience},
+                                          .last_closed = server->last_closed};
     connections_init(&server->connections);
     status_port_init(&server->status_port, server->events, server->engine);
     for (size_t i = 0; i < server->listener_count; i++)
@@ -200,6 +203,7 @@ static status_t serve(server_t *server, size_t max_queue) {
 status_t server_run(const server_options_t *options, const engine_options_t *engine_options) {
     server_t server = {.options = options};
     status_t status = STATUS_OK;
+    descriptor_limit_raise();
     TRY_OUT(open_sockets(&server));
     TRY_OUT(make_events(&server));
     TRY_OUT(engine_open(&server.engine, engine_options));

@@ -6,15 +6,17 @@
 
 #include "base/memory.h"
 #include "rpc/methods.h"
-#include "rpc/uploads.h"
 
-enum { MAX_HEADER_LIST_BYTES = 16 * 1024 };
+/* Only in versions of nghttp2 that limit these frames, by default to eight. */
+// NOLINTNEXTLINE(readability-redundant-declaration)
+__attribute__((weak)) void nghttp2_option_set_max_continuations(nghttp2_option *option, size_t val);
 
 static const uint8_t goodbye_ping[8] = "goodbye";
 
 struct session {
     link_t link;
     call_list_t calls; /* oldest first */
+    tally_t tally;
     uploads_t uploads;
     bool said_goodbye, refuses_new_calls;
     /* Of the request whose headers are arriving; HTTP/2 lets nothing come between them. */
@@ -67,14 +69,25 @@ static int on_header(nghttp2_session *http2, const nghttp2_frame *frame, const u
 static void route(const session_t *session, call_t *call) {
     const char *timeout = session->headers.timeout;
     double seconds = 0;
+    size_t most_waits = max_waits(call->commons->max_queue);
     call->method = method_find(session->headers.path);
+    tally_update(call);
     if (!call->method) {
         status_set_message("there is no method %s", session->headers.path);
         call_conclude(call, GRPC_UNIMPLEMENTED, status_message());
     } else if (timeout[0] && !grpc_parse_timeout(&seconds, timeout)) {
         call_conclude(call, GRPC_INVALID_ARGUMENT, "grpc-timeout is malformed");
-    } else if (timeout[0]) {
-        call_set_deadline(call, seconds);
+    } else if (session->tally.waits > most_waits) {
+        call_refuse(
+            call,
+            failure(
+                REFUSED_FULL,
+                "this connection has %zu calls that wait, and its other streams are kept for jobs",
+                most_waits));
+    } else {
+        uploads_begin(call);
+        if (timeout[0])
+            call_set_deadline(call, seconds);
     }
 }
 
@@ -102,8 +115,12 @@ static int on_frame_received(nghttp2_session *http2, const nghttp2_frame *frame,
     if (is_request(frame) && begin_call(session, frame->hd.stream_id) != 0)
         return NGHTTP2_ERR_CALLBACK_FAILURE;
     call_t *call = nghttp2_session_get_stream_user_data(http2, frame->hd.stream_id);
+    if (call && frame->hd.type == NGHTTP2_DATA)
+        uploads_inspect(call);
     if (call && ends_stream(frame))
         call_end_of_request(call);
+    else if (call && frame->hd.type == NGHTTP2_DATA)
+        uploads_advance(call);
     if (session->said_goodbye && frame->hd.type == NGHTTP2_PING &&
         memcmp(frame->ping.opaque_data, goodbye_ping, sizeof goodbye_ping) == 0)
         session_refuse_new_calls(session);
@@ -112,13 +129,10 @@ static int on_frame_received(nghttp2_session *http2, const nghttp2_frame *frame,
 
 static int on_data(nghttp2_session *http2, uint8_t flags, int32_t stream, const uint8_t *bytes,
                    size_t length, void *context) {
-    (void)flags;
-    session_t *session = context;
+    (void)flags, (void)context;
     call_t *call = nghttp2_session_get_stream_user_data(http2, stream);
-    if (call) {
+    if (call)
         call_receive(call, (bytes_t){bytes, length});
-        uploads_inspect(&session->uploads, &session->calls, call);
-    }
     return nghttp2_session_consume_connection(http2, length) == 0 ? 0
                                                                   : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
@@ -161,6 +175,8 @@ static int make_http2(session_t *session) {
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_stream_closed);
         nghttp2_option_set_no_auto_window_update(option, 1);
         nghttp2_option_set_no_closed_streams(option, 1);
+        if (nghttp2_option_set_max_continuations)
+            nghttp2_option_set_max_continuations(option, MAX_CONTINUATION_FRAMES);
         error = nghttp2_session_server_new2(&session->link.http2, callbacks, session, option);
     }
     nghttp2_option_del(option);
@@ -168,11 +184,9 @@ static int make_http2(session_t *session) {
     return error;
 }
 
-/* Seal calls can hold max_queue streams, and PoSt calls as many again. */
 static int announce_limits(nghttp2_session *http2, size_t max_queue) {
     const nghttp2_settings_entry settings[] = {
-        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS,
-         (uint32_t)(2 * max_queue + UPLOAD_STREAMS_BEYOND_JOBS)},
+        {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, (uint32_t)max_streams(max_queue)},
         {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, UPLOAD_FIRST_WINDOW},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, MAX_HEADER_LIST_BYTES}};
     int error = nghttp2_submit_settings(http2, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings));
@@ -184,19 +198,22 @@ static status_t http2_failure(ssize_t error) {
     return failure(STATUS_IO, "HTTP/2: %s", nghttp2_strerror((int)error));
 }
 
-status_t session_open(session_t **session, const session_options_t *options, const char *peer,
+status_t session_open(session_t **session, commons_t *commons, const char *peer,
                       struct event *has_output) {
     session_t *made = NULL;
     TRY(ALLOCATE(made, 1));
-    made->link = (link_t){.events = options->events,
-                          .engine = options->engine,
-                          .identity = options->identity,
-                          .has_output = has_output};
-    made->uploads = (uploads_t){.peer = peer, .max_seal_calls = options->max_queue};
+    made->link = (link_t){.events = commons->events,
+                          .engine = commons->engine,
+                          .identity = commons->identity,
+                          .has_output = has_output,
+                          .commons = commons,
+                          .tally = &made->tally,
+                          .uploads = &made->uploads};
+    uploads_init(&made->uploads, peer);
     TAILQ_INIT(&made->calls);
     int error = make_http2(made);
     if (error == 0)
-        error = announce_limits(made->link.http2, options->max_queue);
+        error = announce_limits(made->link.http2, commons->max_queue);
     if (error != 0) {
         session_close(made);
         return http2_failure(error);
@@ -220,11 +237,19 @@ void session_close(session_t *session) {
 
 status_t session_receive(session_t *session, bytes_t bytes) {
     ssize_t taken = nghttp2_session_mem_recv(session->link.http2, bytes.bytes, bytes.length);
-    return taken < 0 ? http2_failure(taken) : STATUS_OK;
+    if (taken == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
+        return failure(STATUS_IO, "it does not speak gRPC without TLS");
+    if (taken < 0)
+        return http2_failure(taken);
+    /* A stream has a few at most. More are answers for streams that the client has given up. */
+    size_t frames = nghttp2_session_get_outbound_queue_size(session->link.http2);
+    if (frames > 4 * max_streams(session->link.commons->max_queue))
+        return failure(STATUS_IO, "it has left %zu frames unread", frames);
+    return STATUS_OK;
 }
 
 status_t session_produce(session_t *session, struct evbuffer *output, size_t enough) {
-    uploads_steer(&session->calls);
+    uploads_steer(&session->uploads);
     while (evbuffer_get_length(output) < enough) {
         const uint8_t *bytes = NULL;
         ssize_t length = nghttp2_session_mem_send(session->link.http2, &bytes);
@@ -236,8 +261,12 @@ status_t session_produce(session_t *session, struct evbuffer *output, size_t eno
     return STATUS_OK;
 }
 
-bool session_has_calls(const session_t *session) {
-    return !TAILQ_EMPTY(&session->calls);
+const tally_t *session_tally(const session_t *session) {
+    return &session->tally;
+}
+
+double session_moved_at(const session_t *session) {
+    return session->uploads.moved_at;
 }
 
 bool session_is_over(const session_t *session) {
@@ -271,10 +300,10 @@ static bool is_among(const call_t *call, ending_t ending) {
     return call_is_seal(call);
 }
 
-void session_end_calls(session_t *session, ending_t ending) {
+void session_end_calls(session_t *session, ending_t ending, const char *why) {
     call_t *call = NULL;
     TAILQ_FOREACH_REVERSE (call, &session->calls, call_list, siblings) {
         if (!call->finished && is_among(call, ending))
-            call_conclude(call, GRPC_UNAVAILABLE, "the daemon is stopping");
+            call_conclude(call, GRPC_UNAVAILABLE, why);
     }
 }

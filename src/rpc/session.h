@@ -4,21 +4,13 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 
-#include "engine/engine.h"
-#include "rpc/identity.h"
+#include "rpc/commons.h"
 
 typedef struct session session_t;
 
-typedef struct {
-    struct event_base *events;
-    engine_t *engine;
-    size_t max_queue; /* the engine's; the limit on streams follows from it */
-    identity_t identity;
-} session_options_t;
-
 /* `has_output` is activated when a call has more for session_produce. It and `peer` must outlive
  * the session. */
-status_t session_open(session_t **session, const session_options_t *options, const char *peer,
+status_t session_open(session_t **session, commons_t *commons, const char *peer,
                       struct event *has_output);
 /* Drops every open call, and so cancels the jobs of Prove. */
 void session_close(session_t *session);
@@ -28,7 +20,9 @@ status_t session_receive(session_t *session, bytes_t bytes);
 /* Appends frames until there are none, or `output` holds `enough` bytes. */
 status_t session_produce(session_t *session, struct evbuffer *output, size_t enough);
 
-bool session_has_calls(const session_t *session);
+const tally_t *session_tally(const session_t *session);
+/* On clock_seconds: when it was opened, or a job on it last made headway. */
+double session_moved_at(const session_t *session);
 /* Whether both sides have said all that they will. */
 bool session_is_over(const session_t *session);
 
@@ -46,5 +40,5 @@ typedef enum {
     END_ALL,
 } ending_t;
 
-/* Finishes calls with UNAVAILABLE, because the daemon stops. */
-void session_end_calls(session_t *session, ending_t ending);
+/* Finishes calls with UNAVAILABLE. */
+void session_end_calls(session_t *session, ending_t ending, const char *why);

@@ -6,9 +6,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bits.h"
 #include "base/file.h"
 #include "base/log.h"
 
@@ -161,4 +163,18 @@ status_t socket_inherit(inherited_t sockets[MAX_INHERITED_SOCKETS], size_t *coun
     (void)unsetenv("LISTEN_FDS");
     (void)unsetenv("LISTEN_FDNAMES");
     return STATUS_OK;
+}
+
+size_t descriptor_limit(void) {
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : SIZE_MAX;
+}
+
+void descriptor_limit_raise(void) {
+    enum { PLENTY = 1 << 16 };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < PLENTY) {
+        limit.rlim_cur = min_size(limit.rlim_max, PLENTY);
+        (void)setrlimit(RLIMIT_NOFILE, &limit);
+    }
 }

@@ -28,3 +28,8 @@ typedef struct {
 
 /* Takes the sockets of LISTEN_FDS, and clears those variables. Call it before threads start. */
 status_t socket_inherit(inherited_t sockets[MAX_INHERITED_SOCKETS], size_t *count);
+
+/* How many descriptors this process may have open now. */
+size_t descriptor_limit(void);
+/* The usual soft limit, 1,024, is only there for programs that use select(). */
+void descriptor_limit_raise(void);

@@ -124,6 +124,11 @@ static void act_on_key(call_t *call, const char *name, key_action_t act, key_cal
         call_fail(call, STATUS_BAD_INPUT);
         return;
     }
+    if (call->commons->tally.key_calls >= MAX_KEY_CALLS) {
+        call_refuse(call, failure(REFUSED_FULL, "%d calls are already loading or evicting keys",
+                                  MAX_KEY_CALLS));
+        return;
+    }
     status_t status = act(call->link->engine, circuit, on_done, call);
     call->suspended = status == STATUS_OK;
     if (status != STATUS_OK)

@@ -6,7 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/bits.h"
 #include "base/memory.h"
+#include "rpc/socket.h"
 #include "rpc/status_routes.h"
 
 enum { MAX_VISITS = 64, MAX_REQUEST_BYTES = 16 * 1024, PATIENCE_SECONDS = 10 };
@@ -72,7 +74,7 @@ void status_port_init(status_port_t *port, struct event_base *events, engine_t *
 }
 
 status_t status_port_add(status_port_t *port, int descriptor) {
-    if (port->count == MAX_VISITS)
+    if (port->count >= min_size(MAX_VISITS, descriptor_limit() / 16 + 1))
         visit_close(TAILQ_FIRST(&port->visits));
     visit_t *visit = NULL;
     if (ALLOCATE(visit, 1) == STATUS_OK)

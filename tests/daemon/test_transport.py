@@ -1,11 +1,19 @@
 """One HTTP/2 connection that carries everything: flow control, limits, PING and idleness."""
 
+import pytest
 from client import bytes_field, status_name
 from frames import POREP, SNAP, WINDOW_POST, Connection, bulky_request, framed
-from harness import connect, load_request, unsound_request, was_found_unsound
+from harness import Daemon, connect, dev_keys, load_request, unsound_request, was_found_unsound
 
 MIB = 1 << 20
 WINNING_POST_BYTES = 164_064  # at 32 GiB
+
+
+@pytest.fixture(scope="module")
+def daemon(backend):
+    """No upload stalls, however slowly these tests run."""
+    with Daemon(dev_keys("wpost-2k"), {"daemon.stall_timeout": "1h"}, backend=backend) as shared:
+        yield shared
 
 
 def begin_seals(connection, count, size=51_000_000):
@@ -162,7 +170,7 @@ def test_open_call_is_never_idle_and_ping_finds_a_dead_peer(start):
 
 
 def test_waiting_seal_upload_is_weighed_again_when_its_turn_comes(start):
-    daemon = start(["wpost-2k"])
+    daemon = start(["wpost-2k"], {"daemon.stall_timeout": "1h"})
     with daemon.cards_paused(), Connection(daemon.address) as connection:
         daemon.client.submit(unsound_request())  # keeps the drain going
         first, second, third = begin_seals(connection, 3, 4 * MIB)

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "cuzk/v1/proving.pb-c.h"
 #include "rpc/job_message.h"
+#include "rpc/wire.h"
 
 #define BYTES(literal) ((bytes_t){(const uint8_t *)(literal), sizeof(literal) - 1})
 #define BINARY(literal) ((ProtobufCBinaryData){sizeof(literal) - 1, (uint8_t *)(literal)})
@@ -147,7 +148,7 @@ static void bad_messages_say_what_is_wrong(void **state) {
         assert_fails(job_message_read(&job, cases[i].message, JOB_FORM_BARE), STATUS_BAD_INPUT,
                      cases[i].words);
 
-    static uint8_t many[2 * (MAX_JOB_FIELDS + 1)];
+    static uint8_t many[2 * (WIRE_MAX_FIELDS + 1)];
     for (size_t i = 0; i < sizeof many; i += 2)
         many[i] = 11 << 3 | 2;
     assert_fails(job_message_read(&job, (bytes_t){many, sizeof many}, JOB_FORM_BARE),

@@ -7,6 +7,24 @@
 #include "base/memory.h"
 #include "engine/state.h"
 
+/* Queued requests must leave room for any one of them to start. */
+typedef struct {
+    size_t jobs, queued_bytes;
+    size_t working_bytes; /* the most of a queued job */
+} load_t;
+
+static load_t load_of(const engine_t *engine, lane_t lane) {
+    load_t load = {0};
+    for (const job_t *job = engine->jobs; job; job = job->next) {
+        load.jobs += job->lane == lane;
+        if (job->lane == lane && job->state == JOB_QUEUED) {
+            load.queued_bytes += job->submission.bytes;
+            load.working_bytes = max_size(load.working_bytes, job->working_bytes);
+        }
+    }
+    return load;
+}
+
 static admission_t weigh(const engine_t *engine, lane_t lane, size_t bytes, size_t working) {
     static const char *const names[LANE_COUNT] = {"seal", "WindowPoSt", "WinningPoSt"};
     if (engine->closing || (engine->draining && lane == LANE_SEAL))
@@ -21,20 +39,13 @@ static admission_t weigh(const engine_t *engine, lane_t lane, size_t bytes, size
             size_text(bytes + working).text, names[lane], size_text(share).text,
             size_text(engine->budget.total).text);
 
-    /* Queued requests must leave room for any one of them to start. */
-    size_t count = 0;
-    size_t queued_bytes = bytes;
-    for (const job_t *job = engine->jobs; job; job = job->next) {
-        count += job->lane == lane;
-        if (job->lane == lane && job->state == JOB_QUEUED) {
-            queued_bytes += job->submission.bytes;
-            working = max_size(working, job->working_bytes);
-        }
-    }
+    load_t load = load_of(engine, lane);
+    size_t count = load.jobs;
     if (count >= engine->options.max_queue)
         return failure(REFUSED_FULL, "the queue is full: %zu %s jobs (scheduler.max_queue)", count,
                        names[lane]);
-    if (queued_bytes + working > share || engine->budget.lanes[lane] + bytes > share)
+    if (load.queued_bytes + bytes + max_size(load.working_bytes, working) > share ||
+        engine->budget.lanes[lane] - engine->budget.uploads[lane] + bytes > share)
         return failure(REFUSED_FULL,
                        "the queue is full: %zu %s jobs fill their %s of memory.total_budget", count,
                        names[lane], size_text(share).text);
@@ -46,6 +57,21 @@ admission_t engine_would_admit(engine_t *engine, proof_kind_t kind, size_t bytes
     admission_t admission = weigh(engine, lane_of(kind), bytes, budget_working_bytes(NULL, bytes));
     engine_unlock(engine);
     return admission;
+}
+
+bool engine_count_uploads(engine_t *engine, lane_t lane, size_t bytes) {
+    budget_t *budget = &engine->budget;
+    engine_lock(engine);
+    size_t before = budget->uploads[lane];
+    budget->lanes[lane] += bytes - before;
+    budget->uploads[lane] = bytes;
+    load_t load = load_of(engine, lane);
+    bool fits = max_size(budget->lanes[lane], load.queued_bytes + bytes + load.working_bytes) <=
+                budget_share(budget, lane);
+    if (bytes < before && load.queued_bytes > 0)
+        engine_update(engine); /* a job may have waited for this memory */
+    engine_unlock(engine);
+    return fits;
 }
 
 static priority_t priority_of(const submission_t *submission) {
