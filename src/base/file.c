@@ -95,6 +95,11 @@ bool file_is_unchanged(const struct stat *now, const struct stat *then) {
            now->st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
 
+bool file_is_untouched(const struct stat *now, const struct stat *then) {
+    return file_is_unchanged(now, then) && now->st_ctim.tv_sec == then->st_ctim.tv_sec &&
+           now->st_ctim.tv_nsec == then->st_ctim.tv_nsec;
+}
+
 status_t file_make_folders(const char *path) {
     char partial[PATH_MAX];
     size_t length = strlen(path);

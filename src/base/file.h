@@ -20,6 +20,8 @@ status_t file_read_parallel(int descriptor, void *bytes, size_t length, uint64_t
 
 /* Whether two looks found the same file, with no write between them. */
 bool file_is_unchanged(const struct stat *now, const struct stat *then);
+/* And with no change of its owner, mode or links either, which may make it readable. */
+bool file_is_untouched(const struct stat *now, const struct stat *then);
 
 /* Like mkdir -p. */
 status_t file_make_folders(const char *path);

@@ -100,10 +100,10 @@ static status_t prove(proving_t *proving, const wanted_t *wanted) {
         proving->shuns_prepared = true;
         status = prove_and_verify(proving, wanted);
     }
+    if (status == STATUS_INVALID_PROOF && wanted->address)
+        return failure(status, "%s; the daemon may have another key", status_message());
     if (status == STATUS_INVALID_PROOF)
-        return failure(status, "%s; %s", status_message(),
-                       wanted->address ? "the daemon may have another key"
-                                       : "the .params file or the device is at fault");
+        return blame_key_or_device(proving, &wanted->keys);
     TRY(status);
     laps_close(&proving->laps, "verify");
     TRY(file_write(wanted->proof_path, proving->proof, proving->proof_bytes));
@@ -125,6 +125,8 @@ static status_t run(int argc, char **argv) {
     TRY(check_destination(&wanted));
     proving_t proving = {0};
     status_t status = prove(&proving, &wanted);
+    if (status == STATUS_BAD_KEY)
+        status = key_advise(status, &wanted.keys, proving.statement.task->circuit);
     statement_free(&proving.statement);
     return status;
 }

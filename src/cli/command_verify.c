@@ -27,7 +27,7 @@ static status_t run(int argc, char **argv) {
     status_t status = STATUS_OK;
     TRY_OUT(statement_read(&statement, paths[0]));
     TRY_OUT(file_read(&proof, &length, paths[1]));
-    TRY_OUT(statement_read_key(&statement, &source));
+    TRY_OUT(key_advise(statement_read_key(&statement, &source), &source, statement.task->circuit));
     TRY_OUT(statement_verify(&statement, proof, length));
     printf("valid\n");
 out:

@@ -2,6 +2,7 @@
 
 #include "base/progress.h"
 #include "cli/proving.h"
+#include "filecoin/keys/audit.h"
 
 typedef struct {
     params_file_t *params;
@@ -85,4 +86,20 @@ status_t prove_here(proving_t *proving, const key_source_t *keys, backend_choice
     put_away(&equipment);
     laps_close(&proving->laps, "release");
     return status;
+}
+
+status_t blame_key_or_device(const proving_t *proving, const key_source_t *keys) {
+    const task_t *task = proving->statement.task;
+    params_file_t *file = NULL;
+    bool differs = false;
+    const char *evidence = NULL;
+    status_t status = STATUS_OK;
+    TRY_OUT(key_open_params(&file, keys, task->circuit, &proving->statement.key));
+    TRY_OUT(audit_cached_copy(&differs, file));
+    TRY_OUT(audit_content(&evidence, file, audit_expected_digest(file, task->circuit), task));
+    status = failure(STATUS_BAD_DEVICE, "the %s backend is to blame: %s %s", proving->prover,
+                     file->path, evidence);
+out:
+    params_close(file);
+    return failure_within(differs ? STATUS_BAD_DEVICE : status, "the proof is invalid");
 }

@@ -19,5 +19,7 @@ typedef struct {
 /* Needs the statement's key. `blinding` may be NULL. */
 status_t prove_here(proving_t *proving, const key_source_t *keys, backend_choice_t choice,
                     const blinding_t *blinding);
+/* Says why the proof of prove_here does not verify. Reads the whole key, and always fails. */
+status_t blame_key_or_device(const proving_t *proving, const key_source_t *keys);
 
 status_t prove_by_daemon(proving_t *proving, const char *address);

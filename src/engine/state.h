@@ -9,6 +9,7 @@
 #include "engine/card/cards.h"
 #include "engine/jobs/job.h"
 #include "engine/keys/cache.h"
+#include "engine/keys/standby.h"
 #include "engine/metrics.h"
 #include "engine/threads.h"
 #include "engine/timeline/history.h"
@@ -33,6 +34,7 @@ struct engine {
     job_t *finished; /* newest first */
     cached_key_t *keys;
     struct stat bad_prepared[CIRCUIT_COUNT]; /* the last prepared key that failed, as it was then */
+    standby_t standby[SECTOR_SIZE_COUNT];
     card_t cards[MAX_CARDS];
     size_t card_count;
     budget_t budget;

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "filecoin/keys/digest.h"
@@ -42,8 +44,12 @@ const char *key_content_id(circuit_id_t id, key_part_t part) {
     return network_key(id, part)->content_id;
 }
 
+static bool join(char path[PATH_MAX], const char *folder, circuit_id_t id, key_part_t part) {
+    return snprintf(path, PATH_MAX, "%s/%s", folder, key_file_name(id, part)) < PATH_MAX;
+}
+
 status_t key_path(char path[PATH_MAX], const char *folder, circuit_id_t id, key_part_t part) {
-    if (snprintf(path, PATH_MAX, "%s/%s", folder, key_file_name(id, part)) >= PATH_MAX)
+    if (!join(path, folder, id, part))
         return failure(STATUS_BAD_KEY, "the name of the key folder is too long: %s", folder);
     return STATUS_OK;
 }
@@ -65,14 +71,22 @@ static const char *searched_folders(const key_source_t *source) {
     return chosen ? chosen : CUZK_FOLDER " or " CURIO_FOLDER;
 }
 
-status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
-                  key_part_t part) {
+/* Leaves the thread's message alone. */
+static bool locate(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
+                   key_part_t part) {
     const char *chosen = chosen_folder(source);
     for (size_t i = 0; i < (chosen ? 1 : COUNT_OF(default_folders)); i++) {
-        TRY(key_path(path, chosen ? chosen : default_folders[i], id, part));
-        if (is_there(path))
-            return STATUS_OK;
+        if (join(path, chosen ? chosen : default_folders[i], id, part) && is_there(path))
+            return true;
     }
+    return false;
+}
+
+status_t key_find(char path[PATH_MAX], const key_source_t *source, circuit_id_t id,
+                  key_part_t part) {
+    if (locate(path, source, id, part))
+        return STATUS_OK;
+    TRY(key_path(path, key_folder_for_new(source), id, part));
     return failure(STATUS_BAD_KEY, "the key of %s is missing: there is no %s in %s",
                    circuit_id_name(id), key_file_name(id, part), searched_folders(source));
 }
@@ -126,8 +140,8 @@ status_t key_read_verifying(verifying_key_t *key, const key_source_t *source, ci
     }
     verifying_key_free(key);
     return failure(STATUS_BAD_KEY,
-                   "%s is not the network's key: its digest is %s, not %s. Download it again, or "
-                   "pass --dev-keys if it is a development key",
+                   "%s is not the network's key: its digest is %s, not %s, and only --dev-keys "
+                   "accepts another",
                    path, digest.hex, key_network_digest(id, KEY_VK));
 }
 
@@ -150,4 +164,24 @@ status_t key_open_params(params_file_t **file, const key_source_t *source, circu
         *file = NULL;
     }
     return status;
+}
+
+status_t key_advise(status_t status, const key_source_t *source, circuit_id_t id) {
+    enum { FRESH_SECONDS = 60 };
+    if (status != STATUS_BAD_KEY)
+        return status;
+    const char *proviso = "";
+    for (key_part_t part = KEY_PARAMS; part <= KEY_VK; part++) {
+        char path[PATH_MAX];
+        struct stat about;
+        if (!locate(path, source, id, part) || !strstr(status_message(), path))
+            continue;
+        if (eaccess(path, R_OK) != 0)
+            return failure(status, "%s. Let this user read it and enter the folders above it",
+                           status_message());
+        if (stat(path, &about) == 0 && llabs(time(NULL) - about.st_mtime) < FRESH_SECONDS)
+            proviso = ", unless the file is still being written: it changed in the last minute";
+    }
+    return failure(status, "%s. Run czk params fetch %s%s", status_message(), circuit_id_name(id),
+                   proviso);
 }

@@ -51,3 +51,6 @@ status_t key_check_pair(const params_file_t *file, const verifying_key_t *key);
 /* Opens the .params, and checks that it belongs to `key`. */
 status_t key_open_params(params_file_t **file, const key_source_t *source, circuit_id_t id,
                          const verifying_key_t *key);
+
+/* Gives `status`. If that is STATUS_BAD_KEY, it first adds to the message what to do. */
+status_t key_advise(status_t status, const key_source_t *source, circuit_id_t id);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/bits.h"
 #include "base/file.h"
 #include "base/memory.h"
 
@@ -75,6 +76,13 @@ static status_t read_head(params_file_t *file) {
     return status;
 }
 
+static status_t check_start(const params_file_t *file) {
+    uint8_t start[sizeof(g1_affine_t)];
+    size_t length = min_size(sizeof start, (size_t)file->opened_as.st_size);
+    TRY(file_read_at(file->descriptor, start, length, 0));
+    return key_refuse_text(start, length);
+}
+
 static status_t open_and_read(params_file_t *file, const char *path) {
     /* Without O_NONBLOCK a named pipe would hang the caller. */
     file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -84,6 +92,7 @@ static status_t open_and_read(params_file_t *file, const char *path) {
         return failure(STATUS_BAD_KEY, "it is not a regular file");
     TRY(ALLOCATE(file->path, strlen(path) + 1));
     memcpy(file->path, path, strlen(path) + 1);
+    TRY(check_start(file));
     TRY(find_sections(file));
     return read_head(file);
 }
@@ -144,13 +153,19 @@ status_t params_check_fits(const params_file_t *file, const circuit_t *circuit) 
     return STATUS_OK;
 }
 
-static bool has_changed(const char *path, const struct stat *then) {
+static struct stat look_at(const char *path) {
     struct stat now = {0};
     (void)stat(path, &now);
-    return !file_is_unchanged(&now, then);
+    return now;
 }
 
 bool params_changed(const params_file_t *file) {
-    return has_changed(file->path, &file->opened_as) ||
-           (file->prepared_path && has_changed(file->prepared_path, &file->prepared_as));
+    struct stat now = look_at(file->path);
+    if (!file_is_unchanged(&now, &file->opened_as))
+        return true;
+    if (!file->prepared_path)
+        return false;
+    now = look_at(file->prepared_path);
+    return file->prepared ? !file_is_unchanged(&now, &file->prepared_as)
+                          : !file_is_untouched(&now, &file->prepared_as);
 }

@@ -1,12 +1,17 @@
 #include "groth16/verifying_key.h"
 
+#include <ctype.h>
 #include <openssl/evp.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/bits.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "math/encoding.h"
+
+/* WindowPoSt's, the longest, has 2.4 MiB. A .params under its name must not be read whole. */
+#define LONGEST_VK_BYTES (8 * MIB)
 
 /* In the order of the file. */
 static const struct {
@@ -71,8 +76,19 @@ static status_t take_digest(verifying_key_t *key, const uint8_t *bytes, size_t l
     return STATUS_OK;
 }
 
+/* A key starts with a point, whose first byte is at most 0x1a and whose others look random. */
+status_t key_refuse_text(const uint8_t *bytes, size_t length) {
+    if (length == 0)
+        return failure(STATUS_BAD_KEY, "it is empty");
+    for (size_t i = 0; i < min_size(length, sizeof(g1_affine_t)); i++)
+        if (bytes[i] < ' ' && !isspace(bytes[i]))
+            return STATUS_OK;
+    return failure(STATUS_BAD_KEY, "it holds text, such as a server's error page");
+}
+
 status_t verifying_key_decode(verifying_key_t *key, const uint8_t *bytes, size_t length) {
     *key = (verifying_key_t){0};
+    TRY(key_refuse_text(bytes, length));
     if (length >= verifying_key_bytes(0))
         key->inputs = list_length_load(bytes + INPUT_LIST_OFFSET);
     if (length < verifying_key_bytes(key->inputs))
@@ -94,6 +110,9 @@ status_t verifying_key_read(verifying_key_t *key, const char *path) {
     *key = (verifying_key_t){0};
     uint8_t *bytes = NULL;
     size_t length = 0;
+    struct stat about;
+    if (stat(path, &about) == 0 && (size_t)about.st_size > LONGEST_VK_BYTES)
+        return failure(STATUS_BAD_KEY, "%s: it is far too long for a .vk", path);
     status_t status = file_read(&bytes, &length, path);
     if (status != STATUS_OK)
         return status == STATUS_IO ? STATUS_BAD_KEY : status;

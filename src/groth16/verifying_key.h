@@ -36,6 +36,9 @@ void verifying_key_free(verifying_key_t *key);
 /* Whether the points are the same. */
 bool verifying_key_equal(const verifying_key_t *a, const verifying_key_t *b);
 
+/* Fails for the start of a file that is empty or holds text, as a failed download leaves it. */
+status_t key_refuse_text(const uint8_t *bytes, size_t length);
+
 /* Stores the six single points, in INPUT_LIST_OFFSET bytes. */
 void verifying_key_store_head(uint8_t *bytes, const verifying_key_t *key);
 

@@ -118,9 +118,9 @@ def test_a_digest_that_cannot_lie_beside_its_key_goes_to_the_users_cache(keys):
 @pytest.mark.parametrize(
     ("damage", "words"),
     [
-        (lambda keys: keys.params.write_text("<html>502</html>"), "it is cut short"),
+        (lambda keys: keys.params.write_text("<html>502</html>"), "error page"),
         (lambda keys: os.truncate(keys.params, 10**6), "it is cut short"),
-        (lambda keys: keys.vk.write_text(""), "it is cut short"),
+        (lambda keys: keys.vk.write_text(""), "it is empty"),
         (lambda keys: keys.vk.unlink(), "is missing"),
         (lambda keys: keys.vk.write_bytes(swap_last_bases(keys.vk)), "does not belong to its .vk"),
     ],

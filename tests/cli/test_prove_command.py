@@ -96,7 +96,8 @@ def test_a_proof_from_a_damaged_key_never_leaves(tmp_path, keys, proof):
     content = bytearray((folder / PARAMS).read_bytes())
     content[-192:] = content[-384:-192]  # still a point of G2, but the wrong one
     (folder / PARAMS).write_bytes(content)
-    assert ".params file or the device" in czk_error(FAILED, "prove", REQUEST, proof, *dev(folder))
+    error = czk_error(FAILED, "prove", REQUEST, proof, *dev(folder))
+    assert f"{PARAMS} has points in the wrong places" in error
     (folder / PARAMS).write_bytes(content[:-1])
     assert f"{PARAMS}: it is cut short" in czk_error(FAILED, "prove", REQUEST, proof, *dev(folder))
     assert not proof.exists()

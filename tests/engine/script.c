@@ -47,6 +47,17 @@ status_t build_empty_circuit(circuit_t **circuit, circuit_id_t id) {
     return ALLOCATE(*circuit, 1);
 }
 
+/* In host_proof_try's place, since the script has only the cards' provers. */
+status_t try_on_host(const params_file_t *file,
+                     const task_t *task) __asm__("__wrap_host_proof_try");
+
+status_t try_on_host(const params_file_t *file, const task_t *task) {
+    (void)file;
+    (void)task;
+    return script_map()->host_proof_is_invalid ? failure(STATUS_INVALID_PROOF, "invalid proof")
+                                               : STATUS_OK;
+}
+
 status_t prover_open(prover_t **prover, const prover_options_t *options) {
     script_t *script = script_map();
     if (script->refuse_to_open)
@@ -91,6 +102,8 @@ status_t prover_warm(prover_t *prover, proving_key_t *key, uint32_t partitions) 
     (void)key;
     (void)partitions;
     prover->script->warms++;
+    if (prover->script->refuse_to_warm)
+        return failure(STATUS_NO_MEMORY, "another program has the card's memory");
     return STATUS_OK;
 }
 

@@ -34,7 +34,7 @@ enum { MAX_SCRIPTED_CALLS = 512 };
 /* Lives in a file that the test and the cards' processes map. */
 typedef struct {
     _Atomic(act_t) default_act; /* for a call whose own is ACT_WAIT */
-    atomic_bool refuse_to_open, key_is_damaged;
+    atomic_bool refuse_to_open, refuse_to_warm, key_is_damaged, host_proof_is_invalid;
     atomic_size_t free_bytes; /* on each card */
     atomic_size_t call_count;
     scripted_call_t calls[MAX_SCRIPTED_CALLS]; /* to prover_prove, as they came */

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "filecoin/keys.h"
+#include "filecoin/keys/audit.h"
 #include "support/scratch.h"
 
 static const circuit_id_t wpost = {KIND_WINDOW_POST, SECTOR_2K};
@@ -84,12 +85,47 @@ static void the_two_files_must_be_of_one_setup(void **state) {
     verifying_key_free(&key);
 }
 
+static status_t audit_against(const path_t *folder, const char *digest) {
+    char path[PATH_MAX];
+    params_file_t *file = NULL;
+    const char *evidence = NULL;
+    assert_ok(key_path(path, folder->text, wpost, KEY_PARAMS));
+    assert_ok(params_open(&file, path));
+    assert_null(audit_expected_digest(file, wpost));
+    status_t status = audit_content(&evidence, file, digest, &(task_t){.circuit = wpost});
+    params_close(file);
+    return status;
+}
+
+static void a_digest_decides_about_a_suspect_key(void **state) {
+    (void)state;
+    /* From b2sum. */
+    static const char digest[] = "1234494992f6e23565a269e74f97d947";
+    path_t folder = scratch_folder();
+    write_params(&folder, wpost);
+    assert_ok(audit_against(&folder, digest));
+    write_params(&folder, (circuit_id_t){KIND_POREP, SECTOR_2K});
+    assert_fails(audit_against(&folder, digest), STATUS_BAD_KEY, ".params is damaged: its digest");
+}
+
+static void a_key_that_starts_as_the_networks_must_have_its_digest(void **state) {
+    (void)state;
+    params_file_t file = {0};
+    const char *hex = key_network_digest(wpost, KEY_VK);
+    for (size_t i = 0; i < KEY_DIGEST_BYTES; i++)
+        file.verifying_key.digest[i] =
+            (uint8_t)strtoul((char[]){hex[2 * i], hex[2 * i + 1], '\0'}, NULL, 16);
+    assert_string_equal(audit_expected_digest(&file, wpost), key_network_digest(wpost, KEY_PARAMS));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_table_is_the_networks),
         cmocka_unit_test(a_named_folder_beats_the_environment),
         cmocka_unit_test(a_development_key_needs_leave),
         cmocka_unit_test(the_two_files_must_be_of_one_setup),
+        cmocka_unit_test(a_digest_decides_about_a_suspect_key),
+        cmocka_unit_test(a_key_that_starts_as_the_networks_must_have_its_digest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

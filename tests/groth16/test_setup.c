@@ -120,7 +120,7 @@ static void a_file_of_another_length_is_noticed(void **state) {
     } cuts[] = {{whole->bytes - 1, "list B in G2"},
                 {whole->sections[SECTION_A].offset - 1, "list A"},
                 {whole->sections[SECTION_H].offset + 1, "list H"},
-                {0, "key.params: it is cut short: 0 bytes"}};
+                {0, "key.params: it is empty"}};
     for (size_t i = 0; i < COUNT_OF(cuts); i++) {
         assert_int_equal(truncate(paths.params.text, (off_t)cuts[i].length), 0);
         assert_fails(params_open(&other, paths.params.text), STATUS_BAD_KEY, cuts[i].words);

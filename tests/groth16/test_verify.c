@@ -118,7 +118,8 @@ static void a_damaged_key_is_refused(void **state) {
                      cases[i].words);
     }
     for (size_t length = 0; length < sizeof stored_key; length++)
-        assert_fails(verifying_key_decode(&damaged, stored_key, length), STATUS_BAD_KEY, "short");
+        assert_fails(verifying_key_decode(&damaged, stored_key, length), STATUS_BAD_KEY,
+                     length ? "short" : "empty");
 
     g1_store(bytes, &(g1_affine_t){fp_zero(), fp_from_u64(2)});
     assert_fails(verifying_key_decode(&damaged, bytes, sizeof bytes), STATUS_BAD_KEY, "subgroup");

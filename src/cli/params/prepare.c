@@ -60,8 +60,9 @@ status_t params_prepare(params_call_t *call, int argc, char **argv) {
     TRY(check_presence(call));
     TRY(backend_choose(&backend, call->config.engine.backend));
     for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
+        const key_source_t *source = &call->config.engine.keys;
         if (call->wanted[i])
-            TRY(prepare(circuit_id_at(i), &call->config.engine.keys, backend));
+            TRY(key_advise(prepare(circuit_id_at(i), source, backend), source, circuit_id_at(i)));
     }
     return STATUS_OK;
 }

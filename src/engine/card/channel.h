@@ -39,6 +39,7 @@ typedef struct {
     circuit_id_t circuit;
     bool resident;
     uint32_t jobs, partitions;    /* of each job */
+    struct stat opened_as;        /* the .params, as the engine found it */
     char prepared_path[PATH_MAX]; /* empty: the shipped key alone */
     char path[PATH_MAX];
 } order_t;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "filecoin/task.h"
 #include "groth16/prepared/file.h"
@@ -62,6 +63,9 @@ static status_t finish_opening(child_keys_t *keys, child_key_t *key, const order
     }
     if (!key->file)
         TRY(params_open(&key->file, order->path));
+    /* Proofs from any other file would fail under the engine's .vk, and count against the card. */
+    if (!key->proving_key && !file_is_unchanged(&key->file->opened_as, &order->opened_as))
+        return failure(STATUS_BAD_KEY, "%s changed while it was in use", order->path);
     if (order->prepared_path[0] && !key->file->prepared && !key->proving_key)
         TRY(prepared_attach(key->file, order->prepared_path));
     if (!key->proving_key) {

@@ -91,9 +91,9 @@ static void note_wrong_result(job_t *job) {
 
 static status_t blame(job_t *job, const char *symptom) {
     card_t *card = job->card;
-    order_t order = key_order(job->key, ORDER_CHECK_KEY, job->work.priority);
+    const char *evidence = NULL;
     job_enter(job, SPENT_LOST);
-    status_t status = cards_ask(job->engine, card, &order);
+    status_t status = key_examine(job->key, card, job->task, &evidence);
     stopwatch_lap(&job->watch, SPENT_LOST);
     if (status == STATUS_BAD_KEY)
         return failure_within(status, "the request is sound, but the key is damaged");
@@ -105,9 +105,8 @@ static status_t blame(job_t *job, const char *symptom) {
     card->suspect = true;
     card_give_up(card, "it gave wrong results");
     return failure(STATUS_BAD_DEVICE,
-                   "card %u (%s) is to blame: a sound request failed twice (%s), and every point "
-                   "of %s is on the curve",
-                   card->ordinal, card->info.device.name, symptom, job->key->file->path);
+                   "card %u (%s) is to blame: a sound request failed twice (%s), and %s %s",
+                   card->ordinal, card->info.device.name, symptom, job->key->file->path, evidence);
 }
 
 static status_t prove_and_retry(job_t *job) {
@@ -135,13 +134,10 @@ static status_t prove_and_retry(job_t *job) {
 status_t job_prove(job_t *job) {
     status_t status = prove_and_retry(job);
     /* A file that was replaced under the job may be whole now. */
-    if (status == STATUS_BAD_KEY && key_is_stale(job->key)) {
-        cached_key_t *stale = job->key;
-        stale->retired = true;
+    if (status == STATUS_BAD_KEY && key_may_be_mended(job->key)) {
         TRY(work_check());
         job->state = JOB_VERIFYING; /* not ready while its key is exchanged */
-        TRY(key_acquire(job->engine, &job->key, stale->circuit));
-        key_release(stale);
+        TRY(key_reopen(&job->key));
         status = prove_and_retry(job);
     }
     if (status == STATUS_BAD_KEY || status == STATUS_INVALID_PROOF) {
@@ -151,7 +147,7 @@ status_t job_prove(job_t *job) {
             status = prove_and_retry(job);
     }
     if (status == STATUS_BAD_KEY)
-        job->key->retired = true;
+        status = key_give_up(job->key);
     if (status == STATUS_OK)
         job->card->suspect = false;
     return status;

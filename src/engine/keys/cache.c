@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "engine/state.h"
-#include "groth16/prepared/file.h"
 
 cached_key_t *key_current(const engine_t *engine, circuit_id_t circuit) {
     cached_key_t *key = engine->keys;
@@ -29,6 +27,8 @@ static status_t key_create(engine_t *engine, cached_key_t **created, circuit_id_
         free(key);
         return status;
     }
+    if (key->resident)
+        engine->standby[circuit.size].dismissed = false;
     key->next = engine->keys;
     *created = engine->keys = key;
     return STATUS_OK;
@@ -40,7 +40,7 @@ bool key_is_stale(cached_key_t *key) {
     engine_unlock(key->engine);
     bool changed = params_changed(key->file);
     engine_lock(key->engine);
-    return changed;
+    return changed || key->spoiled;
 }
 
 status_t key_acquire(engine_t *engine, cached_key_t **key, circuit_id_t circuit) {
@@ -64,6 +64,14 @@ status_t key_acquire(engine_t *engine, cached_key_t **key, circuit_id_t circuit)
     return STATUS_OK;
 }
 
+status_t key_reopen(cached_key_t **key) {
+    cached_key_t *old = *key;
+    old->retired = true;
+    TRY(key_acquire(old->engine, key, old->circuit));
+    key_release(old);
+    return STATUS_OK;
+}
+
 void key_release(cached_key_t *key) {
     key->users--;
     key->used_at = clock_seconds();
@@ -75,40 +83,16 @@ void key_evict(cached_key_t *key, const char *why) {
     key->engine->metrics.key_evictions++;
 }
 
-bool key_fall_back(cached_key_t **key, status_t status) {
-    cached_key_t *failed = *key;
-    if (!failed->open || !failed->file->prepared ||
-        !prepared_is_suspect(status, failed->file->prepared_path))
-        return false;
-    struct stat *bad = &failed->engine->bad_prepared[circuit_id_index(failed->circuit)];
-    if (!file_is_unchanged(bad, &failed->file->prepared_as))
-        prepared_warn();
-    *bad = failed->file->prepared_as;
-    failed->retired = true;
-    if (key_acquire(failed->engine, key, failed->circuit) != STATUS_OK)
-        return false;
-    key_release(failed);
-    return true;
-}
-
 order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priority) {
     order_t order = {.kind = kind,
                      .priority = priority,
                      .key = key->number,
                      .circuit = key->circuit,
-                     .resident = key->resident};
+                     .resident = key->resident,
+                     .opened_as = key->file->opened_as};
     (void)snprintf(order.path, sizeof order.path, "%s", key->file->path);
     if (key->file->prepared)
         (void)snprintf(order.prepared_path, sizeof order.prepared_path, "%s",
                        key->file->prepared_path);
     return order;
-}
-
-void keys_warm_resident(card_t *card) {
-    for (const cached_key_t *key = card->engine->keys; key; key = key->next) {
-        if (key->resident && key->open && !key->retired) {
-            order_t order = key_order(key, ORDER_WARM, PRIORITY_HIGH);
-            card_post(card, &order);
-        }
-    }
 }

@@ -6,9 +6,18 @@
 
 #include "engine/card/cards.h"
 #include "engine/keys/pages.h"
+#include "filecoin/task.h"
 
 /* Small enough that a step delays nothing else by more than a millisecond or two. */
 #define KEY_STEP_BYTES (16 * MIB)
+
+/* What key_examine last found. */
+typedef struct {
+    status_t status;
+    const char *evidence;
+    char message[REPLY_MESSAGE_BYTES];
+    double reached_at; /* 0 unless it holds for every job */
+} key_verdict_t;
 
 typedef struct cached_key {
     struct cached_key *next; /* in the order of their claims on memory */
@@ -29,6 +38,12 @@ typedef struct cached_key {
     bool retired; /* no new user finds it, and it closes with its last one */
     bool evicted; /* and then its pages are freed, not just left to the kernel */
 
+    bool warm;      /* on every card */
+    bool examining; /* a user is reading all of it */
+    bool compared;  /* with the disk */
+    bool spoiled;   /* and then its copy in memory differed */
+    key_verdict_t verdict;
+
     uint32_t users; /* jobs and preloads */
     double used_at;
     size_t rank;         /* of its claim; the lower goes first */
@@ -48,20 +63,34 @@ typedef struct cached_key {
  * whether the file has changed. */
 status_t key_acquire(engine_t *engine, cached_key_t **key, circuit_id_t circuit);
 void key_release(cached_key_t *key);
+/* Retires a user's key, and exchanges it for one that is opened anew. After a failure the user
+ * still has the old one. Lets go of the lock. */
+status_t key_reopen(cached_key_t **key);
 /* NULL if the circuit has no key that is not retired. */
 cached_key_t *key_current(const engine_t *engine, circuit_id_t circuit);
 void key_evict(cached_key_t *key, const char *why);
 /* Whether its path now names another file, or other bytes. Lets go of the lock. */
 bool key_is_stale(cached_key_t *key);
 
+/* For a user whose work failed with STATUS_BAD_KEY: whether opening the key again may help, because
+ * it is stale or only its copy in memory was damaged. Lets go of the lock, and keeps the message.
+ */
+bool key_may_be_mended(cached_key_t *key);
+
+/* Before `card` is blamed for failing a sound task: STATUS_BAD_KEY if the key is at fault, in
+ * memory or on the disk. Otherwise `*evidence` is as in audit_content. Lets go of the lock, for as
+ * long as it takes to read the key twice and hash it. */
+status_t key_examine(cached_key_t *key, card_t *card, const task_t *task, const char **evidence);
+
 /* For a user whose work failed with `status`. If the prepared key may be why, warns, exchanges
  * `*key` for one without it, and says so: the work should be tried again. Lets go of the lock. */
 bool key_fall_back(cached_key_t **key, status_t status);
+/* For a user whose work has failed for good with STATUS_BAD_KEY, which this gives. Retires the key,
+ * and adds the remedy to the message. Lets go of the lock. */
+status_t key_give_up(cached_key_t *key);
 
 /* An order for a card about an open key. */
 order_t key_order(const cached_key_t *key, order_kind_t kind, priority_t priority);
-/* For a card whose process is new, or that has dropped a key. */
-void keys_warm_resident(card_t *card);
 
 void keys_plan(engine_t *engine);
 /* What the budget has for keys, and what they hold of it. */
@@ -73,5 +102,8 @@ void keys_relieve_host(engine_t *engine);
 /* The body of a key's thread. It opens the key, follows the plan, and at last frees the key. */
 void key_keep(void *argument);
 
-/* Those of srs.preload, and every WinningPoSt key that is present. */
+/* As engine_preload, for a caller that has the lock. */
+status_t key_start_preload(engine_t *engine, circuit_id_t circuit, key_callback_t on_done,
+                           void *context);
+/* Those of srs.preload, and every WinningPoSt key that is present. Lets go of the lock. */
 status_t keys_preload_at_start(engine_t *engine);

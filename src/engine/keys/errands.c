@@ -23,6 +23,7 @@ static bool a_card_is_starting(const engine_t *engine) {
 
 static status_t load_and_warm(cached_key_t *key) {
     engine_t *engine = key->engine;
+    engine_update(engine);
     while (!engine->closing && key->status == STATUS_OK &&
            (!key->open || !key->settled || a_card_is_starting(engine)))
         engine_wait(engine);
@@ -36,7 +37,7 @@ static status_t load_and_warm(cached_key_t *key) {
                        circuit_id_name(key->circuit), size_text(key->pages.bytes).text);
     order_t order = key_order(key, ORDER_WARM, key->resident ? PRIORITY_HIGH : PRIORITY_NORMAL);
     status_t status = cards_ask(engine, NULL, &order);
-    key->retired = key->retired || status == STATUS_BAD_KEY;
+    key->warm = status == STATUS_OK;
     return status;
 }
 
@@ -45,12 +46,16 @@ static status_t preload(errand_t *errand) {
     cached_key_t *key = NULL;
     TRY(key_acquire(errand->engine, &key, errand->circuit));
     errand->result.was_loaded = key->ready;
-    engine_update(errand->engine);
     status_t status = load_and_warm(key);
-    if (key_fall_back(&key, status)) {
-        engine_update(errand->engine);
-        status = load_and_warm(key);
+    if (status == STATUS_BAD_KEY && key_may_be_mended(key)) {
+        status = key_reopen(&key);
+        if (status == STATUS_OK)
+            status = load_and_warm(key);
     }
+    if (key_fall_back(&key, status))
+        status = load_and_warm(key);
+    if (status == STATUS_BAD_KEY)
+        status = key_give_up(key);
     key_release(key);
     TRY(status);
     if (!errand->result.was_loaded) {
@@ -71,12 +76,14 @@ static bool is_open(const engine_t *engine, uint64_t number) {
 static status_t evict(errand_t *errand) {
     engine_t *engine = errand->engine;
     cached_key_t *key = key_current(engine, errand->circuit);
-    if (!key)
-        return STATUS_OK;
-    errand->result.was_loaded = key->open;
-    if (key->users)
+    errand->result.was_loaded = key && key->open;
+    if (key && key->users)
         return failure(STATUS_USAGE, "the %s key is in use by %u jobs or preloads",
                        circuit_id_name(key->circuit), key->users);
+    if (errand->circuit.kind == KIND_WINNING_POST)
+        engine->standby[errand->circuit.size].dismissed = true;
+    if (!key)
+        return STATUS_OK;
     errand->result.freed_bytes = key->held;
     uint64_t number = key->number;
     key_evict(key, "a client asked");
@@ -129,14 +136,15 @@ status_t engine_evict(engine_t *engine, circuit_id_t circuit, key_callback_t on_
     return lock_and_start((errand_t){engine, circuit, evict, on_done, context, {0}});
 }
 
+status_t key_start_preload(engine_t *engine, circuit_id_t circuit, key_callback_t on_done,
+                           void *context) {
+    return start_errand((errand_t){engine, circuit, preload, on_done, context, {0}});
+}
+
 status_t keys_preload_at_start(engine_t *engine) {
-    for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
-        circuit_id_t circuit = circuit_id_at(i);
-        char path[PATH_MAX];
-        if (engine->options.preload[i] ||
-            (circuit.kind == KIND_WINNING_POST &&
-             key_find(path, &engine->options.keys, circuit, KEY_PARAMS) == STATUS_OK))
-            TRY(start_errand((errand_t){.engine = engine, .circuit = circuit, .run = preload}));
-    }
+    TRY(standby_start(engine));
+    for (size_t i = 0; i < CIRCUIT_COUNT; i++)
+        if (engine->options.preload[i] && circuit_id_at(i).kind != KIND_WINNING_POST)
+            TRY(key_start_preload(engine, circuit_id_at(i), NULL, NULL));
     return STATUS_OK;
 }

@@ -19,7 +19,7 @@ static status_t open_files(cached_key_t *key) {
     TRY(key_read_verifying(&key->verifying_key, source, key->circuit));
     TRY(key_open_params(&key->file, source, key->circuit, &key->verifying_key));
     key_attach_prepared(key->file, source, key->circuit);
-    if (file_is_unchanged(&key->file->prepared_as, &key->shunned))
+    if (file_is_untouched(&key->file->prepared_as, &key->shunned))
         params_detach(key->file);
     if (key->file->prepared)
         log_info("%s uses the prepared key %s", circuit_id_name(key->circuit),

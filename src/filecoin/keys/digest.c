@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/progress.h"
+#include "base/work.h"
 
 enum { PIECE_BYTES = 1 << 20, RECORD_BYTES = 160 };
 typedef enum { BESIDE_THE_FILE, IN_USER_CACHE, PLACE_COUNT } record_place_t;
@@ -36,6 +37,7 @@ static status_t hash(digest_t *digest, progress_t *progress, int descriptor, siz
     bool works = context && EVP_DigestInit_ex(context, EVP_blake2b512(), NULL);
     for (size_t at = 0; works && at < bytes; at += PIECE_BYTES) {
         size_t length = min_size(PIECE_BYTES, bytes - at);
+        TRY_OUT(work_check());
         TRY_OUT(file_read_at(descriptor, piece, length, at));
         works = EVP_DigestUpdate(context, piece, length);
         progress_advance(progress, length);
@@ -64,6 +66,13 @@ status_t digest_compute(digest_t *digest, struct stat *hashed_as, int descriptor
     if (fstat(descriptor, &after) == 0 && !file_is_unchanged(&after, hashed_as))
         return failure(STATUS_IO, "%s is being written to; try again when that is done", path);
     return status == STATUS_OK ? status : failure_within(status, "%s", path);
+}
+
+status_t digest_expect(const digest_t *digest, const char *expected, const char *path) {
+    if (strcmp(digest->hex, expected) == 0)
+        return STATUS_OK;
+    return failure(STATUS_BAD_KEY, "%s is damaged: its digest is %s, not %s", path, digest->hex,
+                   expected);
 }
 
 /* ---- Records ---- */

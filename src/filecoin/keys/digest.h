@@ -16,6 +16,8 @@ digest_t digest_of_key(const verifying_key_t *key);
  * written to meanwhile. `*hashed_as` is the state that the digest belongs to. */
 status_t digest_compute(digest_t *digest, struct stat *hashed_as, int descriptor, const char *path,
                         const char *label);
+/* A mismatch is STATUS_BAD_KEY, and says that the file at `path` is damaged. */
+status_t digest_expect(const digest_t *digest, const char *expected, const char *path);
 
 /* Writes a record beside the file, or else in the user's cache. Failing that it only warns. */
 void digest_remember(const digest_t *digest, const char *path, const struct stat *hashed_as);

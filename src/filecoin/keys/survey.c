@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "groth16/prepared/file.h"
 
@@ -56,8 +55,7 @@ static status_t judge_params(finding_t *finding, const params_file_t *file, circ
     else if (!finding->digest.hex[0])
         finding->found = FOUND_UNCHECKED;
     else
-        return failure(STATUS_BAD_KEY, "%s is damaged: its digest is %s, not %s", file->path,
-                       finding->digest.hex, key_network_digest(id, KEY_PARAMS));
+        return digest_expect(&finding->digest, key_network_digest(id, KEY_PARAMS), file->path);
     return STATUS_OK;
 }
 
@@ -101,21 +99,18 @@ void key_survey(survey_t *survey, const key_source_t *source, circuit_id_t id,
         verifying_key_free(&key);
 }
 
-static status_t judge(const finding_t *finding, const key_source_t *source, const char *name) {
+static status_t judge(const finding_t *finding, const key_source_t *source, circuit_id_t id) {
     if (finding->found == FOUND_FOREIGN && !source->allow_dev_keys)
         return failure(STATUS_BAD_KEY,
                        "%s is not the network's key. Run czk params fetch %s, or pass --dev-keys "
                        "if it is a development key",
-                       finding->path, name);
-    if (finding->found == FOUND_BAD && eaccess(finding->path, R_OK) != 0)
-        return failure(STATUS_BAD_KEY, "%s. Let this user read it and enter the folders above it",
-                       finding->trouble);
+                       finding->path, circuit_id_name(id));
     if (finding->found == FOUND_BAD || finding->found == FOUND_NOTHING)
-        return failure(STATUS_BAD_KEY, "%s. Run czk params fetch %s", finding->trouble, name);
+        return key_advise(failure(STATUS_BAD_KEY, "%s", finding->trouble), source, id);
     return STATUS_OK;
 }
 
 status_t survey_verdict(const survey_t *survey, const key_source_t *source, circuit_id_t id) {
-    TRY(judge(&survey->vk, source, circuit_id_name(id)));
-    return judge(&survey->params, source, circuit_id_name(id));
+    TRY(judge(&survey->vk, source, id));
+    return judge(&survey->params, source, id);
 }
