@@ -46,4 +46,5 @@ endforeach()
 target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build,--wrap=host_proof_try)
 target_link_options(engine_keys PRIVATE LINKER:--wrap=file_read_at)
 
+target_link_options(filecoin_limits PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)
 target_link_options(filecoin_out_of_memory PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)

@@ -74,6 +74,30 @@ static void any_spelling_of_the_same_json_is_taken(void **state) {
     assert_ok(try_edit("\"c_x\"", "\"}}}]\":\"{\\\"\",\"c_x\""));
 }
 
+static void white_space_and_unknown_keys_may_be_anywhere(void **state) {
+    (void)state;
+    text_t text = {0};
+    for (const char *at = inner; *at; at++) {
+        text_printf(&text, strchr("[]{}:,", *at) ? "\r\n%c\t " : "%c", *at);
+        if (*at == '{')
+            text_printf(&text, "\"new\": {\"index\": [{}]}, ");
+    }
+    assert_ok(try_inner(&text));
+}
+
+static void a_saved_file_is_taken_as_the_payload(void **state) {
+    (void)state;
+    bytes_t wrapped = fixture->request.vanilla_proof;
+    text_t marked[2] = {0};
+    text_printf(&marked[0], "\ufeff%.*s\r\n", (int)wrapped.length, wrapped.bytes);
+    text_printf(&marked[1], "\ufeff%s\r\n", inner);
+    assert_ok(try_wrapper(inner));
+    for (size_t i = 0; i < COUNT_OF(marked); i++) {
+        assert_ok(try_wrapper(marked[i].bytes));
+        text_free(&marked[i]);
+    }
+}
+
 static void each_fault_of_the_wrapper_has_its_message(void **state) {
     (void)state;
 #define WRAPPED(digits) "{\"SectorNum\":1,\"SectorSize\":2,\"Phase1Out\":" digits "}"
@@ -85,6 +109,7 @@ static void each_fault_of_the_wrapper_has_its_message(void **state) {
         {"{\"SectorNum\":18446744073709551616}", "SectorNum is not an unsigned integer"},
         {"{\"SectorNum\":18446744073709551615}", "SectorSize is missing"},
         {WRAPPED("null"), "Phase1Out is not a string"},
+        {WRAPPED("\"\",\"Phase1Out\":\"\""), "Phase1Out is given twice"},
         {WRAPPED("\"\""), "Phase1Out: it is empty"},
         {WRAPPED("\"e30\""), "Phase1Out: it is not padded base64"},
         {WRAPPED("\"e=0=\""), "Phase1Out: it is not base64"},
@@ -119,6 +144,7 @@ static void each_fault_of_the_proof_has_its_message(void **state) {
         {"\"index\":", "\"index\":2", "is past the last of 2 children"},
         {"\"rows\":[", "\"rows\":[0,0],\"x\":[", "c_x: rows[0]: it is not an array of 32 bytes"},
         {"\"exp_parents\":[", "\"exp_parents\":[0,", "exp_parents has 9 items, not 8"},
+        {"\"index\":", "\"index\":0,\"index\":", "path[0]: index is given twice"},
         {"layer_index", "layer", "labeling_proofs[0]: layer_index is missing"},
         {"encoding_proof", "encoding", "partition 0, challenge 0: encoding_proof is missing"},
     };
@@ -162,6 +188,8 @@ static void a_document_cannot_take_unbounded_memory(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_spelling_of_the_same_json_is_taken),
+        cmocka_unit_test(white_space_and_unknown_keys_may_be_anywhere),
+        cmocka_unit_test(a_saved_file_is_taken_as_the_payload),
         cmocka_unit_test(each_fault_of_the_wrapper_has_its_message),
         cmocka_unit_test(each_fault_of_the_proof_has_its_message),
         cmocka_unit_test(a_cut_or_garbled_text_is_refused),

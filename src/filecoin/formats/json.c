@@ -18,7 +18,9 @@ typedef struct {
 
 static status_t grow(json_document_t *document) {
     if (document->count >= MAX_VALUES)
-        return failure(STATUS_BAD_INPUT, "the JSON holds far more values than a proof has");
+        return failure(STATUS_BAD_INPUT,
+                       "the JSON holds far more values than a proof has: the limit is %d",
+                       MAX_VALUES);
     return RESERVE(document->values, document->capacity, document->count + 1);
 }
 
@@ -78,7 +80,8 @@ static int on_string(void *context, const uint8_t *bytes, size_t length) {
 
 static int open_container(builder_t *builder, json_type_t type) {
     if (builder->depth == MAX_DEPTH)
-        builder->status = failure(STATUS_BAD_INPUT, "the JSON is nested too deeply");
+        builder->status = failure(
+            STATUS_BAD_INPUT, "the JSON is nested too deeply: the limit is %d levels", MAX_DEPTH);
     if (builder->status != STATUS_OK || !add(builder, (json_t){.type = type}))
         return 0;
     builder->open[builder->depth++] = builder->document->count - 1;
@@ -174,6 +177,16 @@ status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_
     return builder.status;
 }
 
+size_t json_depth(bytes_t text) {
+    size_t deepest = 0;
+    for (size_t at = 0, depth = 0; (at = next_bracket(text, at)) < text.length; at++) {
+        bool opens = text.bytes[at] == '[' || text.bytes[at] == '{';
+        depth = opens ? depth + 1 : depth - (depth > 0);
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest;
+}
+
 void json_free(json_document_t *document) {
     for (size_t i = 0; i < document->copy_count; i++)
         free(document->copies[i]);
@@ -203,13 +216,19 @@ status_t json_member(const json_t **value, const json_t *object, const char *key
                      json_type_t type) {
     if (object->type != JSON_OBJECT)
         return failure(STATUS_BAD_INPUT, "expected an object with %s", key);
+    const json_t *found = NULL;
     for (const json_t *name = object + 1; name != json_next(object); name = json_next(name + 1)) {
-        if (json_is_text(name, key)) {
-            *value = name + 1;
-            return json_expect(*value, key, type);
-        }
+        if (!json_is_text(name, key))
+            continue;
+        /* Go would take the last, and Rust neither. */
+        if (found)
+            return failure(STATUS_BAD_INPUT, "%s is given twice", key);
+        found = name + 1;
     }
-    return failure(STATUS_BAD_INPUT, "%s is missing", key);
+    if (!found)
+        return failure(STATUS_BAD_INPUT, "%s is missing", key);
+    *value = found;
+    return json_expect(found, key, type);
 }
 
 status_t json_items(const json_t **first, const json_t *array, const char *name, uint32_t count) {

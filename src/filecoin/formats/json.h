@@ -41,13 +41,16 @@ typedef struct {
 status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_depth);
 void json_free(json_document_t *document);
 
+/* How deeply brackets outside strings nest, in a text that a zero byte follows. */
+size_t json_depth(bytes_t text);
+
 static inline const json_t *json_next(const json_t *value) {
     return value + value->span;
 }
 
 bool json_is_text(const json_t *value, const char *text);
 
-/* These name the key or `name` when they fail. */
+/* These name the key or `name` when they fail. An object must have the key once. */
 status_t json_expect(const json_t *value, const char *name, json_type_t type);
 status_t json_member(const json_t **value, const json_t *object, const char *key, json_type_t type);
 /* Both give the first item of an array that must have `count`. */

@@ -1,6 +1,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
@@ -210,20 +211,40 @@ static status_t find_phase1(bytes_t *digits, json_document_t *wrapper, bytes_t t
     return STATUS_OK;
 }
 
-status_t porep_read(task_t *task, const request_t *request) {
+static bool mentions(bytes_t text, const char *key) {
+    return text.length > 0 && memmem(text.bytes, text.length, key, strlen(key));
+}
+
+/* Gives the JSON of commit phase 1, followed by a zero byte. A payload made from a saved file may
+ * have a byte-order mark, or lack the wrapper. */
+static status_t unwrap(uint8_t **text, size_t *length, bytes_t payload) {
+    if (payload.length >= 3 && memcmp(payload.bytes, "\xef\xbb\xbf", 3) == 0)
+        payload = (bytes_t){payload.bytes + 3, payload.length - 3};
     json_document_t wrapper = {0};
-    json_document_t document = {0};
     bytes_t digits = {0};
+    status_t status = in_part(find_phase1(&digits, &wrapper, payload), "vanilla_proof");
+    if (status == STATUS_OK) {
+        status = in_part(base64_decode(text, length, digits), "Phase1Out");
+    } else if (status == STATUS_BAD_INPUT && mentions(payload, "\"vanilla_proofs\"") &&
+               !mentions(payload, "\"Phase1Out\"")) {
+        status = ALLOCATE(*text, payload.length + 1);
+        if (status == STATUS_OK)
+            memcpy(*text, payload.bytes, *length = payload.length);
+    }
+    json_free(&wrapper);
+    return status;
+}
+
+status_t porep_read(task_t *task, const request_t *request) {
+    json_document_t document = {0};
     uint8_t *text = NULL;
     size_t length = 0;
     status_t status = STATUS_OK;
-    TRY_OUT(in_part(find_phase1(&digits, &wrapper, request->vanilla_proof), "vanilla_proof"));
-    TRY_OUT(in_part(base64_decode(&text, &length, digits), "Phase1Out"));
+    TRY_OUT(unwrap(&text, &length, request->vanilla_proof));
     TRY_OUT(in_part(json_parse(&document, (bytes_t){text, length}, CHALLENGE_DEPTH), "Phase1Out"));
     TRY_OUT(read_top(task, document.values, request));
 out:
     json_free(&document);
     free(text);
-    json_free(&wrapper);
     return status;
 }

@@ -143,15 +143,26 @@ static status_t read_numbers(post_t *post, const request_t *request) {
     return STATUS_OK;
 }
 
-static status_t allocate_post(task_t *task, post_shape_t shape, size_t count) {
+/* How many paths a reader can begin before the entry ends: a short one must not cost as much
+ * memory as a whole one. */
+static size_t paths_begun(bytes_t entry, post_shape_t shape) {
+    size_t least_path_bytes = tree_siblings(shape.tree) * sizeof(scalar_t);
+    return min_size(shape.entry_challenges, entry.length / least_path_bytes + 1);
+}
+
+static status_t allocate_post(task_t *task, post_shape_t shape, const request_t *request) {
+    size_t count = request->vanilla_proof_count;
+    size_t paths = 0;
+    for (size_t i = 0; i < count; i++)
+        paths += paths_begun(request->vanilla_proofs[i], shape);
     TRY(task_allocate_vanilla(task, sizeof(post_t) + count * sizeof(post_sector_t) +
-                                        count * shape.entry_challenges * sizeof(opening_t)));
+                                        paths * sizeof(opening_t)));
     post_t *post = task->vanilla;
     post->shape = shape;
     post->count = count;
     opening_t *openings = (void *)&post->sectors[count];
-    for (size_t i = 0; i < count; i++)
-        post->sectors[i].openings = openings + i * shape.entry_challenges;
+    for (size_t i = 0; i < count; openings += paths_begun(request->vanilla_proofs[i++], shape))
+        post->sectors[i].openings = openings;
     return STATUS_OK;
 }
 
@@ -162,7 +173,7 @@ status_t post_decode(task_t *task, const request_t *request) {
     scalar_t randomness;
     TRY(element_from_bytes(&randomness, request->randomness, "the randomness"));
     TRY(check_count(id, request->vanilla_proof_count));
-    TRY(allocate_post(task, shape, request->vanilla_proof_count));
+    TRY(allocate_post(task, shape, request));
     post_t *post = task->vanilla;
     TRY(read_numbers(post, request));
     TRY(parallel_for(post->count, 32, decode_sectors, &(decode_job_t){task, request}));
