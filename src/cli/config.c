@@ -11,6 +11,7 @@
 #include "cli/config_keys.h"
 #include "cli/log_filter.h"
 #include "cli/options.h"
+#include "cli/saved_text.h"
 
 typedef struct {
     config_t *config;
@@ -37,9 +38,8 @@ static status_t read_source(source_t *source) {
         return STATUS_OK;
     if (file_read((uint8_t **)&source->text, &source->length, source->path) != STATUS_OK)
         return failure_within(STATUS_USAGE, "the config file");
-    if (memchr(source->text, '\0', source->length))
-        return failure(STATUS_USAGE, "%s has zero bytes, as UTF-16 does; save it as UTF-8",
-                       source->path);
+    if (saved_text_clean((uint8_t **)&source->text, &source->length) != STATUS_OK)
+        return failure_within(STATUS_USAGE, "%s", source->path);
     return STATUS_OK;
 }
 
@@ -48,6 +48,7 @@ static status_t blame_line(const source_t *source, uint32_t number) {
     const char *line = source->text;
     for (uint32_t i = 1; i < number && strchr(line, '\n'); i++)
         line = strchr(line, '\n') + 1;
+    saved_text_explain(line);
     return failure_within(STATUS_USAGE, "%s, line %u (%.*s)", source->path, number,
                           (int)min_size(strcspn(line, "\r\n"), 100), line);
 }

@@ -78,7 +78,9 @@ static void write_size(text_t *text, const void *field) {
     size_t unit = 0;
     for (; number > 0 && number % KIB == 0 && unit + 1 < COUNT_OF(units); unit++)
         number /= KIB;
-    text_printf(text, "\"%zu%s\"", number, units[unit]);
+    /* Without a unit, a small number would not be read back. */
+    text_printf(text, "\"%zu%s\"", number,
+                unit == 0 && number > 0 && number < MIB ? "B" : units[unit]);
 }
 
 static status_t read_size_or_auto(void *field, const toml_value_t *value) {
@@ -115,7 +117,11 @@ static status_t read_timeout(void *field, const toml_value_t *value) {
 }
 
 static void write_duration(text_t *text, const void *field) {
-    text_printf(text, "\"%.12gs\"", *(const double *)field);
+    char digits[32];
+    int length = snprintf(digits, sizeof digits, "%.6f", *(const double *)field);
+    while (digits[length - 1] == '0')
+        length--;
+    text_printf(text, "\"%.*ss\"", length - (digits[length - 1] == '.'), digits);
 }
 
 const config_type_t count_type = {read_count, write_count};

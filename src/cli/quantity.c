@@ -13,6 +13,9 @@ static const unit_t size_units[] = {
     {"", 1},     {"B", 1},    {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30}, {"TiB", 0x1p40},
     {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9},     {"TB", 1e12},    {NULL, 0}};
 
+/* Powers of two to some programs, and of ten to others. */
+static const unit_t vague_size_units[] = {{"K", 0}, {"M", 0}, {"G", 0}, {"T", 0}, {NULL, 0}};
+
 static const unit_t time_units[] = {{"", 1},     {"ms", 1e-3}, {"s", 1},     {"sec", 1}, {"m", 60},
                                     {"min", 60}, {"h", 3600},  {"d", 86400}, {NULL, 0}};
 
@@ -20,7 +23,8 @@ static const char *skip_spaces(const char *text) {
     return text + strspn(text, " \t");
 }
 
-static const char *take_digits(double *number, const char *text, double *scale) {
+/* A long double holds any number of bytes exactly. */
+static const char *take_digits(long double *number, const char *text, long double *scale) {
     for (; isdigit((unsigned char)*text); text++) {
         *number = 10 * *number + (*text - '0');
         *scale *= 10;
@@ -31,11 +35,11 @@ static const char *take_digits(double *number, const char *text, double *scale) 
 /* Takes a number and its unit off `*text`. Gives the unit, or NULL if they are not there. */
 static const unit_t *take_term(double *value, const char **text, const unit_t *units) {
     const char *at = skip_spaces(*text);
-    double digits = 0;
-    double scale = 1;
+    long double digits = 0;
+    long double scale = 1;
     if (!isdigit((unsigned char)*at))
         return NULL;
-    at = take_digits(&digits, at, &(double){1});
+    at = take_digits(&digits, at, &(long double){1});
     if (at[0] == '.' && isdigit((unsigned char)at[1]))
         at = take_digits(&digits, at + 1, &scale);
     at = skip_spaces(at);
@@ -44,7 +48,7 @@ static const unit_t *take_term(double *value, const char **text, const unit_t *u
         letters++;
     for (const unit_t *unit = units; unit->name; unit++) {
         if (strlen(unit->name) == letters && strncasecmp(at, unit->name, letters) == 0) {
-            *value = digits * unit->factor / scale;
+            *value = (double)(digits * unit->factor / scale);
             *text = skip_spaces(at + letters);
             return unit;
         }
@@ -56,6 +60,11 @@ status_t parse_size(size_t *bytes, const char *text) {
     const char *rest = text;
     double value = 0;
     const unit_t *unit = take_term(&value, &rest, size_units);
+    const char *letter = text;
+    const unit_t *vague = unit ? NULL : take_term(&value, &letter, vague_size_units);
+    if (vague && !*letter)
+        return failure(STATUS_USAGE, "\"%s\" could mean %siB or %sB; write one of those", text,
+                       vague->name, vague->name);
     if (!unit || *rest)
         return failure(STATUS_USAGE, "\"%s\" is not a size like \"512MiB\", \"1.5GiB\" or \"2TB\"",
                        text);
@@ -79,7 +88,7 @@ status_t parse_duration(double *seconds, const char *text) {
                            "\"%s\" is not a duration like \"90s\", \"5m\" or \"1h30m\"", text);
         total += value;
     }
-    if (!(total < 1e9))
+    if (!(total <= 1e9))
         return failure(STATUS_USAGE, "\"%s\" is too long", text);
     *seconds = total;
     return STATUS_OK;

@@ -1,16 +1,14 @@
 #include "cli/request_file.h"
 
-#include <limits.h>
-#include <openssl/evp.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yajl/yajl_parse.h>
 
-#include "base/bits.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "cli/options.h"
+#include "cli/request_values.h"
 #include "cli/saved_text.h"
 
 typedef enum { IN_NOTHING, IN_REQUEST, IN_SUBMIT, IN_LIST } depth_t;
@@ -23,14 +21,6 @@ typedef struct {
     size_t list_capacity;
     status_t status;
 } reader_t;
-
-static int shown_length(size_t length) {
-    return (int)min_size(length, 60);
-}
-
-static bool spells(const char *name, const char *text, size_t length) {
-    return strlen(name) == length && memcmp(name, text, length) == 0;
-}
 
 static status_t wrong_type(const reader_t *reader) {
     static const char *const wanted[] = {[FIELD_KIND] = "a name or a number",
@@ -46,26 +36,6 @@ static status_t wrong_type(const reader_t *reader) {
                    wanted[reader->field->type]);
 }
 
-status_t read_base64(bytes_t *value, const char *name, const char *text, size_t length) {
-    for (int i = 0; i < 2 && length > 0 && text[length - 1] == '='; i++)
-        length--;
-    if (length % 4 == 1 || length > INT_MAX - 4)
-        return failure(STATUS_BAD_INPUT, "%s is not base64: it has %zu digits", name, length);
-    size_t padded = round_up(length, 4);
-    uint8_t *bytes = NULL;
-    TRY(ALLOCATE(bytes, padded + 1));
-    *value = (bytes_t){bytes, length * 3 / 4};
-    memset(bytes + length, 'A', padded - length);
-    for (size_t i = 0; i < length; i++)
-        bytes[i] = (uint8_t)(text[i] == '-' ? '+' : text[i] == '_' ? '/' : text[i]);
-    size_t valid = strspn((const char *)bytes,
-                          "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/");
-    if (valid < length)
-        return failure(STATUS_BAD_INPUT, "%s is not base64, at character %zu", name, valid);
-    (void)EVP_DecodeBlock(bytes, bytes, (int)padded); /* it writes behind what it reads */
-    return STATUS_OK;
-}
-
 static status_t read_entry(reader_t *reader, const char *text, size_t length) {
     request_t *request = &reader->file->request;
     bytes_t *entries = (bytes_t *)request->vanilla_proofs;
@@ -78,29 +48,6 @@ static status_t read_entry(reader_t *reader, const char *text, size_t length) {
     return read_base64(entry, name, text, length);
 }
 
-static status_t read_integer(uint64_t *number, const request_field_t *field, const char *text,
-                             size_t length) {
-    const char *const *names = field->type == FIELD_KIND       ? kind_names
-                               : field->type == FIELD_PRIORITY ? priority_names
-                                                               : NULL;
-    for (*number = 0; names && *number < ENUM_VALUE_COUNT; ++*number) {
-        if (spells(names[*number], text, length))
-            return STATUS_OK;
-    }
-    char digits[64];
-    (void)snprintf(digits, sizeof digits, "%.*s", shown_length(length), text);
-    uint64_t most = names                      ? ENUM_VALUE_COUNT - 1
-                    : field->type == FIELD_U32 ? UINT32_MAX
-                                               : UINT64_MAX;
-    if (option_number(number, digits, most, field->name) == STATUS_OK && strlen(digits) == length)
-        return STATUS_OK;
-    if (names)
-        return failure(STATUS_BAD_INPUT, "%s must be %s, %s, %s or %s, not \"%s\"", field->name,
-                       names[1], names[2], names[3], names[4], digits);
-    return failure(STATUS_BAD_INPUT, "%s must be a whole number below 2^%d, not \"%s\"",
-                   field->name, field->type == FIELD_U32 ? 32 : 64, digits);
-}
-
 static status_t read_value(reader_t *reader, const char *text, size_t length, bool quoted) {
     if (reader->depth == IN_LIST && quoted)
         return read_entry(reader, text, length);
@@ -111,8 +58,10 @@ static status_t read_value(reader_t *reader, const char *text, size_t length, bo
     if (field->type == FIELD_BYTES || field->type == FIELD_TEXT) {
         if (!quoted)
             return wrong_type(reader);
-        if (field->type == FIELD_BYTES)
+        if (member == &reader->file->request.vanilla_proof)
             return read_base64(member, field->name, text, length);
+        if (field->type == FIELD_BYTES)
+            return read_digest(member, field->name, text, length);
         uint8_t *copy = NULL;
         TRY(ALLOCATE(copy, length + 1));
         *(bytes_t *)member = (bytes_t){memcpy(copy, text, length), length};
@@ -192,6 +141,36 @@ static int on_end(void *reader) {
     return 1;
 }
 
+/* Whether the text's first `length` bytes end with a comma and a closing bracket. */
+static bool ends_with_trailing_comma(const char *text, size_t length) {
+    if (length == 0 || (text[length - 1] != '}' && text[length - 1] != ']'))
+        return false;
+    for (length--; length > 0 && isspace((unsigned char)text[length - 1]);)
+        length--;
+    return length > 0 && text[length - 1] == ',';
+}
+
+static status_t blame_syntax(yajl_handle parser, const char *text, size_t read) {
+    size_t number = 1;
+    const char *line = text;
+    for (const char *end = NULL; (end = strchr(line, '\n')) && end < text + read; number++)
+        line = end + 1;
+    char *error = (char *)yajl_get_error(parser, 0, NULL, 0);
+    const char *why = ends_with_trailing_comma(text, read) ? "a comma follows the last item"
+                      : error                              ? error
+                                                           : "";
+    status_set_message("not JSON, at byte %zu, in line %zu: %.*s", read, number,
+                       (int)strcspn(why, "\n"), why);
+    yajl_free_error(parser, (unsigned char *)error);
+    saved_text_explain(line);
+    return STATUS_BAD_INPUT;
+}
+
+static bool is_c1_file(const char *text) {
+    return !strstr(text, "\"submit\"") &&
+           (strstr(text, "\"Phase1Out\"") || strstr(text, "\"replica_id\""));
+}
+
 static status_t parse(request_file_t *file, const uint8_t *text, size_t length) {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
                                              on_number, on_string,  on_object, on_key,
@@ -202,15 +181,15 @@ static status_t parse(request_file_t *file, const uint8_t *text, size_t length) 
         return failure(STATUS_NO_MEMORY, "out of host memory");
     bool begun = yajl_parse(parser, text, length) == yajl_status_ok;
     size_t read = begun ? length : yajl_get_bytes_consumed(parser);
-    if ((!begun || yajl_complete_parse(parser) != yajl_status_ok) && reader.status == STATUS_OK) {
-        char *why = (char *)yajl_get_error(parser, 0, text, length);
-        reader.status = failure(STATUS_BAD_INPUT, "not JSON, at byte %zu: %.*s", read,
-                                (int)strcspn(why, "\n"), why);
-        yajl_free_error(parser, (unsigned char *)why);
-    }
+    if ((!begun || yajl_complete_parse(parser) != yajl_status_ok) && reader.status == STATUS_OK)
+        reader.status = blame_syntax(parser, (const char *)text, read);
     yajl_free(parser);
     if (reader.status == STATUS_OK && file->request.kind == 0)
         return failure(STATUS_BAD_INPUT, "proofKind is missing");
+    if (reader.status == STATUS_BAD_INPUT && is_c1_file((const char *)text))
+        return failure(STATUS_BAD_INPUT,
+                       "it is the output of commit phase 1, which does not name the miner; give it "
+                       "to czk bench single with --c1, --miner-id and --sector-num");
     return reader.status;
 }
 
@@ -219,7 +198,7 @@ status_t request_file_read(request_file_t *file, const char *path) {
     uint8_t *text = NULL;
     size_t length = 0;
     TRY(file_read(&text, &length, path));
-    status_t status = saved_text_clean(text, &length);
+    status_t status = saved_text_clean(&text, &length);
     if (status == STATUS_OK)
         status = parse(file, text, length);
     free(text);

@@ -14,6 +14,21 @@
 
 namespace {
 
+/* The library bounds the nesting of brackets, but recurses without a bound through dotted names. */
+constexpr size_t MOST_DOTS = 4096;
+
+/* The line of the first dot too many, or 0. */
+uint32_t line_past_most_dots(std::string_view text) {
+    uint32_t line = 1;
+    size_t dots = 0;
+    for (char character : text) {
+        line += character == '\n' ? 1 : 0;
+        if (character == '.' && ++dots > MOST_DOTS)
+            return line;
+    }
+    return 0;
+}
+
 toml_value_t convert(const toml::node &node) {
     toml_value_t value{};
     value.line = node.source().begin.line;
@@ -51,6 +66,10 @@ status_t walk(const toml::node &node, const std::string &key, toml_visit_t visit
 
 status_t toml_walk(uint32_t *bad_line, const char *text, size_t length, toml_visit_t visit,
                    void *context) {
+    *bad_line = line_past_most_dots({text, length});
+    if (*bad_line != 0)
+        return failure(STATUS_USAGE, "the file has over %zu dots, and each may nest a table",
+                       MOST_DOTS);
     try {
         return walk(toml::parse(std::string_view(text, length)), "", visit, context);
     } catch (const toml::parse_error &error) {

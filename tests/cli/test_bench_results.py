@@ -126,6 +126,7 @@ def test_results_of_the_benchmark_script(measures):
         ("", "not JSON"),
         ("[1]", "no result"),
         pytest.param("[" * 100000, "too deeply", id="deep"),
+        pytest.param('["]",' * 100000, "too deeply", id="deep behind strings"),
         (result({}, format=2), "newer czk"),
         (result({"wall_ms": [1, "2"]}), "wall_ms of porep-32g in B: a sample is not a number"),
         ({"steps": {"snap-32g": {"samples": {"wall_ms": [1]}}}}, "no measurement in common"),

@@ -27,6 +27,7 @@ static void sizes_mean_what_they_say(void **state) {
     }
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_fails(parse_size(&bytes, bad[i]), STATUS_USAGE, bad[i]);
+    assert_fails(parse_size(&bytes, "32g"), STATUS_USAGE, "could mean GiB or GB");
 }
 
 static void durations_mean_what_they_say(void **state) {

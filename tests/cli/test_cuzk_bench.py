@@ -135,7 +135,10 @@ def test_numbers_and_hex(send):
     assert (job.partition_index, job.sector_number, job.registered_proof) == (7, 2**64 - 1, 1)
 
 
-@pytest.mark.parametrize("contents", [b'["AAEC","/w=="]', BOM + b'[\r\n "AAEC",\r\n "\\/w"]\r\n'])
+@pytest.mark.parametrize(
+    "contents",
+    [b'["AAEC","/w=="]', BOM + b'[\r\n "AAEC",\r\n "\\/w"]\r\n', '["AAEC","/w"]'.encode("utf-16")],
+)
 def test_a_list_of_proofs(send, contents):
     assert list(send("--vanilla", contents, "-t", "wpost").vanilla_proofs) == [b"\0\1\2", b"\xff"]
 
@@ -151,6 +154,7 @@ def test_a_c1_file_wrapped_or_bare(send, program, tmp_path):
     wrapped = base64.b64decode(job["vanillaProof"])
     bare = base64.b64decode(json.loads(wrapped)["Phase1Out"])
     assert send("--c1", BOM + wrapped).vanilla_proof == wrapped
+    assert send("--c1", wrapped.decode().encode("utf-16")).vanilla_proof == wrapped
     sent = json.loads(send("--c1", BOM + bare).vanilla_proof)
     assert base64.b64decode(sent["Phase1Out"]) == bare
 
@@ -164,13 +168,12 @@ def test_a_c1_file_wrapped_or_bare(send, program, tmp_path):
     [
         ("--c1", b"", "neither Phase1Out nor vanilla_proofs"),
         ("--c1", b'{"submit": {}}', "--request"),
-        ("--c1", '{"Phase1Out": ""}'.encode("utf-16"), "UTF-16"),
+        ("--c1", '{"Phase1Out": ""}'.encode("utf-16-le"), "UTF-16"),
         ("--vanilla", b"", "empty"),
         ("--vanilla", b'["AAEC",', "not JSON"),
         ("--vanilla", b"{}", "not a list"),
         ("--vanilla", b'["AAEC", [1]]', "item 1 is not a string"),
         ("--vanilla", b'["AA!C"]', "item 0 is not base64"),
-        ("--vanilla", '\ufeff["AAEC"]'.encode("utf-16-be"), "UTF-16"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, flag, contents, words):

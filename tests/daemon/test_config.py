@@ -145,9 +145,30 @@ def test_manual_lists_every_key(load):
     assert [key for key in [*load("").settings, *WITHOUT_EFFECT] if f"`{key}`" not in manual] == []
 
 
-def test_file_may_come_from_windows(load):
-    saved = b"\xef\xbb\xbf" + CUZK_FILE.replace("\n", "\r\n").encode()
+@pytest.mark.parametrize(
+    ("encoding", "newline"), [("utf-8", "\r\n"), ("utf-16-le", "\r\n"), ("utf-8", "\r")]
+)
+def test_file_may_come_from_any_editor(load, encoding, newline):
+    saved = ("\ufeff" + CUZK_FILE.replace("\n", newline)).encode(encoding)
     assert load(saved).settings == load(CUZK_FILE).settings != {}
+
+
+def test_odd_values_are_printed_so_that_they_can_be_read(load):
+    odd = {
+        "gpus.memory_cap": ("500kB", "500000B"),
+        "gpus.memory_reserve": ("123456789012345664", "123456789012345664"),
+        "gpus.idle_release": ("0.01ms", "0.00001s"),
+        "srs.param_cache": (r"/a\u007f", "/a\x7f"),
+    }
+    first = load("".join(f'{key} = "{given}"\n' for key, (given, _) in odd.items()))
+    assert {key: first.settings[key] for key in odd} == {key: odd[key][1] for key in odd}
+    assert load(first.stdout).settings == first.settings
+
+
+def test_tables_cannot_nest_without_end(load):
+    assert load("a" + ".a" * 4096 + " = 1").returncode == 0
+    result = load("a" + ".a" * 300000 + " = 1")
+    assert (result.returncode, "over 4096 dots" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -171,6 +192,8 @@ def test_unknown_key_gets_a_warning_with_the_nearest(load, text, unknown, neares
     ("line", "words"),
     [
         ('memory.total_budget = "lots"', "is not a size"),
+        ('memory.total_budget = "256G"', "could mean GiB or GB"),
+        ('memory.total_budget =\u00a0"1GiB"', "a no-break space"),
         ('memory.total_budget = "256"', "give a unit"),
         ('memory.total_budget = "0GiB"', "is no memory"),
         ("memory.safety_margin = 5", "text in quotes"),
@@ -199,7 +222,7 @@ def test_unreadable_file_stops_the_start(load, tmp_path):
     missing = load("", "-c", tmp_path / "absent.toml")
     assert missing.returncode == 2
     assert "absent.toml" in missing.stderr
-    assert "save it as UTF-8" in load(CUZK_FILE.encode("utf-16")).stderr
+    assert "save it as UTF-8" in load(CUZK_FILE.encode("utf-16-le")).stderr
 
 
 def test_default_file_need_not_exist(load):

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cli/bench/result.h"
 #include "cli/saved_text.h"
+#include "filecoin/formats/json.h"
 
 #define WALL "wall_ms"
 
@@ -44,15 +45,10 @@ static const char *text_of(yajl_val value) {
 }
 
 /* Freeing a tree recurses, and a result is five levels deep. */
-static status_t parse(yajl_val *result, uint8_t *text, size_t length) {
+static status_t parse(yajl_val *result, const uint8_t *text, size_t length) {
     enum { MOST_DEPTH = 1000 };
     char why[256] = "";
-    TRY(saved_text_clean(text, &length));
-    size_t depth = 0;
-    for (size_t i = 0; i < length && depth < MOST_DEPTH; i++)
-        depth += (size_t)(text[i] == '[' || text[i] == '{') -
-                 (size_t)(depth && (text[i] == ']' || text[i] == '}'));
-    if (depth == MOST_DEPTH)
+    if (json_depth((bytes_t){text, length}) >= MOST_DEPTH)
         return failure(STATUS_BAD_INPUT, "the JSON is nested too deeply");
     if (!(*result = yajl_tree_parse((const char *)text, why, sizeof why)))
         return failure(STATUS_BAD_INPUT, "it is not JSON (%.*s); save results with --json",
@@ -70,7 +66,9 @@ static status_t read_result(yajl_val *result, const char *path) {
     uint8_t *text = NULL;
     size_t length = 0;
     TRY(file_read(&text, &length, path));
-    status_t status = parse(result, text, length);
+    status_t status = saved_text_clean(&text, &length);
+    if (status == STATUS_OK)
+        status = parse(result, text, length);
     free(text);
     return status == STATUS_OK ? status : failure_within(status, "%s", path);
 }

@@ -1,12 +1,12 @@
 #include "cli/bench/input.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/bench/payload_files.h"
+#include "cli/saved_text.h"
 #include "filecoin/generate.h"
 #include "filecoin/parameters.h"
 #include "filecoin/task.h"
@@ -59,14 +59,11 @@ static status_t parse_digest(bytes_t *digest, const char *text, const char *flag
     enum { BYTES = 32 };
     if (!text)
         return STATUS_OK;
-    const char *digits = text + (strncasecmp(text, "0x", 2) == 0 ? 2 : 0);
-    if (strlen(digits) != 2 * BYTES || digits[strspn(digits, "0123456789abcdefABCDEF")])
+    if (hex_decode(NULL, 0, text, strlen(text)) != BYTES)
         return failure(STATUS_USAGE, "%s must be 64 hex digits, not \"%s\"", flag, text);
     uint8_t *bytes = NULL;
     TRY(ALLOCATE(bytes, BYTES));
-    for (size_t i = 0; i < BYTES; i++)
-        bytes[i] = (uint8_t)strtoul((char[]){digits[2 * i], digits[2 * i + 1], '\0'}, NULL, 16);
-    *digest = (bytes_t){bytes, BYTES};
+    *digest = (bytes_t){bytes, hex_decode(bytes, BYTES, text, strlen(text))};
     return STATUS_OK;
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "cli/request_file.h"
+#include "cli/request_values.h"
 #include "cli/saved_text.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
@@ -28,7 +28,7 @@ static bool mentions(const contents_t *contents, const char *key) {
 }
 
 static status_t clean(contents_t *contents) {
-    TRY(saved_text_clean(contents->bytes, &contents->length));
+    TRY(saved_text_clean(&contents->bytes, &contents->length));
     if (mentions(contents, "\"submit\""))
         return failure(STATUS_BAD_INPUT, "it is a whole request; give it with --request");
     return STATUS_OK;
