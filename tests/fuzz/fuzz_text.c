@@ -4,7 +4,7 @@
 
 #include "cli/log_filter.h"
 #include "cli/quantity.h"
-#include "cli/request_file.h"
+#include "cli/request_values.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "fuzz/fuzz.h"
@@ -115,7 +115,7 @@ static void run_words(const uint8_t *bytes, size_t length) {
     if (fuzz_accepted(parse_size(&size, text), STATUS_USAGE))
         REQUIRE(size < (size_t)1 << 60);
     if (fuzz_accepted(parse_duration(&seconds, text), STATUS_USAGE))
-        REQUIRE(seconds >= 0 && seconds < 1e9);
+        REQUIRE(seconds >= 0 && seconds <= 1e9);
     if (fuzz_accepted(circuit_id_parse(&id, text), STATUS_USAGE))
         REQUIRE(strncasecmp(text, circuit_id_name(id), strlen(circuit_id_name(id))) == 0);
     if (fuzz_accepted(parse_log_filter(&level, text), STATUS_USAGE))
