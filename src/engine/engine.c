@@ -76,6 +76,8 @@ status_t engine_open(engine_t **engine, const engine_options_t *options) {
     opened->options = *options;
     opened->opened_at = clock_seconds();
     opened->crew = (crew_t)CREW_INITIALIZER;
+    queue_init(&opened->queue);
+    TAILQ_INIT(&opened->results.kept);
     pthread_mutex_init(&opened->lock, NULL);
     pthread_cond_init(&opened->changed, NULL);
     parallel_configure(options->host_threads);

@@ -7,7 +7,7 @@
 
 #include "engine/budget.h"
 #include "engine/card/cards.h"
-#include "engine/jobs/job.h"
+#include "engine/jobs/queue.h"
 #include "engine/keys/cache.h"
 #include "engine/keys/standby.h"
 #include "engine/metrics.h"
@@ -32,6 +32,8 @@ struct engine {
 
     job_t *jobs;     /* unfinished: most urgent first, then oldest */
     job_t *finished; /* newest first */
+    job_queue_t queue;
+    results_t results;
     cached_key_t *keys;
     struct stat bad_prepared[CIRCUIT_COUNT]; /* the last prepared key that failed, as it was then */
     standby_t standby[SECTOR_SIZE_COUNT];

@@ -28,7 +28,7 @@ size_t spill_bytes(const engine_t *engine) {
     size_t bytes = 0;
     for (size_t i = 0; i < engine->card_count; i++) {
         size_t largest[PRIORITY_CRITICAL + 1] = {0};
-        for (const job_t *job = engine->jobs; job; job = job->next)
+        for (const job_t *job = engine->queue.started; job; job = job->next_started)
             largest[job->work.priority] =
                 max_size(largest[job->work.priority], vector_on(&engine->cards[i], job));
         for (priority_t priority = PRIORITY_LOW; priority <= PRIORITY_CRITICAL; priority++)

@@ -7,25 +7,7 @@
 #include "base/memory.h"
 #include "engine/state.h"
 
-/* Queued requests must leave room for any one of them to start. */
-typedef struct {
-    size_t jobs, queued_bytes;
-    size_t working_bytes; /* the most of a queued job */
-} load_t;
-
-static load_t load_of(const engine_t *engine, lane_t lane) {
-    load_t load = {0};
-    for (const job_t *job = engine->jobs; job; job = job->next) {
-        load.jobs += job->lane == lane;
-        if (job->lane == lane && job->state == JOB_QUEUED) {
-            load.queued_bytes += job->submission.bytes;
-            load.working_bytes = max_size(load.working_bytes, job->working_bytes);
-        }
-    }
-    return load;
-}
-
-static admission_t weigh(const engine_t *engine, lane_t lane, size_t bytes, size_t working) {
+static admission_t weigh(engine_t *engine, lane_t lane, size_t bytes, size_t working) {
     static const char *const names[LANE_COUNT] = {"seal", "WindowPoSt", "WinningPoSt"};
     if (engine->closing || (engine->draining && lane == LANE_SEAL))
         return failure(REFUSED_DRAINING, "the daemon is shutting down, and takes no %s job",
@@ -39,12 +21,12 @@ static admission_t weigh(const engine_t *engine, lane_t lane, size_t bytes, size
             size_text(bytes + working).text, names[lane], size_text(share).text,
             size_text(engine->budget.total).text);
 
-    load_t load = load_of(engine, lane);
-    size_t count = load.jobs;
+    size_t count = engine->queue.lanes[lane].jobs;
     if (count >= engine->options.max_queue)
         return failure(REFUSED_FULL, "the queue is full: %zu %s jobs (scheduler.max_queue)", count,
                        names[lane]);
-    if (load.queued_bytes + bytes + max_size(load.working_bytes, working) > share ||
+    /* Queued requests must leave room for any one of them to start. */
+    if (!queue_fits(&engine->queue, lane, working, share - bytes) ||
         engine->budget.lanes[lane] - engine->budget.uploads[lane] + bytes > share)
         return failure(REFUSED_FULL,
                        "the queue is full: %zu %s jobs fill their %s of memory.total_budget", count,
@@ -65,10 +47,9 @@ bool engine_count_uploads(engine_t *engine, lane_t lane, size_t bytes) {
     size_t before = budget->uploads[lane];
     budget->lanes[lane] += bytes - before;
     budget->uploads[lane] = bytes;
-    load_t load = load_of(engine, lane);
-    bool fits = max_size(budget->lanes[lane], load.queued_bytes + bytes + load.working_bytes) <=
-                budget_share(budget, lane);
-    if (bytes < before && load.queued_bytes > 0)
+    size_t share = budget_share(budget, lane);
+    bool fits = budget->lanes[lane] <= share && queue_fits(&engine->queue, lane, 0, share - bytes);
+    if (bytes < before && engine->queue.lanes[lane].queued_bytes > 0)
         engine_update(engine); /* a job may have waited for this memory */
     engine_unlock(engine);
     return fits;
@@ -121,18 +102,10 @@ static status_t name_job(job_t *job, const char *request_id) {
 
 /* Gives the number of jobs that go before it. */
 static uint32_t enqueue(job_t *job) {
-    engine_t *engine = job->engine;
-    job_t *replaced = job->stored ? results_find(engine, job->id) : NULL;
-    if (replaced)
-        replaced->stored = false;
-    uint32_t position = 0;
-    job_t **link = &engine->jobs;
-    for (; *link && (*link)->work.priority >= job->work.priority; link = &(*link)->next)
-        position++;
-    job->next = *link;
-    *link = job;
-    engine->budget.lanes[job->lane] += job->submission.bytes;
-    return position;
+    if (job->stored)
+        results_store(job);
+    job->engine->budget.lanes[job->lane] += job->submission.bytes;
+    return queue_add(job);
 }
 
 /* Who gets the result: a waiter, or with a receipt whoever asks for it later. */
@@ -149,6 +122,7 @@ static status_t create(engine_t *engine, const submission_t *submission, size_t 
     status_t status = STATUS_OK;
     TRY(ALLOCATE(job, 1));
     *job = (job_t){.engine = engine,
+                   .number = ++engine->jobs_admitted,
                    .lane = lane_of(submission->request.kind),
                    .work.priority = priority_of(submission),
                    .stored = claim->receipt != NULL,
@@ -158,8 +132,8 @@ static status_t create(engine_t *engine, const submission_t *submission, size_t 
                    .task = submission->task,
                    .advice = -1};
     TRY_OUT(name_job(job, submission->request_id));
-    TRY_OUT(record_open(&job->record, ++engine->jobs_admitted, job->id, job_kind(job),
-                        job->work.priority, job->watch.began_at));
+    TRY_OUT(record_open(&job->record, job->number, job->id, job_kind(job), job->work.priority,
+                        job->watch.began_at));
     if (claim->receipt) {
         TRY_OUT(ALLOCATE(claim->receipt->job_id, strlen(job->id) + 1));
         memcpy(claim->receipt->job_id, job->id, strlen(job->id) + 1);

@@ -2,14 +2,16 @@
 #pragma once
 
 #include "engine/budget.h"
+#include "engine/jobs/index.h"
 #include "engine/jobs/stages.h"
 #include "engine/keys/cache.h"
 #include "engine/timeline/record.h"
 #include "filecoin/task.h"
 
 typedef struct waiter {
-    struct waiter *next;
-    ticket_t ticket;
+    LIST_ENTRY(waiter) siblings;
+    index_link_t by_ticket;
+    struct job *job;
     job_callback_t on_result;
     void *context;
 } waiter_t;
@@ -22,9 +24,15 @@ typedef struct job {
     work_t work;
     job_state_t state;
     bool stored; /* engine_await finds it; otherwise it belongs to its one waiter */
-    waiter_t *waiters;
+    LIST_HEAD(waiter_list, waiter) waiters;
     stopwatch_t watch;
     record_t *record; /* the history's alone once the job is finished, and then NULL here */
+
+    /* For queue.c and results.c. */
+    uint64_t number; /* in the order of admission */
+    struct job *previous, *next_started;
+    TAILQ_ENTRY(job) in_line; /* among the queued, or once finished among the stored */
+    index_link_t by_id, by_request_id, by_stored_id;
 
     /* The job's thread frees these, whatever becomes of the job. */
     bool started, ended; /* that thread */
@@ -51,6 +59,8 @@ typedef struct job {
     char *message;
     double finished_at;
 } job_t;
+
+typedef TAILQ_HEAD(job_list, job) job_list_t;
 
 static inline bool job_is_finished(const job_t *job) {
     return job->state >= JOB_COMPLETED;
@@ -81,7 +91,15 @@ status_t job_add_waiter(job_t *job, ticket_t *ticket, job_callback_t on_result, 
 /* How long status shows a finished job. */
 enum { RECENT_SECONDS = 30 };
 
+typedef struct {
+    index_t stored, tickets;
+    job_list_t kept; /* stored and finished, oldest first */
+    size_t kept_count;
+} results_t;
+
+/* Makes a job that is `stored` the one that results_find gives for its id. */
+void results_store(job_t *job);
 /* The job of engine_submit with that id, finished or not; NULL if there is none. */
 job_t *results_find(const engine_t *engine, const char *id);
-/* Forgets the results beyond the bound, and frees finished jobs that nothing shows. */
+/* Frees the finished jobs that are neither stored nor shown. */
 void results_prune(engine_t *engine);

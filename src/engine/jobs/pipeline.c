@@ -12,6 +12,8 @@
 
 void job_start(job_t *job) {
     engine_t *engine = job->engine;
+    if (!job_is_finished(job))
+        queue_start(job);
     job->started = true;
     if (job_is_finished(job))
         job->working_bytes = 0;

@@ -43,10 +43,10 @@ static void answer(const job_t *job, job_callback_t on_result, void *context) {
     on_result(context, &result);
 }
 
-static void answer_waiter(const job_t *job, waiter_t **link) {
-    waiter_t *waiter = *link;
-    *link = waiter->next;
-    answer(job, waiter->on_result, waiter->context);
+static void answer_waiter(waiter_t *waiter) {
+    LIST_REMOVE(waiter, siblings);
+    index_remove(&waiter->by_ticket);
+    answer(waiter->job, waiter->on_result, waiter->context);
     free(waiter);
 }
 
@@ -54,8 +54,9 @@ status_t job_add_waiter(job_t *job, ticket_t *ticket, job_callback_t on_result, 
     waiter_t *waiter = NULL;
     TRY(ALLOCATE(waiter, 1));
     *ticket = ++job->engine->last_number;
-    *waiter = (waiter_t){job->waiters, *ticket, on_result, context};
-    job->waiters = waiter;
+    *waiter = (waiter_t){.job = job, .on_result = on_result, .context = context};
+    LIST_INSERT_HEAD(&job->waiters, waiter, siblings);
+    index_add(&job->engine->results.tickets, &waiter->by_ticket, *ticket, waiter);
     return STATUS_OK;
 }
 
@@ -64,15 +65,40 @@ void job_set_message(job_t *job, const char *message) {
     job->message = strdup(message);
 }
 
-void job_finish(job_t *job, job_state_t state, const char *message) {
+static void forget_result(job_t *job) {
+    results_t *results = &job->engine->results;
+    job->stored = false;
+    index_remove(&job->by_stored_id);
+    TAILQ_REMOVE(&results->kept, job, in_line);
+    results->kept_count--;
+}
+
+void results_store(job_t *job) {
+    job_t *replaced = results_find(job->engine, job->id);
+    if (replaced && !job_is_finished(replaced)) {
+        job->stored = false; /* an earlier run's result does not hide a job of this one */
+        return;
+    }
+    if (replaced)
+        forget_result(replaced);
+    index_add(&job->engine->results.stored, &job->by_stored_id, index_key_of(job->id), job);
+}
+
+static void add_to_finished(job_t *job) {
     engine_t *engine = job->engine;
-    job_t **link = &engine->jobs;
-    while (*link != job)
-        link = &(*link)->next;
-    *link = job->next;
     job->next = engine->finished;
     engine->finished = job;
+    if (!job->stored)
+        return;
+    TAILQ_INSERT_TAIL(&engine->results.kept, job, in_line);
+    if (++engine->results.kept_count > engine->options.max_results)
+        forget_result(TAILQ_FIRST(&engine->results.kept));
+}
 
+void job_finish(job_t *job, job_state_t state, const char *message) {
+    engine_t *engine = job->engine;
+    queue_remove(job);
+    add_to_finished(job);
     job->state = state;
     job->finished_at = clock_seconds();
     job_set_message(job, message);
@@ -81,8 +107,10 @@ void job_finish(job_t *job, job_state_t state, const char *message) {
     record_release(job->record);
     job->record = NULL;
     metrics_count_job(&engine->metrics, job_kind(job), state, &job->watch);
-    while (job->waiters)
-        answer_waiter(job, &job->waiters);
+    for (waiter_t *waiter = LIST_FIRST(&job->waiters), *next = NULL; waiter; waiter = next) {
+        next = LIST_NEXT(waiter, siblings);
+        answer_waiter(waiter);
+    }
 }
 
 void job_cancel(job_t *job, const char *why) {
@@ -109,27 +137,25 @@ void job_free(job_t *job) {
 }
 
 job_t *results_find(const engine_t *engine, const char *id) {
-    job_t *const lists[] = {engine->jobs, engine->finished};
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        for (job_t *job = lists[i]; job; job = job->next)
-            if (job->stored && strcmp(job->id, id) == 0)
-                return job;
+    uint64_t key = index_key_of(id);
+    for (const index_link_t *link = NULL; (link = index_next(&engine->results.stored, key, link));)
+        if (strcmp(((job_t *)link->item)->id, id) == 0)
+            return link->item;
     return NULL;
 }
 
 void results_prune(engine_t *engine) {
     double now = clock_seconds();
-    size_t stored = 0;
     size_t newer = 0;
     for (job_t **link = &engine->finished; *link; newer++) {
         job_t *job = *link;
-        if (job->stored && ++stored > engine->options.max_results)
-            job->stored = false;
         bool shown = newer < MAX_RECENT && now - job->finished_at < RECENT_SECONDS;
         if (!job->ended || ((job->stored || shown) && !engine->closing)) {
             link = &job->next;
         } else {
             *link = job->next;
+            if (job->stored)
+                forget_result(job);
             job_free(job);
         }
     }
@@ -156,8 +182,8 @@ status_t engine_restore_result(engine_t *engine, proof_kind_t kind, const job_re
     if (result->proof_bytes)
         memcpy(job->proof, result->proof, result->proof_bytes);
     engine_lock(engine);
-    job->next = engine->finished;
-    engine->finished = job;
+    results_store(job);
+    add_to_finished(job);
     engine_unlock(engine);
     return STATUS_OK;
 }
@@ -166,7 +192,6 @@ status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
                       job_callback_t on_result, void *context) {
     status_t status = STATUS_OK;
     engine_lock(engine);
-    results_prune(engine);
     job_t *job = results_find(engine, job_id);
     if (!job && engine->restoring) {
         status = failure(STATUS_IO, "the jobs of earlier runs have yet to be read from the pool");
@@ -185,38 +210,28 @@ status_t engine_await(engine_t *engine, ticket_t *ticket, const char *job_id,
     return status;
 }
 
-static bool abandon(job_t *job, ticket_t ticket) {
-    waiter_t **link = &job->waiters;
-    while (*link && (*link)->ticket != ticket)
-        link = &(*link)->next;
-    if (!*link)
-        return false;
-    answer_waiter(job, link);
-    if (!job->stored) {
-        job_cancel(job, "its client left, or its deadline passed");
-        engine_update(job->engine);
-    }
-    return true;
-}
-
 void engine_abandon(engine_t *engine, ticket_t ticket) {
     engine_lock(engine);
-    job_t *job = engine->jobs;
-    while (job && !abandon(job, ticket))
-        job = job->next;
+    const index_link_t *link = index_next(&engine->results.tickets, ticket, NULL);
+    if (link) {
+        waiter_t *waiter = link->item;
+        job_t *job = waiter->job;
+        answer_waiter(waiter);
+        if (!job->stored) {
+            job_cancel(job, "its client left, or its deadline passed");
+            engine_update(engine);
+        }
+    }
     engine_unlock(engine);
 }
 
 cancelled_t engine_cancel(engine_t *engine, const char *id) {
     cancelled_t cancelled = {0};
     engine_lock(engine);
-    for (job_t *job = engine->jobs, *next = NULL; job; job = next) {
-        next = job->next;
-        if (strcmp(job->id, id) == 0 || strcmp(job->request_id, id) == 0) {
-            cancelled.jobs++;
-            cancelled.was_running = cancelled.was_running || job->started;
-            job_cancel(job, "a client cancelled it");
-        }
+    for (job_t *job = NULL; (job = queue_find(&engine->queue, id));) {
+        cancelled.jobs++;
+        cancelled.was_running = cancelled.was_running || job->started;
+        job_cancel(job, "a client cancelled it");
     }
     engine_update(engine);
     engine_unlock(engine);

@@ -16,37 +16,47 @@ static size_t batch_size(const engine_t *engine, lane_t lane) {
                              : 1;
 }
 
-/* Jobs come most urgent first, so every count here is of jobs that are at least as urgent. */
-static void start_jobs(engine_t *engine) {
-    size_t preparing[PRIORITY_CRITICAL + 1] = {0};
-    size_t ahead[PRIORITY_CRITICAL + 1][LANE_COUNT] = {{0}};
-    for (const job_t *job = engine->jobs; job; job = job->next) {
-        for (priority_t below = PRIORITY_LOW; below <= job->work.priority; below++)
-            preparing[below] += job->state == JOB_PREPARING;
-        ahead[job->work.priority][job->lane] +=
-            job->state == JOB_PREPARING || (job->state == JOB_READY && !job->delegated);
+/* How many of the lane's jobs of one priority are made ready ahead of the cards. */
+static size_t wanted_ahead(const engine_t *engine, lane_t lane) {
+    if (engine->options.delegate) /* workers choose among all that is waiting */
+        return SIZE_MAX;
+    return engine->card_count * batch_size(engine, lane) * max_size(engine->options.lookahead, 1);
+}
+
+/* Less urgent jobs take no place from those of this priority. */
+static void start_jobs_of(engine_t *engine, priority_t priority,
+                          bool waits_for_memory[LANE_COUNT]) {
+    size_t preparing = 0;
+    size_t ahead[LANE_COUNT] = {0};
+    for (const job_t *job = engine->queue.started; job && job->work.priority >= priority;
+         job = job->next_started) {
+        preparing += job->state == JOB_PREPARING;
+        ahead[job->lane] +=
+            job->work.priority == priority &&
+            (job->state == JOB_PREPARING || (job->state == JOB_READY && !job->delegated));
     }
-    bool waits_for_memory[LANE_COUNT] = {false};
-    for (job_t *job = engine->jobs, *next = NULL; job; job = next) {
-        next = job->next;
+    while (preparing < schedule_max_preparing(engine)) {
+        bool open[LANE_COUNT];
+        for (lane_t lane = 0; lane < LANE_COUNT; lane++)
+            open[lane] = !waits_for_memory[lane] && ahead[lane] < wanted_ahead(engine, lane);
+        job_t *job = queue_next(&engine->queue, priority, open);
+        if (!job)
+            return;
         lane_t lane = job->lane;
-        priority_t priority = job->work.priority;
-        size_t wanted =
-            engine->card_count * batch_size(engine, lane) * max_size(engine->options.lookahead, 1);
-        if (engine->options.delegate) /* workers choose among all that is waiting */
-            wanted = SIZE_MAX;
-        if (job->started || preparing[priority] >= schedule_max_preparing(engine) ||
-            ahead[priority][lane] >= wanted)
-            continue;
-        waits_for_memory[lane] |=
+        waits_for_memory[lane] =
             engine->budget.lanes[lane] + job->working_bytes > budget_share(&engine->budget, lane);
         if (waits_for_memory[lane])
             continue;
         job_start(job);
-        ahead[priority][lane]++;
-        for (priority_t below = PRIORITY_LOW; below <= priority; below++)
-            preparing[below]++;
+        ahead[lane]++;
+        preparing++;
     }
+}
+
+static void start_jobs(engine_t *engine) {
+    bool waits_for_memory[LANE_COUNT] = {false};
+    for (priority_t priority = PRIORITY_CRITICAL; priority >= PRIORITY_LOW; priority--)
+        start_jobs_of(engine, priority, waits_for_memory);
 }
 
 /* What a job would meet on a card. */
@@ -122,7 +132,7 @@ static bool waits_to_spill(const card_t *card, const job_t *job) {
 }
 
 static void dispatch_jobs(engine_t *engine) {
-    for (job_t *job = engine->jobs; job; job = job->next) {
+    for (job_t *job = engine->queue.started; job; job = job->next_started) {
         if (!can_be_proved(job))
             continue;
         offer_t offer = best_offer(engine, job);
@@ -131,7 +141,7 @@ static void dispatch_jobs(engine_t *engine) {
         job_t *batch[MAX_PARTITIONS] = {job};
         size_t count = 1;
         size_t limit = batch_limit(job);
-        for (job_t *other = job->next; other && count < limit; other = other->next)
+        for (job_t *other = job->next_started; other && count < limit; other = other->next_started)
             if (can_be_proved(other) && other->key == job->key && !other->alone &&
                 other->work.priority == job->work.priority)
                 batch[count++] = other;
@@ -142,7 +152,7 @@ static void dispatch_jobs(engine_t *engine) {
 }
 
 static void suspend_displaced_jobs(engine_t *engine) {
-    for (job_t *job = engine->jobs; job; job = job->next) {
+    for (job_t *job = engine->queue.started; job; job = job->next_started) {
         if (job->dispatch && job->key->displaced && !job->dispatch->suspended) {
             log_info("job %s is suspended: a more urgent job needs its key's memory", job->id);
             engine->metrics.suspensions++;

@@ -35,9 +35,9 @@ static void sort_by_claim(engine_t *engine) {
     for (cached_key_t *key = engine->keys; key; key = key->next)
         key->rank = key->resident ? 0 : key->users ? SIZE_MAX - 1 : SIZE_MAX;
     size_t position = 0;
-    for (const job_t *job = engine->jobs; job; job = job->next) {
+    for (const job_t *job = engine->queue.started; job; job = job->next_started) {
         position++;
-        for (cached_key_t *key = engine->keys; key && job->started; key = key->next)
+        for (cached_key_t *key = engine->keys; key; key = key->next)
             if (is_claimed_by(key, job))
                 key->rank = min_size(key->rank, position);
     }
