@@ -20,7 +20,7 @@ groups:
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "A card on {{ $labels.instance }} is unusable or suspect; run czk doctor"
+          summary: "A card on {{ $labels.instance }} is unusable, suspect or set aside; run czk doctor"
 
       - alert: CzkStuck
         expr: >

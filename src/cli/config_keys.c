@@ -38,6 +38,8 @@ const config_key_t config_keys[] = {
     KEY("gpus.memory_reserve", size, engine.card_memory_left),
     KEY("gpus.idle_release", duration, engine.card_idle_seconds),
     KEY("gpus.hang_timeout", timeout, engine.card_hang_seconds),
+    KEY("gpus.memory_wait", duration, engine.card_memory_wait_seconds),
+    KEY("gpus.retest_after", duration, engine.card_retest_seconds),
     KEY("gpus.gpu_threads", count, engine.card_threads),
     UNUSED_KEY("gpus.gpu_workers_per_device", count, "one process keeps each card busy"),
 

@@ -125,8 +125,9 @@ void engine_close(engine_t *engine) {
     history_clear(&engine->history);
 
     /* The process that looked for cards, if no thread ever took it over. */
-    if (engine->cards[0].process.id)
-        (void)process_end(engine->cards[0].process, 0);
+    for (size_t i = 0; i < MAX_CARDS; i++)
+        if (engine->cards[i].process.id)
+            (void)process_end(engine->cards[i].process, 0);
     pthread_cond_destroy(&engine->changed);
     pthread_mutex_destroy(&engine->lock);
     free(engine);

@@ -160,15 +160,18 @@ static void write_cards(writer_t *writer, const engine_t *engine) {
         {"czk_card_free_bytes", "gauge", "The card's memory that no program holds."},
         {"czk_card_restarts_total", "counter", "Times that its process was started again."},
         {"czk_card_wrong_results_total", "counter", "Wrong results from sound requests."},
+        {"czk_card_set_aside", "gauge", "1 from repeated faults until it passes a self-test."},
+        {"czk_card_memory_refusals_total", "counter", "Times that it had no memory for a job."},
     };
     single(writer, "cuzk_gpu_workers", "gauge", "Cards in use.", engine->card_count);
     for (size_t family = 0; family < COUNT_OF(families); family++) {
         begin(writer, families[family][0], families[family][1], families[family][2]);
         for (size_t i = 0; i < engine->card_count; i++) {
             const card_t *card = &engine->cards[i];
-            uint64_t values[COUNT_OF(families)] = {card->usable, card->info.held_bytes,
-                                                   card->info.device.free_bytes, card->restarts,
-                                                   card->invalid_proofs};
+            uint64_t values[COUNT_OF(families)] = {
+                card->usable,         card->info.held_bytes, card->info.device.free_bytes,
+                card->restarts,       card->invalid_proofs,  card_is_set_aside(card),
+                card->memory_refusals};
             set_labels(writer, "worker=\"%zu\",ordinal=\"%u\"", i, card->ordinal);
             sample(writer, "", (double)values[family]);
         }
@@ -182,7 +185,7 @@ status_t engine_metrics(engine_t *engine, text_t *text) {
     engine_describe_trouble(engine, trouble);
     single(&writer, "cuzk_uptime_seconds", "gauge", "Time since the start.",
            (uint64_t)(clock_seconds() - engine->opened_at));
-    single(&writer, "czk_degraded", "gauge", "1 while a card is unusable or suspect.",
+    single(&writer, "czk_degraded", "gauge", "1 while a card is unusable, suspect or set aside.",
            trouble[0] != '\0');
     single(&writer, "czk_draining", "gauge", "1 once seal jobs are refused before an exit.",
            engine->draining);

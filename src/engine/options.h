@@ -21,8 +21,11 @@ typedef struct {
     size_t card_memory_left;  /* gpus.memory_reserve: stays free for other programs */
     double card_idle_seconds; /* gpus.idle_release: then all but WinningPoSt's share goes back */
     double card_hang_seconds; /* gpus.hang_timeout: a card that ends no slice is restarted */
-    size_t card_threads;      /* gpus.gpu_threads: in each card's process; 0: every CPU */
-    size_t host_threads;      /* synthesis.threads: to decode, check and verify; 0: every CPU */
+    double card_memory_wait_seconds; /* gpus.memory_wait: for memory that another program has */
+    double card_retest_seconds;      /* gpus.retest_after: of a card that is set aside */
+    double card_report_seconds;      /* between its process's reports, at most */
+    size_t card_threads;             /* gpus.gpu_threads: in each card's process; 0: every CPU */
+    size_t host_threads; /* synthesis.threads: to decode, check and verify; 0: every CPU */
 
     size_t memory_budget; /* memory.total_budget; 0: the host's or cgroup's, less the margin */
     size_t memory_margin; /* memory.safety_margin */

@@ -26,16 +26,23 @@ const char *job_state_name(job_state_t state) {
     return states[state];
 }
 
+static void add_trouble(char text[DEGRADED_BYTES], const card_t *card, const char *what,
+                        const char *why) {
+    size_t length = strlen(text);
+    (void)snprintf(text + length, DEGRADED_BYTES - length, "%scard %u %s%s", length ? "; " : "",
+                   card->ordinal, what, why);
+}
+
 void engine_describe_trouble(const engine_t *engine, char text[DEGRADED_BYTES]) {
     (void)snprintf(text, DEGRADED_BYTES, "%s", engine->fallback);
-    for (size_t i = 0; i < engine->card_count && !text[0] && !engine->closing; i++) {
+    for (size_t i = 0; i < engine->card_count && !engine->closing; i++) {
         const card_t *card = &engine->cards[i];
-        if (!card->usable && card->trouble[0])
-            (void)snprintf(text, DEGRADED_BYTES, "card %u is unusable: %s", card->ordinal,
-                           card->trouble);
+        if (card_is_set_aside(card))
+            add_trouble(text, card, "is set aside: ", card->standing.aside);
+        else if (!card->usable && card->trouble[0])
+            add_trouble(text, card, "is unusable: ", card->trouble);
         else if (card->suspect)
-            (void)snprintf(text, DEGRADED_BYTES,
-                           "card %u gave wrong results, and no valid proof since", card->ordinal);
+            add_trouble(text, card, "gave wrong results, and no valid proof since", "");
     }
     const delegate_t *delegate = engine->options.delegate;
     if (delegate && !text[0] && !engine->closing)
@@ -135,6 +142,7 @@ static void add_cards(engine_snapshot_t *snapshot, const engine_t *engine) {
                                   .process = card->process.id,
                                   .restarts = card->restarts};
         (void)snprintf(copy->name, sizeof copy->name, "%s", card->info.device.name);
+        (void)snprintf(copy->set_aside, sizeof copy->set_aside, "%s", card->standing.aside);
     }
 }
 

@@ -30,13 +30,16 @@ typedef struct {
     uint64_t pulse;                        /* see job_pulse */
 } job_snapshot_t;
 
+enum { DEGRADED_BYTES = 512 };
+
 typedef struct {
     uint32_t ordinal;
     char name[96];
     size_t total_bytes, free_bytes, held_bytes; /* as of the last second */
     bool usable;                                /* false while it starts, or cannot */
     bool kept_for_post;
-    int process; /* its id; 0 if there is none */
+    char set_aside[DEGRADED_BYTES]; /* why; empty while it is in service */
+    int process;                    /* its id; 0 if there is none */
     uint64_t restarts;
     const job_snapshot_t *job; /* the one that has the card; NULL when idle */
     double busy_seconds;       /* with that job */
@@ -61,8 +64,6 @@ typedef struct {
     uint32_t pending, in_progress; /* pending: JOB_QUEUED */
     uint64_t completed, failed, cancelled;
 } kind_snapshot_t;
-
-enum { DEGRADED_BYTES = 512 };
 
 typedef struct {
     double uptime_seconds;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "backend/self_test.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "groth16/prover/assemble.h"
@@ -88,6 +89,12 @@ void prover_trim(prover_t *prover) {
     }
 }
 
+status_t prover_self_test(prover_t *prover) {
+    double busy_seconds = 0;
+    prover_trim(prover);
+    return backend_self_test(prover->device, &busy_seconds);
+}
+
 static status_t cut_into_pieces(proving_key_t *key, uint32_t chunk_points) {
     section_t sections[SECTION_COUNT];
     for (section_id_t section = 0; section < SECTION_COUNT; section++) {
@@ -141,19 +148,29 @@ size_t prover_least_bytes(const prover_t *prover, const proving_key_t *key, uint
     return plan_within(&demand, 0).bytes;
 }
 
+static size_t most_for_key(const prover_t *prover, const proving_key_t *key) {
+    size_t kept_free = key->resident ? 0 : reserved_bytes(prover);
+    return min_size(memory_limit(prover), less_or_zero(prover->total_bytes, kept_free));
+}
+
+bool prover_could_fit(const prover_t *prover, const proving_key_t *key, uint32_t partitions) {
+    return prover_least_bytes(prover, key, partitions) <= most_for_key(prover, key);
+}
+
 /* Refuses, without waiting for a turn, what no turn would help. */
 static status_t check_can_fit(const prover_t *prover, const proving_key_t *key,
                               uint32_t partitions) {
     if (partitions == 0 || partitions > MAX_PARTITIONS)
         return failure(STATUS_INTERNAL, "a batch of %u partitions", partitions);
-    size_t limit = memory_limit(prover);
-    size_t least = prover_least_bytes(prover, key, partitions);
-    return least > limit ? failure_for_room(least, limit) : STATUS_OK;
+    if (prover_could_fit(prover, key, partitions))
+        return STATUS_OK;
+    return failure_for_room(prover_least_bytes(prover, key, partitions), most_for_key(prover, key));
 }
 
 typedef status_t (*call_body_t)(call_t *call, void *context);
 
-/* Runs `body` in its turn, and again after each displacement. */
+/* Runs `body` in its turn, and again after each displacement. A card's driver takes memory of its
+ * own at a kernel's first launch, so a body that finds none is displaced in its favour. */
 static status_t run_call(prover_t *prover, proving_key_t *key, const batch_t *batch,
                          timings_t *timings, call_body_t body, void *context) {
     TRY(check_can_fit(prover, key, batch->partitions));
@@ -162,8 +179,11 @@ static status_t run_call(prover_t *prover, proving_key_t *key, const batch_t *ba
     status_t status = STATUS_DISPLACED;
     while (status == STATUS_DISPLACED) {
         status = call_equip(&call, batch->partitions);
-        if (status == STATUS_OK)
-            status = body(&call, context);
+        if (status != STATUS_OK)
+            break;
+        status = body(&call, context);
+        if (status == STATUS_NO_MEMORY && !backend_of(&call)->uses_host_memory)
+            status = call_make_room(&call);
     }
     /* After a failure the queue may still be using memory that is about to change hands. */
     status_t drained = call.running ? call_finish(&call, 0) : STATUS_OK;

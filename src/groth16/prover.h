@@ -21,7 +21,7 @@ typedef struct {
     const backend_t *backend;
     uint32_t ordinal;
     size_t memory_cap;     /* for workspaces and kept keys together; 0: what the device has */
-    size_t memory_left;    /* stays free on the device, for other programs */
+    size_t memory_left;    /* stays free for other programs, unless a resident key must have it */
     uint32_t chunk_points; /* bases in one piece of a key; 0: the backend's choice */
     bool one_vector;       /* proves as a card must that has no room for two vectors */
 } prover_options_t;
@@ -38,6 +38,8 @@ void prover_close(prover_t *prover);
 status_t prover_describe(prover_t *prover, prover_info_t *info);
 /* Gives the device back all memory that is neither in use nor a resident key's. */
 void prover_trim(prover_t *prover);
+/* Trims, and then runs backend_self_test beside whatever else the device does. */
+status_t prover_self_test(prover_t *prover);
 
 /* Cheap: checks that the file fits the circuit, and reads no list. Both must outlive the key.
  * A `resident` key, once used, keeps its bases and a workspace whatever else needs memory. */
@@ -53,6 +55,8 @@ status_t prover_check_key(prover_t *prover, proving_key_t *key);
 
 /* The least device memory in which that many partitions can be proved together. */
 size_t prover_least_bytes(const prover_t *prover, const proving_key_t *key, uint32_t partitions);
+/* Whether they would fit if nothing else used the device. */
+bool prover_could_fit(const prover_t *prover, const proving_key_t *key, uint32_t partitions);
 
 enum { MAX_PARTITIONS = 64 };
 
@@ -69,7 +73,7 @@ typedef struct {
 } batch_t;
 
 /* Writes PROOF_BYTES for each partition, unverified, and adds to `timings`. A witness that fails
- * a check gives STATUS_UNSATISFIED before any transform or sum has started. Work that can never
- * fit gives STATUS_NO_MEMORY at once, with the amount needed. */
+ * a check gives STATUS_UNSATISFIED before any transform or sum has started. Work that does not
+ * fit, now or ever, gives STATUS_NO_MEMORY without waiting, with the amount needed. */
 status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
                       const batch_t *batch);

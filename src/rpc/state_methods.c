@@ -18,6 +18,7 @@ static void report_card(report_t *report, const card_snapshot_t *card) {
     entry->name = (char *)card->name;
     entry->vram_total_bytes = card->total_bytes;
     entry->vram_free_bytes = card->free_bytes;
+    entry->set_aside = (char *)card->set_aside;
     if (card->job) {
         entry->current_job_id = card->job->id;
         entry->current_proof_kind = (char *)kind_status_name(card->job->kind);

@@ -66,6 +66,7 @@ static void put_card(text_t *json, size_t index, const card_snapshot_t *card) {
         put_raw(json, "busy_secs", "null");
     put_string(json, "name", card->name);
     put_flag(json, "usable", card->usable);
+    put_string(json, "set_aside", card->set_aside[0] ? card->set_aside : NULL);
     put_flag(json, "kept_for_post", card->kept_for_post);
     put_count_if(json, "pid", card->process > 0, (uint64_t)card->process);
     put_count(json, "restarts", card->restarts);

@@ -40,6 +40,8 @@ int rig_set_up(void **state) {
     rig.options.memory_budget = GIB;
     rig.options.memory_margin = 0;
     rig.options.card_memory_cap = MIB;
+    rig.options.card_retest_seconds = 0;
+    rig.options.card_report_seconds = 0.1;
     rig.options.log_level = LOG_LEVEL_ERROR;
     log_configure(LOG_LEVEL_ERROR, LOG_STYLE_PLAIN);
     return 0;
@@ -79,7 +81,7 @@ static bool cards_are_usable(void) {
 
 void rig_start(void) {
     assert_ok(engine_open(&rig.engine, &rig.options));
-    eventually(rig.script->refuse_to_open || cards_are_usable());
+    eventually(rig.script->refuse_to_open || rig.script->no_memory_to_open || cards_are_usable());
 }
 
 void rig_stop(void) {
@@ -133,6 +135,13 @@ double metric(const char *name) {
     double value = line ? strtod(line + strlen(start), NULL) : -1;
     text_free(&text);
     return value;
+}
+
+double card_metric(const char *name, size_t card) {
+    char labelled[128];
+    (void)snprintf(labelled, sizeof labelled, "%s{worker=\"%zu\",ordinal=\"%u\"}", name, card,
+                   look()->cards[card].ordinal);
+    return metric(labelled);
 }
 
 void assert_contains(const char *text, const char *words) {

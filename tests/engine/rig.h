@@ -99,5 +99,7 @@ scripted_call_t *call_number(size_t n);
 size_t card_of(const scripted_call_t *call);
 /* The value of the sample that is spelt so, labels included. */
 double metric(const char *name);
+/* The same for the card at that position. */
+double card_metric(const char *name, size_t card);
 
 void assert_contains(const char *text, const char *words);

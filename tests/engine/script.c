@@ -62,6 +62,8 @@ status_t prover_open(prover_t **prover, const prover_options_t *options) {
     script_t *script = script_map();
     if (script->refuse_to_open)
         return failure(STATUS_BAD_DEVICE, "device %u has fallen off the bus", options->ordinal);
+    if (script->no_memory_to_open)
+        return failure(STATUS_NO_MEMORY, "no memory for a context");
     TRY(ALLOCATE(*prover, 1));
     (*prover)->script = script;
     return STATUS_OK;
@@ -80,6 +82,21 @@ status_t prover_describe(prover_t *prover, prover_info_t *info) {
 
 void prover_trim(prover_t *prover) {
     prover->script->trims++;
+}
+
+status_t prover_self_test(prover_t *prover) {
+    bool fails = prover->script->fails_self_test;
+    prover->script->self_tests++;
+    return fails ? failure(STATUS_BAD_DEVICE, "two and two made five") : STATUS_OK;
+}
+
+static _Thread_local bool was_too_large;
+
+bool prover_could_fit(const prover_t *prover, const proving_key_t *key, uint32_t partitions) {
+    (void)prover;
+    (void)key;
+    (void)partitions;
+    return !was_too_large;
 }
 
 status_t prover_add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
@@ -165,7 +182,8 @@ status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, tim
     TRY(work_check());
     if (act == ACT_UNSATISFIED)
         return failure(STATUS_UNSATISFIED, "a gadget's check failed");
-    if (act == ACT_NO_MEMORY)
+    was_too_large = act == ACT_TOO_LARGE;
+    if (was_too_large || act == ACT_NO_MEMORY)
         return failure(STATUS_NO_MEMORY, "this needs 99 GiB of device memory");
     if (act == ACT_STICKY_ERROR)
         return failure(STATUS_BAD_DEVICE, "an illegal memory access");

@@ -14,6 +14,7 @@ typedef enum {
     ACT_PROVE,
     ACT_WRONG_PROOF,
     ACT_UNSATISFIED,
+    ACT_TOO_LARGE, /* for the card, whatever else uses it */
     ACT_NO_MEMORY,
     ACT_STICKY_ERROR,
     ACT_CRASH,
@@ -35,10 +36,11 @@ enum { MAX_SCRIPTED_CALLS = 512 };
 typedef struct {
     _Atomic(act_t) default_act; /* for a call whose own is ACT_WAIT */
     atomic_bool refuse_to_open, refuse_to_warm, key_is_damaged, host_proof_is_invalid;
+    atomic_bool no_memory_to_open, fails_self_test;
     atomic_size_t free_bytes; /* on each card */
     atomic_size_t call_count;
     scripted_call_t calls[MAX_SCRIPTED_CALLS]; /* to prover_prove, as they came */
-    atomic_size_t adds, drops, warms, checks, trims;
+    atomic_size_t adds, drops, warms, checks, trims, self_tests;
 } script_t;
 
 #define SCRIPT_VARIABLE "CZK_TEST_SCRIPT"

@@ -14,7 +14,7 @@ static client_t *start_and_prove(act_t default_act) {
 static void expect_next_job_to_succeed(void) {
     rig.script->default_act = ACT_PROVE;
     expect_proof(prove("next", KIND_WINDOW_POST, .payload = 1), KIND_WINDOW_POST, 1);
-    assert_string_equal(look()->degraded, "");
+    eventually(!look()->degraded[0]);
 }
 
 static void survive(act_t fault) {
@@ -110,7 +110,7 @@ static void bad_data_is_blamed_on_the_request(void **state) {
     /* The card's witness pass is a PoSt's check, and the host then names the sector. */
     expect_end(prove("post", KIND_WINDOW_POST, .damaged = true), JOB_FAILED, "sector");
     assert_in_range(rig.script->call_count, 0, 1);
-    assert_true(metric("czk_card_wrong_results_total{worker=\"0\",ordinal=\"0\"}") == 0);
+    assert_true(card_metric("czk_card_wrong_results_total", 0) == 0);
     expect_next_job_to_succeed();
 }
 
@@ -122,7 +122,7 @@ static void a_wrong_proof_is_made_again_on_another_card(void **state) {
     assert_int_not_equal(call_number(1)->process, call_number(0)->process);
     call_number(1)->act = ACT_PROVE;
     expect_proof(client, KIND_WINDOW_POST, 0);
-    assert_true(metric("czk_card_wrong_results_total{worker=\"0\",ordinal=\"0\"}") == 1);
+    assert_true(card_metric("czk_card_wrong_results_total", 0) == 1);
     eventually(rig.script->drops == 1);
     assert_int_equal(rig.script->checks, 0);
 }
@@ -135,6 +135,7 @@ static void a_damaged_key_is_blamed_before_the_card(void **state) {
     assert_contains(client->message, params_path(KIND_WINDOW_POST));
     assert_int_equal(rig.script->call_count, 2);
     assert_int_equal(look()->cards[0].restarts, 0);
+    assert_true(card_metric("czk_card_wrong_results_total", 0) == 0);
     expect_next_job_to_succeed();
 }
 
@@ -157,15 +158,24 @@ static void two_false_alarms_blame_the_card(void **state) {
     blame_card_for(ACT_UNSATISFIED);
 }
 
+static void two_cards_that_fail_one_job_are_both_named(void **state) {
+    (void)state;
+    rig.options.ordinal_count = 2;
+    rig.options.ordinals[1] = 1;
+    expect_end(start_and_prove(ACT_WRONG_PROOF), JOB_FAILED, "cards 0 and 1, or this host");
+    for (size_t card = 0; card < 2; card++)
+        assert_true(card_metric("czk_card_wrong_results_total", card) == 1);
+}
+
 static void a_key_replaced_under_a_job_is_opened_again(void **state) {
     (void)state;
     client_t *client = start_and_prove(ACT_WAIT);
     call_number(0);
     write_key(KIND_WINDOW_POST, 2 * MIB);
     call_number(0)->act = ACT_WRONG_PROOF;
-    call_number(1)->act = ACT_WRONG_PROOF;
-    call_number(2)->act = ACT_PROVE;
+    call_number(1)->act = ACT_PROVE;
     expect_proof(client, KIND_WINDOW_POST, 0);
+    assert_true(card_metric("czk_card_wrong_results_total", 0) == 0);
     assert_true(key_of(KIND_WINDOW_POST).bytes > 2 * MIB);
     assert_string_equal(look()->degraded, "");
 }
@@ -180,13 +190,6 @@ static void a_mended_key_needs_no_restart(void **state) {
     assert_int_equal(truncate(params_path(KIND_WINDOW_POST), 5000), 0);
     expect_end(prove("cut", KIND_WINDOW_POST), JOB_FAILED, "cut short");
     write_key(KIND_WINDOW_POST, MIB);
-    expect_next_job_to_succeed();
-}
-
-static void a_job_too_large_for_the_card_says_so(void **state) {
-    (void)state;
-    expect_end(start_and_prove(ACT_NO_MEMORY), JOB_FAILED, "needs 99 GiB");
-    assert_int_equal(rig.script->call_count, 1);
     expect_next_job_to_succeed();
 }
 
@@ -205,9 +208,9 @@ int main(int argc, char **argv) {
         rig_test(a_damaged_key_is_blamed_before_the_card),
         rig_test(two_wrong_proofs_blame_the_card),
         rig_test(two_false_alarms_blame_the_card),
+        rig_test(two_cards_that_fail_one_job_are_both_named),
         rig_test(a_key_replaced_under_a_job_is_opened_again),
         rig_test(a_mended_key_needs_no_restart),
-        rig_test(a_job_too_large_for_the_card_says_so),
     };
     return rig_main(tests, argc);
 }

@@ -123,7 +123,7 @@ static void a_batch_that_does_not_fit_is_split(void **state) {
     (void)state;
     client_t *seals[4];
     start_batch(seals, 4);
-    call_number(1)->act = ACT_NO_MEMORY;
+    call_number(1)->act = ACT_TOO_LARGE;
     assert_int_equal(call_number(2)->partitions, 1);
     expect_seals(seals, 4);
 }

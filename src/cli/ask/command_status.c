@@ -28,6 +28,8 @@ static void print_card(const Cuzk__V1__GPUStatus *card) {
     printf("  [%u] %s: %.1f of %.1f GiB free, ", card->ordinal,
            *card->name ? printable(card->name) : "starting", gib(card->vram_free_bytes),
            gib(card->vram_total_bytes));
+    if (*card->set_aside)
+        printf("set aside, ");
     if (*card->current_job_id)
         printf("proving %s %s\n", printable(card->current_proof_kind),
                printable(card->current_job_id));

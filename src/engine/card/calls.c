@@ -38,7 +38,8 @@ static void end_call(call_t **link, const reply_t *reply) {
     *link = call->next;
     if (call->next && call->next->priority == call->priority && link == &call->card->calls)
         call->next->began_at = clock_seconds();
-    if (!call->resident)
+    /* A card that only waits for memory gives its own back, in case another waits likewise. */
+    if (!call->resident && (reply->status != STATUS_NO_MEMORY || call->card->used_at == 0))
         call->card->used_at = clock_seconds();
     call->on_end(call, reply);
 }

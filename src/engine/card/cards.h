@@ -4,12 +4,12 @@
 
 #include "engine/card/channel.h"
 #include "engine/card/process.h"
+#include "engine/card/standing.h"
 #include "engine/engine.h"
 
-typedef struct card card_t;
 typedef struct call call_t;
 
-/* An order that names a key, from when it is sent until it has a result. Whoever sends one puts
+/* An order that has a result, from when it is sent until that comes. Whoever sends one puts
  * this at the start of a larger struct. */
 struct call {
     call_t *next;
@@ -28,7 +28,8 @@ struct call {
     void (*on_phases)(call_t *call, const reply_t *reply);
 };
 
-enum { CARD_TROUBLE_BYTES = 400 };
+/* A driver can take long to wake a card, whatever the hang timeout is. */
+enum { CARD_START_SECONDS = 60 };
 
 struct card {
     engine_t *engine;
@@ -38,7 +39,9 @@ struct card {
     process_t process;
     bool usable;
     uint32_t failed_starts; /* since it was last usable */
-    uint64_t restarts, invalid_proofs;
+    double crowded_since;   /* when its starts began to fail for lack of memory; 0: they do not */
+    uint64_t restarts, invalid_proofs, memory_refusals;
+    standing_t standing;
     bool suspect; /* it was blamed for an invalid proof, and has given no valid one since */
     char trouble[CARD_TROUBLE_BYTES]; /* why its last process was given up */
     bool given_up;                    /* the present one, whose thread has yet to end it */
@@ -53,6 +56,9 @@ struct card {
 /* Asks a first process which backend and devices there are, and fills in the engine's cards. */
 status_t cards_find(engine_t *engine);
 
+/* ORDER_PROBE or ORDER_OPEN. */
+order_t card_setup_order(const engine_t *engine, order_kind_t kind, uint32_t ordinal);
+
 /* The body of a card's thread. It ends when the engine closes. */
 void card_supervise(void *argument);
 
@@ -61,11 +67,6 @@ void card_give_up(card_t *card, const char *why);
 
 static inline bool card_takes(const card_t *card, proof_kind_t kind) {
     return !card->kept_for_post || kind == KIND_WINDOW_POST || kind == KIND_WINNING_POST;
-}
-
-/* Whether it has failed to start so often that jobs should not wait for it. */
-static inline bool card_is_lost(const card_t *card) {
-    return card->failed_starts >= 3;
 }
 
 /* ---- Calls ---- */

@@ -10,11 +10,12 @@
 enum { CHANNEL_DESCRIPTOR = 3 };
 
 typedef enum {
-    ORDER_PROBE, /* which backend, and how many devices */
+    ORDER_PROBE, /* how many cards, and with BACKEND_AUTO whether this one opens */
     ORDER_OPEN,  /* the device; reports follow from then on */
     ORDER_TRIM,
     ORDER_CANCEL,
-    /* These name a key, and each ends with one REPLY_RESULT. */
+    /* Each of these ends with one REPLY_RESULT, and all but the first name a key. */
+    ORDER_SELF_TEST,
     ORDER_PROVE, /* carries, for each job, a descriptor of its advice */
     ORDER_WARM,
     ORDER_CHECK_KEY,
@@ -64,14 +65,14 @@ typedef struct {
     status_t status;
     char message[REPLY_MESSAGE_BYTES];
 
-    backend_choice_t backend;
-    uint32_t devices;
+    uint32_t devices; /* that CUDA counts */
 
     prover_info_t info;   /* in reports and results; its name is empty if the device gave none */
     size_t circuit_bytes; /* of host memory, for the layouts of the open keys */
 
     uint64_t call;
     uint32_t partitions_done;
+    bool never_fits;     /* with STATUS_NO_MEMORY: no wait would help */
     double open_seconds; /* that the call spent on its key's layout */
     timings_t timings;
     uint32_t change_count;

@@ -10,6 +10,7 @@
 #include "engine/card/advice.h"
 #include "engine/card/child_keys.h"
 #include "engine/card/child_phases.h"
+#include "engine/card/child_probe.h"
 #include "engine/engine.h"
 #include "engine/threads.h"
 
@@ -69,6 +70,8 @@ static status_t prove(child_call_t *call, proving_key_t *key) {
     status_t status =
         prover_prove(child.keys.prover, key, call->reply.proofs, &call->reply.timings, &batch);
     phase_log_close(&call->phases);
+    call->reply.never_fits =
+        status == STATUS_NO_MEMORY && !prover_could_fit(child.keys.prover, key, batch.partitions);
     TRY(status);
     call->reply.partitions_done = batch.partitions;
     return STATUS_OK;
@@ -87,13 +90,9 @@ static status_t use_key(child_call_t *call) {
     return prove(call, key);
 }
 
-static void run_call(void *argument) {
-    child_call_t *call = argument;
-    work_adopt(&call->work);
-    if (call->order.kind != ORDER_DROP_KEY)
-        reply_set_status(&call->reply, use_key(call));
-    work_adopt(NULL);
-    child_key_release(&child.keys, call->key);
+static void answer_call(child_call_t *call) {
+    if (call->key)
+        child_key_release(&child.keys, call->key);
     /* Asking the driver takes time that a proof's reply should not wait for. */
     if (call->order.kind != ORDER_PROVE)
         (void)describe(&call->reply);
@@ -103,6 +102,17 @@ static void run_call(void *argument) {
         advice_unmap(&call->advice[job]);
         (void)close(call->descriptors[job]);
     }
+}
+
+static void run_call(void *argument) {
+    child_call_t *call = argument;
+    work_adopt(&call->work);
+    if (call->order.kind == ORDER_SELF_TEST)
+        reply_set_status(&call->reply, prover_self_test(child.keys.prover));
+    else if (call->order.kind != ORDER_DROP_KEY)
+        reply_set_status(&call->reply, use_key(call));
+    work_adopt(NULL);
+    answer_call(call);
     pthread_mutex_lock(&child.lock);
     child_call_t **link = &child.calls;
     while (*link != call)
@@ -112,14 +122,12 @@ static void run_call(void *argument) {
     pthread_mutex_unlock(&child.lock);
 }
 
-/* Takes the call, unless it fails. */
 static status_t start_call(child_call_t *call) {
-    call->work.priority = call->order.priority;
-    call->reply.kind = REPLY_RESULT;
-    call->reply.call = call->order.call;
-    call->key = child_key_take(&child.keys, &call->order);
-    if (!call->key)
-        return STATUS_NO_MEMORY;
+    if (call->order.kind != ORDER_SELF_TEST) {
+        call->key = child_key_take(&child.keys, &call->order);
+        if (!call->key)
+            return STATUS_NO_MEMORY;
+    }
     pthread_mutex_lock(&child.lock);
     status_t status = crew_start(&child.crew, run_call, call);
     if (status == STATUS_OK) {
@@ -128,6 +136,19 @@ static status_t start_call(child_call_t *call) {
     }
     pthread_mutex_unlock(&child.lock);
     return status;
+}
+
+/* A call that cannot start is answered at once, and the others go on. */
+static void take_call(child_call_t *call) {
+    call->work.priority = call->order.priority;
+    call->reply.kind = REPLY_RESULT;
+    call->reply.call = call->order.call;
+    status_t status = start_call(call);
+    if (status == STATUS_OK)
+        return;
+    reply_set_status(&call->reply, status);
+    answer_call(call);
+    free(call);
 }
 
 static void report(void *unused) {
@@ -149,36 +170,17 @@ static void report(void *unused) {
     pthread_mutex_unlock(&child.lock);
 }
 
-static status_t find_devices(reply_t *reply, const card_setup_t *setup) {
-    const backend_t *backend = NULL;
-    TRY(backend_choose(&backend, setup->backend));
-    reply->backend = backend == &cpu_backend ? BACKEND_CPU : BACKEND_CUDA;
-    TRY(backend->count_devices(&reply->devices));
-    /* The engine wants to know why not, in case the machine has a card. */
-    uint32_t cards = 0;
-    if (setup->backend == BACKEND_AUTO && backend == &cpu_backend)
-        reply_set_status(reply, cuda_backend.count_devices(&cards));
-    return STATUS_OK;
-}
-
-static status_t probe(const card_setup_t *setup) {
-    reply_t reply = {.kind = REPLY_PROBED};
-    log_configure(setup->log_level, setup->log_style);
-    reply_set_status(&reply, find_devices(&reply, setup));
-    return reply_send(CHANNEL_DESCRIPTOR, &reply);
-}
-
 static status_t open_device(const card_setup_t *setup) {
     log_configure(setup->log_level, setup->log_style);
     parallel_configure(setup->threads);
-    bool on_cpu = setup->backend == BACKEND_CPU;
-    prover_options_t options = {.backend = on_cpu ? &cpu_backend : &cuda_backend,
-                                .ordinal = on_cpu ? 0 : setup->ordinal,
+    prover_options_t options = {.ordinal = setup->ordinal,
                                 .memory_cap = setup->memory_cap,
                                 .memory_left = setup->memory_left};
     prover_t *prover = NULL;
     reply_t reply = {.kind = REPLY_REPORT};
-    reply_set_status(&reply, prover_open(&prover, &options));
+    reply_set_status(&reply, backend_choose(&options.backend, setup->backend));
+    if (reply.status == STATUS_OK)
+        reply_set_status(&reply, prover_open(&prover, &options));
     if (reply.status != STATUS_OK)
         return reply_send(CHANNEL_DESCRIPTOR, &reply);
     child.keys.prover = prover;
@@ -206,7 +208,7 @@ static status_t obey_one_order(void) {
     TRY_OUT(order_receive(CHANNEL_DESCRIPTOR, &call->order, call->descriptors));
     switch (call->order.kind) {
     case ORDER_PROBE:
-        status = probe(&call->order.setup);
+        status = child_probe(&call->order.setup);
         break;
     case ORDER_OPEN:
         status = open_device(&call->order.setup);
@@ -216,7 +218,7 @@ static status_t obey_one_order(void) {
         trim_or_cancel(&call->order);
         break;
     default:
-        TRY_OUT(start_call(call));
+        take_call(call);
         return STATUS_OK;
     }
 out:

@@ -1,4 +1,4 @@
-/* Finds the cards, and keeps a working process on each. */
+/* Keeps a working process on each card. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -6,20 +6,15 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "engine/host.h"
 #include "engine/state.h"
 
-enum {
-    START_SECONDS = 60, /* a driver can take long to wake a card, whatever the hang timeout is */
-    EXIT_SECONDS = 5,
-    LONGEST_PAUSE_SECONDS = 30,
-};
+enum { EXIT_SECONDS = 5, LONGEST_PAUSE_SECONDS = 30, LONGEST_PAUSE_FOR_MEMORY_SECONDS = 2 };
 
 static double report_seconds(const engine_options_t *options) {
-    return fmax(fmin(1, options->card_hang_seconds / 4), 0.01);
+    return fmax(fmin(options->card_report_seconds, options->card_hang_seconds / 4), 0.01);
 }
 
-static order_t setup_order(const engine_t *engine, order_kind_t kind, uint32_t ordinal) {
+order_t card_setup_order(const engine_t *engine, order_kind_t kind, uint32_t ordinal) {
     const engine_options_t *options = &engine->options;
     bool on_cpu = engine->backend == BACKEND_CPU;
     return (order_t){.kind = kind,
@@ -34,68 +29,6 @@ static order_t setup_order(const engine_t *engine, order_kind_t kind, uint32_t o
                                .log_style = options->log_style}};
 }
 
-static status_t probe(engine_t *engine, reply_t *reply) {
-    process_t *process = &engine->cards[0].process;
-    order_t order = setup_order(engine, ORDER_PROBE, 0);
-    TRY(process_start(process));
-    status_t status = order_send(process->socket, &order, NULL);
-    if (status == STATUS_OK)
-        status = reply_receive(process->socket, reply, START_SECONDS);
-    if (status != STATUS_OK) {
-        (void)process_end(*process, 0);
-        process->id = 0;
-        return failure_within(STATUS_BAD_DEVICE, "cannot look for cards");
-    }
-    return reply->status == STATUS_OK ? STATUS_OK : failure(reply->status, "%s", reply->message);
-}
-
-static status_t list_cards(engine_t *engine, uint32_t devices) {
-    const engine_options_t *options = &engine->options;
-    bool on_cuda = engine->backend == BACKEND_CUDA;
-    bool post_card_wanted = options->post_ordinal != NO_POST_CARD;
-    engine->card_count =
-        options->ordinal_count ? options->ordinal_count : min_size(devices, MAX_CARDS);
-    for (size_t i = 0; i < engine->card_count; i++) {
-        card_t *card = &engine->cards[i];
-        card->engine = engine;
-        card->ordinal = options->ordinal_count ? options->ordinals[i] : (uint32_t)i;
-        card->kept_for_post = post_card_wanted && card->ordinal == options->post_ordinal;
-        post_card_wanted = post_card_wanted && !card->kept_for_post;
-    }
-    /* A card that has dropped off the bus must not keep the others from starting. */
-    if (post_card_wanted)
-        log_warn(
-            "gpus.post_device is %lld, which is not among the %s in use: none is kept for PoSt",
-            (long long)options->post_ordinal, on_cuda ? "cards" : "CPU provers");
-    if (engine->card_count == 1 && engine->cards[0].kept_for_post) {
-        log_warn("gpus.post_device names the only card in use, so it proves seals too");
-        engine->cards[0].kept_for_post = false;
-    }
-    return engine->card_count ? STATUS_OK : failure(STATUS_BAD_DEVICE, "there is no card");
-}
-
-status_t cards_find(engine_t *engine) {
-    reply_t reply = {.backend = BACKEND_CPU, .devices = 1};
-    engine->backend = engine->options.backend;
-    if (engine->backend != BACKEND_CPU) {
-        status_t status = probe(engine, &reply);
-        if (status != STATUS_OK && engine->backend == BACKEND_CUDA)
-            return status;
-        if (status != STATUS_OK) {
-            reply_set_status(&reply, status);
-            reply.backend = BACKEND_CPU;
-            reply.devices = 1;
-        }
-    }
-    if (engine->backend == BACKEND_AUTO && reply.backend == BACKEND_CPU && host_has_card("")) {
-        (void)snprintf(engine->fallback, sizeof engine->fallback,
-                       "a card is present but unusable, so the CPU proves: %.400s", reply.message);
-        log_error("%s", engine->fallback);
-    }
-    engine->backend = reply.backend;
-    return list_cards(engine, reply.devices);
-}
-
 void card_give_up(card_t *card, const char *why) {
     if (card->given_up)
         return;
@@ -108,6 +41,11 @@ void card_give_up(card_t *card, const char *why) {
 
 static void take_reply(card_t *card, const reply_t *reply) {
     bool is_report = reply->kind == REPLY_REPORT;
+    if (is_report && !card->usable) {
+        bool crowded = reply->status == STATUS_NO_MEMORY;
+        if (!crowded || card->crowded_since == 0)
+            card->crowded_since = crowded ? clock_seconds() : 0;
+    }
     /* A CUDA error can be sticky, and only a new process is sure to be rid of it. */
     if (reply->status == STATUS_BAD_DEVICE || (is_report && reply->status != STATUS_OK)) {
         card_give_up(card, reply->message);
@@ -148,7 +86,7 @@ static void give_back_if_idle(card_t *card) {
 /* Returns once the process has been given up. Whether it was ever usable. */
 static bool serve(card_t *card) {
     engine_t *engine = card->engine;
-    order_t order = setup_order(engine, ORDER_OPEN, card->ordinal);
+    order_t order = card_setup_order(engine, ORDER_OPEN, card->ordinal);
     card_tell(card, &order, NULL);
     card->alive_at = clock_seconds();
     bool started = false;
@@ -165,13 +103,15 @@ static bool serve(card_t *card) {
         if (status == STATUS_OK)
             take_reply(card, &reply);
         started = started || card->usable;
-        double limit = started ? engine->options.card_hang_seconds : START_SECONDS;
+        double limit = started ? engine->options.card_hang_seconds : CARD_START_SECONDS;
         if (limit > 0 && clock_seconds() - card->alive_at > limit) {
             status_set_message("it hangs: no progress for %g s", limit);
             card_give_up(card, status_message());
         }
         if (card->usable)
             give_back_if_idle(card);
+        if (card->usable)
+            card_retest_if_due(card);
         engine_update(engine);
     }
     return started;
@@ -201,7 +141,9 @@ static void end_process(card_t *card) {
 static void pause_before_restart(card_t *card) {
     double seconds =
         card->failed_starts ? ldexp(0.1, 2 * (int)min_size(card->failed_starts, 8)) : 0;
-    double end = clock_seconds() + fmin(seconds, LONGEST_PAUSE_SECONDS);
+    double longest =
+        card_waits_for_memory(card) ? LONGEST_PAUSE_FOR_MEMORY_SECONDS : LONGEST_PAUSE_SECONDS;
+    double end = clock_seconds() + fmin(seconds, longest);
     while (!card->engine->closing && clock_seconds() < end)
         engine_wait_for(card->engine, end - clock_seconds());
 }
@@ -222,6 +164,8 @@ void card_supervise(void *argument) {
         /* A card that never starts must not crowd out every other failure. */
         if (card->failed_starts <= 1)
             history_add_card_fault(&engine->history, (size_t)(card - engine->cards), card->trouble);
+        if (card->failed_starts == 0)
+            card_note_fault(card, card->trouble);
         card->restarts++;
         end_process(card);
         pause_before_restart(card);

@@ -30,11 +30,11 @@ static void take_failure(job_t *job, const dispatch_t *dispatch, const reply_t *
             return;
         status_set_message("card %u failed %d times with this job, at last because %s",
                            job->card->ordinal, MAX_CRASHES, reply->message);
+    } else if (status == STATUS_NO_MEMORY) {
+        if (shortage_note(job, reply, dispatch->count) == STATUS_OK)
+            return;
     } else if (dispatch->count > 1) {
-        if (status == STATUS_NO_MEMORY)
-            job->key->batch_limit = dispatch->count / 2;
-        else
-            job->alone = true;
+        job->alone = true;
         return;
     } else {
         status_set_message("%s", reply->message);
@@ -50,6 +50,8 @@ static void end_dispatch(call_t *call, const reply_t *reply) {
         if (!job)
             continue;
         job->dispatch = NULL;
+        if (reply->status != STATUS_NO_MEMORY)
+            job->shortage.since = 0;
         if (reply->status != STATUS_OK) {
             take_failure(job, dispatch, reply);
             continue;

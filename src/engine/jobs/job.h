@@ -3,6 +3,7 @@
 
 #include "engine/budget.h"
 #include "engine/jobs/index.h"
+#include "engine/jobs/shortage.h"
 #include "engine/jobs/stages.h"
 #include "engine/keys/cache.h"
 #include "engine/timeline/record.h"
@@ -45,6 +46,7 @@ typedef struct job {
     struct dispatch *dispatch; /* while a card has it */
     card_t *card;              /* that had it last */
     card_t *avoid;             /* that failed it */
+    shortage_t shortage;
     uint32_t batch_size, crashes;
     bool alone;    /* it has failed before, so it joins no batch */
     bool answered; /* by a card, with `answer`; a failure's text is in `message` */

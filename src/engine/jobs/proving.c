@@ -43,7 +43,7 @@ static status_t check_prospects(job_t *job) {
         return failure(job->key->status, "%s", job->key->message);
     }
     TRY(spill_check_fits(job));
-    return schedule_check_cards(job->engine, job_kind(job));
+    return schedule_check_cards_for(job);
 }
 
 static void show_wait(job_t *job) {
@@ -65,7 +65,7 @@ static status_t attempt(job_t *job) {
             break;
         TRY(check_prospects(job));
         show_wait(job);
-        engine_wait(job->engine);
+        shortage_wait(job);
     }
     if (job->answer != STATUS_OK)
         return failure(job->answer, "%s", job->message ? job->message : "out of host memory");
@@ -79,7 +79,6 @@ static bool is_wrong_result(status_t status) {
 /* The card may keep a damaged piece of the key, so it reads the key anew. */
 static void note_wrong_result(job_t *job) {
     card_t *card = job->card;
-    card->invalid_proofs++;
     job->avoid = card;
     job->alone = true;
     stopwatch_discard_proof(&job->watch);
@@ -89,7 +88,19 @@ static void note_wrong_result(job_t *job) {
         keys_warm_resident(card);
 }
 
-static status_t blame(job_t *job, const char *symptom) {
+/* Once the key is cleared: by a valid proof, or by its check. */
+static void charge_wrong_result(card_t *card) {
+    card->invalid_proofs++;
+    card_note_fault(card, "it gave a wrong result");
+}
+
+static status_t check_key_is_unchanged(job_t *job) {
+    if (key_is_stale(job->key))
+        return failure(STATUS_BAD_KEY, "%s changed while it was in use", job->key->file->path);
+    return STATUS_OK;
+}
+
+static status_t blame(job_t *job, card_t *first, const char *symptom) {
     card_t *card = job->card;
     const char *evidence = NULL;
     job_enter(job, SPENT_LOST);
@@ -102,11 +113,17 @@ static status_t blame(job_t *job, const char *symptom) {
                               "card %u failed a sound request twice, and then the key "
                               "could not be checked",
                               card->ordinal);
+    charge_wrong_result(first);
+    card->invalid_proofs++; /* the loss of its process is its fault on record */
     card->suspect = true;
     card_give_up(card, "it gave wrong results");
-    return failure(STATUS_BAD_DEVICE,
-                   "card %u (%s) is to blame: a sound request failed twice (%s), and %s %s",
-                   card->ordinal, card->info.device.name, symptom, job->key->file->path, evidence);
+    status_set_message("a sound request failed twice (%s), and %s %s", symptom,
+                       job->key->file->path, evidence);
+    if (first != card)
+        return failure_within(STATUS_BAD_DEVICE, "cards %u and %u, or this host, are to blame",
+                              first->ordinal, card->ordinal);
+    return failure_within(STATUS_BAD_DEVICE, "card %u (%s) is to blame", card->ordinal,
+                          card->info.device.name);
 }
 
 static status_t prove_and_retry(job_t *job) {
@@ -117,18 +134,22 @@ static status_t prove_and_retry(job_t *job) {
     (void)snprintf(symptom, sizeof symptom, "%s", status_message());
     if (task_defers_check(job->task))
         TRY(job_run_stage(job, SPENT_CHECK, job_check));
+    TRY(check_key_is_unchanged(job));
+    TRY(work_check());
+    card_t *first = job->card;
     log_warn("job %s is sound, but card %u gave a wrong result (%s); proving it again", job->id,
-             job->card->ordinal, symptom);
+             first->ordinal, symptom);
     note_wrong_result(job);
     status = attempt(job);
+    if (status == STATUS_OK)
+        charge_wrong_result(first);
     if (!is_wrong_result(status))
         return status;
     note_wrong_result(job);
-    if (key_is_stale(job->key))
-        return failure(STATUS_BAD_KEY, "%s changed while it was in use", job->key->file->path);
+    TRY(check_key_is_unchanged(job));
     if (status == STATUS_INVALID_PROOF && job->key->file->prepared)
         return failure(status, "a sound request failed twice (%s)", symptom);
-    return blame(job, symptom);
+    return blame(job, first, symptom);
 }
 
 status_t job_prove(job_t *job) {

@@ -85,11 +85,13 @@ static offer_t offer_of(card_t *card, const job_t *job) {
 }
 
 static bool is_better(const offer_t *a, const offer_t *b, const job_t *job) {
-    /* A suspect card still takes work that would otherwise wait: it is how it clears its name. */
+    if (card_is_set_aside(a->card) != card_is_set_aside(b->card))
+        return card_is_set_aside(b->card);
     if ((a->card == job->avoid) != (b->card == job->avoid))
         return b->card == job->avoid;
     if (a->ahead != b->ahead)
         return a->ahead < b->ahead;
+    /* A suspect card still takes work that would otherwise wait: it is how it clears its name. */
     if (a->card->suspect != b->card->suspect)
         return b->card->suspect;
     if ((a->behind == 0) != (b->behind == 0))
@@ -99,11 +101,16 @@ static bool is_better(const offer_t *a, const offer_t *b, const job_t *job) {
     return a->began_at < b->began_at;
 }
 
+static bool may_go_to(const job_t *job, const card_t *card) {
+    return card->usable && card_takes(card, job_kind(job)) && !shortage_shuns(job, card) &&
+           !(job->lane == LANE_SEAL && card_is_set_aside(card));
+}
+
 static offer_t best_offer(engine_t *engine, const job_t *job) {
     offer_t best = {0};
     for (size_t i = 0; i < engine->card_count; i++) {
         card_t *card = &engine->cards[i];
-        if (!card->usable || !card_takes(card, job_kind(job)))
+        if (!may_go_to(job, card))
             continue;
         offer_t offer = offer_of(card, job);
         if (!best.card || is_better(&offer, &best, job))
@@ -121,6 +128,8 @@ static size_t batch_limit(const job_t *job) {
     size_t limit = min_size(batch_size(job->engine, job->lane), MAX_PARTITIONS / job->partitions);
     if (job->key->batch_limit)
         limit = min_size(limit, job->key->batch_limit);
+    if (job->shortage.batch_limit)
+        limit = min_size(limit, job->shortage.batch_limit);
     return job->alone ? 1 : limit;
 }
 
@@ -143,7 +152,7 @@ static void dispatch_jobs(engine_t *engine) {
         size_t limit = batch_limit(job);
         for (job_t *other = job->next_started; other && count < limit; other = other->next_started)
             if (can_be_proved(other) && other->key == job->key && !other->alone &&
-                other->work.priority == job->work.priority)
+                other->work.priority == job->work.priority && may_go_to(other, offer.card))
                 batch[count++] = other;
         /* While the card is busy anyway, a batch stays open. It never waits on a free card. */
         if (offer.ahead == 0 || count == limit)
@@ -168,16 +177,22 @@ void schedule(engine_t *engine) {
     start_jobs(engine);
 }
 
-status_t schedule_check_cards(const engine_t *engine, proof_kind_t kind) {
-    const card_t *lost = NULL;
+static status_t check_cards(const engine_t *engine, proof_kind_t kind, const job_t *job) {
     for (size_t i = 0; i < engine->card_count; i++) {
         const card_t *card = &engine->cards[i];
-        if (!card_takes(card, kind))
-            continue;
-        if (!card_is_lost(card))
+        if (card_takes(card, kind) && !(job && shortage_is_final(job, card)) &&
+            card_check_prospects(card, kind) == STATUS_OK)
             return STATUS_OK;
-        lost = card;
     }
-    return failure(STATUS_BAD_DEVICE, "no card can prove this: card %u does not start: %s",
-                   lost ? lost->ordinal : 0, lost ? lost->trouble : "");
+    if (!engine->card_count)
+        status_set_message("there is none");
+    return failure_within(STATUS_BAD_DEVICE, "no card can prove this");
+}
+
+status_t schedule_check_cards(const engine_t *engine, proof_kind_t kind) {
+    return check_cards(engine, kind, NULL);
+}
+
+status_t schedule_check_cards_for(const job_t *job) {
+    return check_cards(job->engine, job_kind(job), job);
 }

@@ -20,6 +20,8 @@ size_t schedule_max_preparing(const engine_t *engine);
 
 /* Fails, saying why, if every card that could take such a job is lost. */
 status_t schedule_check_cards(const engine_t *engine, proof_kind_t kind);
+/* The same, less the cards that have proved too small for this job. */
+status_t schedule_check_cards_for(const job_t *job);
 
 /* The jobs become JOB_PROVING. Later each is answered, or is JOB_READY again. */
 void dispatch_send(card_t *card, job_t *const *jobs, size_t count);

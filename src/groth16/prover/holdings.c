@@ -5,17 +5,18 @@
 /* A card's driver needs memory for kernels' stacks, in proportion to the size of the card. */
 enum { DRIVER_SHARE = 64 };
 
-static size_t less_or_zero(size_t a, size_t b) {
-    return a > b ? a - b : 0;
+size_t reserved_bytes(const prover_t *prover) {
+    bool has_driver = !prover->options.backend->uses_host_memory;
+    return prover->options.memory_left + (has_driver ? prover->total_bytes / DRIVER_SHARE : 0);
 }
 
 /* What can be allocated now. Other programs change that at any time. */
-static status_t measure_room(prover_t *prover, size_t *room) {
+static status_t measure_room(const call_t *call, size_t *room) {
+    const prover_t *prover = call->prover;
     const prover_options_t *options = &prover->options;
     device_info_t info;
     TRY(options->backend->describe(prover->device, &info));
-    size_t driver = options->backend->uses_host_memory ? 0 : info.total_bytes / DRIVER_SHARE;
-    *room = less_or_zero(info.free_bytes, options->memory_left + driver);
+    *room = less_or_zero(info.free_bytes, call->uses_reserve ? 0 : reserved_bytes(prover));
     if (options->memory_cap)
         *room = min_size(*room, less_or_zero(options->memory_cap, prover->held_bytes));
     return STATUS_OK;
@@ -107,7 +108,7 @@ static bool take_from_calls(call_t *call) {
 static status_t hold_by_taking(call_t *call, place_t *place, size_t bytes, bool from_calls) {
     for (;;) {
         size_t room = 0;
-        TRY(measure_room(call->prover, &room));
+        TRY(measure_room(call, &room));
         status_t status = room < bytes ? STATUS_NO_MEMORY : hold(call, place, bytes);
         if (status != STATUS_NO_MEMORY)
             return status;
@@ -122,10 +123,12 @@ static status_t hold_by_taking(call_t *call, place_t *place, size_t bytes, bool 
 
 /* All that a workspace could have, were everything else given up. */
 static status_t measure_reach(const call_t *call, size_t *reach) {
-    TRY(measure_room(call->prover, reach));
+    TRY(measure_room(call, reach));
     *reach += call->prover->held_bytes;
     for (const proving_key_t *key = call->prover->keys; key; key = key->next)
         *reach -= key->resident && key != call->key ? key_held_bytes(key) : 0;
+    if (call->most_bytes)
+        *reach = min_size(*reach, call->most_bytes);
     return STATUS_OK;
 }
 
@@ -142,21 +145,43 @@ static status_t make_workspace(call_t *call, uint32_t partitions) {
         if (plan.bytes > reach)
             return failure_for_room(plan.bytes, reach);
         release_workspace(call->prover, &call->key->idle);
-        call->workspace = (workspace_t){.plan = plan};
+        bool cramped = plan.bytes < plan_within(&demand, SIZE_MAX).bytes;
+        call->workspace = (workspace_t){.plan = plan, .cramped = cramped};
         status = hold_by_taking(call, &call->workspace.memory, plan.bytes, true);
         most = plan.bytes - 1;
     }
     return status;
 }
 
+/* So that a program that took memory slows proofs only for as long as it keeps it. */
+static status_t release_if_outgrown(call_t *call, workspace_t *idle) {
+    if (!idle->memory.handle || !idle->cramped)
+        return STATUS_OK;
+    size_t reach = 0;
+    TRY(measure_reach(call, &reach));
+    demand_t demand = demand_of(call->prover, call->key, idle->plan.partitions);
+    if (plan_within(&demand, reach).bytes > idle->plan.bytes)
+        release_workspace(call->prover, idle);
+    return STATUS_OK;
+}
+
 static status_t take_workspace(call_t *call, uint32_t partitions) {
     workspace_t *idle = &call->key->idle;
+    if (call->workspace.memory.handle) /* it has made room, and kept this */
+        return STATUS_OK;
+    TRY(release_if_outgrown(call, idle));
     if (idle->memory.handle && idle->plan.partitions >= partitions) {
         call->workspace = *idle;
         *idle = (workspace_t){0};
         return STATUS_OK;
     }
-    return make_workspace(call, partitions);
+    status_t status = make_workspace(call, partitions);
+    if (status != STATUS_NO_MEMORY || !call->key->resident)
+        return status;
+    call->uses_reserve = true;
+    status = make_workspace(call, partitions);
+    call->uses_reserve = false;
+    return status;
 }
 
 static void unlink_key(prover_t *prover, const proving_key_t *key) {
@@ -187,7 +212,7 @@ static void mark_used(prover_t *prover, proving_key_t *key) {
 /* On the host the page cache already holds the key, and a second copy would double it. */
 static status_t keep_pieces(call_t *call) {
     proving_key_t *key = call->key;
-    if (backend_of(call)->uses_host_memory && !key->resident)
+    if (call->most_bytes || (backend_of(call)->uses_host_memory && !key->resident))
         return STATUS_OK;
     for (size_t i = 0; i < key->first_piece[SECTION_COUNT]; i++) {
         piece_t *piece = &key->pieces[i];
@@ -214,6 +239,27 @@ status_t call_equip(call_t *call, uint32_t partitions) {
     pthread_mutex_unlock(&call->prover->lock);
     TRY(status);
     return keep_pieces(call);
+}
+
+status_t call_make_room(call_t *call) {
+    prover_t *prover = call->prover;
+    demand_t demand = demand_of(prover, call->key, call->batch->partitions);
+    bool can_shrink = plan_within(&demand, 0).bytes < call->workspace.plan.bytes;
+    bool released = false;
+    TRY(call_finish(call, 0));
+    pthread_mutex_lock(&prover->lock);
+    call->in_use = NULL;
+    status_t status = call_await_turn(call, true);
+    if (status == STATUS_OK) {
+        while (take_from_calls(call))
+            released = true;
+        call->most_bytes = call->workspace.plan.bytes - (released ? 0 : 1);
+        if (!released)
+            release_workspace(prover, &call->workspace);
+    }
+    pthread_mutex_unlock(&prover->lock);
+    TRY(status);
+    return released || can_shrink ? STATUS_DISPLACED : STATUS_NO_MEMORY;
 }
 
 void call_unequip(call_t *call) {

@@ -15,6 +15,7 @@ typedef struct {
     place_t memory; /* no handle: there is no workspace */
     plan_t plan;
     bool has_tables;
+    bool cramped; /* more memory would have given a faster plan */
 } workspace_t;
 
 typedef enum { PIECE_EMPTY, PIECE_STORED, PIECE_DECODED } piece_state_t;
@@ -47,7 +48,9 @@ typedef struct call {
     queue_t *queue;
     bool running;
     workspace_t workspace;
-    fr_t *spilled; /* a vector in mapped host memory, if a plan has needed one */
+    bool uses_reserve;
+    size_t most_bytes; /* for its workspace, once the driver has run short; until then 0 */
+    fr_t *spilled;     /* a vector in mapped host memory, if a plan has needed one */
     const piece_t *in_use;
     const batch_t *batch;
     timings_t *timings;
@@ -78,6 +81,11 @@ static inline place_t workspace_at(const call_t *call, size_t offset) {
 
 static inline size_t piece_bytes(const piece_t *piece) {
     return piece->count * affine_bytes(section_group(piece->section));
+}
+
+static inline uint64_t piece_offset(const list_source_t *list, const piece_t *piece) {
+    return list->section.offset +
+           (uint64_t)piece->first * affine_bytes(section_group(piece->section));
 }
 
 static inline demand_t demand_of(const prover_t *prover, const proving_key_t *key,

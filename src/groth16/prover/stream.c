@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "groth16/prover/holdings.h"
+#include "groth16/prover/recheck.h"
 #include "groth16/prover/turns.h"
 
 typedef struct {
@@ -18,6 +19,15 @@ static status_t blame_piece(call_t *call, const piece_t *piece) {
                           piece->first, piece->first + piece->count - 1);
 }
 
+/* A faulty device finds bad points in a sound key, so the host has the last word. */
+static status_t blame_piece_or_device(call_t *call, const piece_t *piece) {
+    status_t status = piece_recheck(call->key->file, piece);
+    if (status == STATUS_OK)
+        return failure(STATUS_BAD_DEVICE, "it found a bad point in %s, where the host finds none",
+                       params_list(call->key->file, piece->section).path);
+    return status == STATUS_BAD_KEY || status == STATUS_IO ? blame_piece(call, piece) : status;
+}
+
 static place_t place_of(const pass_t *pass, size_t index) {
     const call_t *call = pass->call;
     place_t kept = call->key->pieces[index].kept;
@@ -31,11 +41,10 @@ static status_t fetch(pass_t *pass, size_t index, double *seconds) {
     if (piece->kept.handle ? piece->state != PIECE_EMPTY : pass->streamed[index % 2] == piece)
         return STATUS_OK;
     list_source_t list = params_list(call->key->file, piece->section);
-    uint64_t offset =
-        list.section.offset + (uint64_t)piece->first * affine_bytes(section_group(piece->section));
     double start = clock_seconds();
-    status_t status = backend_of(call)->read_file(call->queue, place_of(pass, index),
-                                                  list.descriptor, offset, piece_bytes(piece));
+    status_t status =
+        backend_of(call)->read_file(call->queue, place_of(pass, index), list.descriptor,
+                                    piece_offset(&list, piece), piece_bytes(piece));
     *seconds += clock_seconds() - start;
     if (status != STATUS_OK)
         return status == STATUS_IO ? blame_piece(call, piece) : status;
@@ -61,7 +70,7 @@ static status_t decode(pass_t *pass, size_t index) {
     if (status == STATUS_OK)
         status = call_finish(call, 0);
     if (status != STATUS_OK)
-        return status == STATUS_BAD_KEY ? blame_piece(call, piece) : status;
+        return status == STATUS_BAD_KEY ? blame_piece_or_device(call, piece) : status;
     piece->on_curve = true;
     if (piece->kept.handle)
         piece->state = PIECE_DECODED;

@@ -130,7 +130,9 @@ function drawCard(status, card, stays, history, view) {
     const facts = list(
         card.restarts && plural(card.restarts, 'restart'),
         `${Math.round(busyShare(stays, history, view) * 100)}% busy`);
-    const trouble = !card.usable && text('span.bad', card.restarts ? 'Unusable' : 'Starting');
+    const outage = !card.usable && (card.restarts ? 'Unusable' : 'Starting');
+    const state = card.set_aside ? 'Set aside' : outage;
+    const trouble = state && text('span.bad', state);
     const heading = text(
         'div.heading', text('h3', cardName(status, card), name, trouble), text('p.muted', facts));
     return text('div.card', heading, drawRows(stays, history, view));

@@ -1,0 +1,92 @@
+/* Which backend proves, and on which cards. */
+#include <stdio.h>
+
+#include "engine/host.h"
+#include "engine/state.h"
+
+static uint32_t ordinal_at(const engine_options_t *options, size_t position) {
+    return options->ordinal_count ? options->ordinals[position] : (uint32_t)position;
+}
+
+static size_t cards_wanted(const engine_options_t *options, uint32_t devices) {
+    return options->ordinal_count ? options->ordinal_count : min_size(devices, MAX_CARDS);
+}
+
+static status_t ask(const process_t *process, const order_t *order, uint32_t *devices) {
+    reply_t reply;
+    status_t status = order_send(process->socket, order, NULL);
+    if (status == STATUS_OK)
+        status = reply_receive(process->socket, &reply, CARD_START_SECONDS);
+    if (status != STATUS_OK)
+        return failure_within(STATUS_BAD_DEVICE, "cannot look for cards");
+    *devices = reply.devices;
+    return reply.status == STATUS_OK ? STATUS_OK : failure(reply.status, "%s", reply.message);
+}
+
+/* The process stays as that card's, since waking a driver takes long. */
+static status_t probe(engine_t *engine, size_t position, uint32_t *devices) {
+    process_t *process = &engine->cards[position].process;
+    order_t order = card_setup_order(engine, ORDER_PROBE, ordinal_at(&engine->options, position));
+    TRY(process_start(process));
+    status_t status = ask(process, &order, devices);
+    if (status != STATUS_OK) {
+        (void)process_end(*process, 0);
+        process->id = 0;
+    }
+    return status;
+}
+
+/* One card that opens is enough: the others are tried again for as long as the daemon runs. */
+static backend_choice_t choose_backend(engine_t *engine, uint32_t *devices) {
+    size_t position = 0;
+    do {
+        if (probe(engine, position++, devices) == STATUS_OK) {
+            log_info("using the cuda backend: found %u card%s", *devices, *devices == 1 ? "" : "s");
+            return BACKEND_CUDA;
+        }
+    } while (*devices && position < cards_wanted(&engine->options, *devices));
+
+    if (*devices || host_has_card("")) {
+        (void)snprintf(engine->fallback, sizeof engine->fallback,
+                       "a card is present but unusable, so the CPU proves: %.400s",
+                       status_message());
+        log_error("%s", engine->fallback);
+    } else {
+        log_info("using the cpu backend: %s", status_message());
+    }
+    return BACKEND_CPU;
+}
+
+static status_t list_cards(engine_t *engine, uint32_t devices) {
+    const engine_options_t *options = &engine->options;
+    bool on_cuda = engine->backend == BACKEND_CUDA;
+    bool post_card_wanted = options->post_ordinal != NO_POST_CARD;
+    engine->card_count = cards_wanted(options, devices);
+    for (size_t i = 0; i < engine->card_count; i++) {
+        card_t *card = &engine->cards[i];
+        card->engine = engine;
+        card->ordinal = ordinal_at(options, i);
+        card->kept_for_post = post_card_wanted && card->ordinal == options->post_ordinal;
+        post_card_wanted = post_card_wanted && !card->kept_for_post;
+    }
+    /* A card that has dropped off the bus must not keep the others from starting. */
+    if (post_card_wanted)
+        log_warn(
+            "gpus.post_device is %lld, which is not among the %s in use: none is kept for PoSt",
+            (long long)options->post_ordinal, on_cuda ? "cards" : "CPU provers");
+    if (engine->card_count == 1 && engine->cards[0].kept_for_post) {
+        log_warn("gpus.post_device names the only card in use, so it proves seals too");
+        engine->cards[0].kept_for_post = false;
+    }
+    return engine->card_count ? STATUS_OK : failure(STATUS_BAD_DEVICE, "there is no card");
+}
+
+status_t cards_find(engine_t *engine) {
+    uint32_t devices = 0;
+    engine->backend = engine->options.backend;
+    if (engine->backend == BACKEND_AUTO)
+        engine->backend = choose_backend(engine, &devices);
+    else if (engine->backend == BACKEND_CUDA)
+        TRY(probe(engine, 0, &devices));
+    return list_cards(engine, engine->backend == BACKEND_CPU ? 1 : devices);
+}
