@@ -22,7 +22,7 @@ pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
 .PHONY: all configure install package demo test test-install test-page test-gpu reference \
-	conformance fuzz bench lint clean
+	conformance fuzz soak bench lint clean
 
 all: configure
 	$(build) czk
@@ -59,6 +59,9 @@ test-page: packages-page all
 test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA card and its driver' >&2; exit 1; }
 	CZK_TEST_BACKENDS=cpu,cuda $(MAKE) test CUDA=ON
+
+soak: packages-test all
+	$(PYTHON) tests/soak/soak.py --json $(BUILD)/soak.json $(SOAK_ARGS)
 
 reference:
 	@command -v cargo >/dev/null || { echo 'The reference needs Rust 1.87 or later' >&2; exit 1; }
