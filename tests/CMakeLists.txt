@@ -33,11 +33,15 @@ add_subdirectory(fuzz)
 target_compile_options(backend_ifma PRIVATE -Wno-psabi)
 
 # The tests above use the best instructions that the processor has. These force the others.
+# adx differs from ifma only in the kernels of sums and transforms; portable in every product.
+set(tests_with_adx backend_vectors backend_scalar_sums backend_bucket_edges)
+set(tests_with_portable ${tests_with_adx} backend_key_points backend_point_transforms
+  backend_witness math_curves math_encoding math_lists math_pairing)
 foreach(instructions portable adx)
-  foreach(name backend_vectors backend_scalar_sums backend_bucket_edges)
+  foreach(name ${tests_with_${instructions}})
     add_test(NAME ${name}_${instructions} COMMAND ${name})
     add_custom_target(${name}_${instructions} DEPENDS ${name}) # `make test` builds tests by name
-    set_tests_properties(${name}_${instructions} PROPERTIES LABELS "unit;backend"
+    set_tests_properties(${name}_${instructions} PROPERTIES LABELS unit
       ENVIRONMENT "CZK_CPU=${instructions};CZK_TEST_BACKENDS=cpu")
   endforeach()
 endforeach()

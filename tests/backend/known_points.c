@@ -71,6 +71,12 @@ void known_points_copy(known_points_t *known, size_t to, size_t from, int sign) 
     known->logs[to] = sign == 0 ? fr_zero() : sign < 0 ? fr_neg(log) : log;
 }
 
+void known_points_crowd(known_points_t *known) {
+    for (size_t i = 1; i < known->count; i++)
+        if (random_u64() % 4)
+            known_points_copy(known, i, 0, (int)(random_u64() % 3) - 1);
+}
+
 place_t known_points_upload(const known_points_t *known) {
     return guarded_upload(known->points, known->count * affine_bytes(known->group));
 }

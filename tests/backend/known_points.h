@@ -22,6 +22,9 @@ static inline void *known_point(const known_points_t *known, size_t i) {
 /* Point `to` becomes point `from` times `sign`: -1, 0 or 1. */
 void known_points_copy(known_points_t *known, size_t to, size_t from, int sign);
 
+/* Most points become the first, its negative or infinity. */
+void known_points_crowd(known_points_t *known);
+
 place_t known_points_upload(const known_points_t *known);
 
 /* Writes the generator times first, first + step, first + 2 step, ... as affine points. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/known_points.h"
+#include "support/edges.h"
 
 enum { COORDINATE_BYTES = 48, COMPRESSED = 0x80, AT_INFINITY = 0x40, SIGN = 0x20 };
 
@@ -48,6 +49,24 @@ static void decodes_points(void **state) {
                       group, place, known.points, known.count);
         free(stored);
         known_points_free(&known);
+    }
+}
+
+/* Unless the curve is checked, any coordinates will do. */
+static void decodes_extreme_coordinates(void **state) {
+    (void)state;
+    enum { COORDINATES = 1000 };
+    for (group_t group = GROUP_G1; group <= GROUP_G2; group++) {
+        fp_t coordinates[COORDINATES] = {0};
+        for (size_t i = 0; i < COORDINATES; i++)
+            while (fp_is_zero(coordinates[i])) /* extreme as stored, or as decoded */
+                coordinates[i] = random_u64() % 2 ? fp_to_montgomery(edge_fp()) : edge_fp();
+        size_t count = sizeof coordinates / affine_bytes(group);
+        uint8_t *stored = store(group, coordinates, count);
+        place_t place = guarded_upload(stored, sizeof coordinates);
+        free(stored);
+        assert_ok(tested.backend->decode_points(tested.queue, group, place, count, false));
+        assert_points(group_name(group), group, place, coordinates, count);
     }
 }
 
@@ -131,6 +150,10 @@ static void check_products(group_t group, uint32_t windows, size_t count) {
         log = known.logs[0];
         known_points_copy(&known, 1, 0, -1);
     }
+    for (size_t i = 4; i < min_size(count, 36); i++) {
+        known.logs[i] = fr_mul(log, edge_plain_fr());
+        write_progression(group, known_point(&known, i), known.logs[i], known.logs[i], 1);
+    }
     fr_t scale = fr_inverse(log);
     fr_t *factors = must_allocate(count, sizeof *factors);
     for (size_t i = 0; i < count; i++)
@@ -162,6 +185,7 @@ static void multiplies_one_point_by_many_factors(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         guarded_test(decodes_points),
+        guarded_test(decodes_extreme_coordinates),
         guarded_test(refuses_damaged_points),
         guarded_test(multiplies_one_point_by_many_factors),
     };

@@ -3,6 +3,7 @@
 
 #include "backend/known_points.h"
 #include "math/scaling.h"
+#include "support/edges.h"
 
 static fr_t power_of_two(uint64_t exponent) {
     return fr_pow_u64(fr_from_u64(2), exponent);
@@ -21,7 +22,7 @@ static fr_t awkward_factor(size_t number) {
                       fr_from_u64(30),
                       fr_mul(square, fr_sub(power_of_two(127), fr_one()))};
     if (number >= 5 * COUNT_OF(centres))
-        return random_fr();
+        return number % 2 ? edge_plain_fr() : random_fr();
     return fr_add(centres[number / 5], fr_sub(fr_from_u64(number % 5), fr_from_u64(2)));
 }
 
@@ -95,6 +96,27 @@ static void check_split(size_t nodes, uint32_t gap_bits) {
     free(factors);
 }
 
+/* Each node has an awkward factor f, and its u is f v or -f v. */
+static void splits_points_that_double_and_cancel(void **state) {
+    (void)state;
+    enum { NODES = 50 };
+    known_points_t known = known_points_make(GROUP_G1, 2 * NODES);
+    fr_t factors[NODES];
+    for (size_t node = 0; node < NODES; node++) {
+        factors[node] = awkward_factor(node);
+        fr_t *logs = &known.logs[2 * node];
+        fr_t product = fr_mul(logs[1], factors[node]);
+        fr_t u = random_u64() % 2 ? product : fr_neg(product);
+        write_progression(GROUP_G1, known_point(&known, 2 * node), u, u, 1);
+        logs[0] = fr_add(u, product);
+        logs[1] = fr_sub(u, product);
+    }
+    place_t points = known_points_upload(&known);
+    assert_ok(tested.backend->split_points(tested.queue, points,
+                                           guarded_upload(factors, sizeof factors), NODES, 0));
+    assert_logs(points, &known);
+}
+
 static void splits_points(void **state) {
     (void)state;
     check_split(1, 0);
@@ -147,6 +169,7 @@ int main(void) {
         guarded_test(both_spacings_of_digits_multiply),
         guarded_test(scales_points),
         guarded_test(splits_points),
+        guarded_test(splits_points_that_double_and_cancel),
         guarded_test(evaluates_derivatives),
     };
     return run_on_backends(tests);

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backend/bucket_checks.h"
+#include "support/edges.h"
 
 typedef enum {
     FACTORS_RANDOM,
@@ -53,7 +54,7 @@ static fr_t make_factor(factors_t kind, const fr_t *common) {
     case FACTORS_EQUAL:
         return common[0];
     case FACTORS_EDGES:
-        return edge_factor();
+        return random_u64() % 3 ? edge_factor() : edge_plain_fr();
     case FACTORS_SKEWED:
         return common[__builtin_ctzll(random_u64() | 1U << 31)];
     case FACTORS_SPARSE:
@@ -65,12 +66,10 @@ static fr_t make_factor(factors_t kind, const fr_t *common) {
 
 static known_points_t make_bases(case_t c) {
     known_points_t bases = known_points_make(c.group, c.count);
-    for (size_t i = 1; i < c.count; i++) {
-        if (c.bases == BASES_EQUAL || c.bases == BASES_OPPOSITE)
-            known_points_copy(&bases, i, i - 1, c.bases == BASES_EQUAL ? 1 : -1);
-        else if (c.bases == BASES_MIXED && random_u64() % 4)
-            known_points_copy(&bases, i, 0, (int)(random_u64() % 3) - 1);
-    }
+    for (size_t i = 1; i < c.count && (c.bases == BASES_EQUAL || c.bases == BASES_OPPOSITE); i++)
+        known_points_copy(&bases, i, i - 1, c.bases == BASES_EQUAL ? 1 : -1);
+    if (c.bases == BASES_MIXED)
+        known_points_crowd(&bases);
     return bases;
 }
 

@@ -4,16 +4,14 @@
 
 #include "base/parallel.h"
 #include "math/instructions.h"
+#include "support/edges.h"
 #include "support/guarded.h"
 
 static const char *const transform_names[] = {"interpolate", "evaluate on the coset",
                                               "interpolate on the coset"};
 
 static fr_t edge_or_random(void) {
-    fr_t largest = fr_modulus();
-    largest.limb[0]--;
-    fr_t choices[] = {fr_zero(), fr_one(), fr_neg(fr_one()), largest, random_fr()};
-    return choices[min_size(random_u64() % 8, COUNT_OF(choices) - 1)];
+    return random_u64() % 2 ? edge_fr() : random_fr();
 }
 
 static fr_t *random_vector(size_t count) {

@@ -1,4 +1,5 @@
 /* run_stage and evaluate_rows. tests/filecoin runs the same comparison on the real circuits. */
+#include "support/edges.h"
 #include "support/small_circuit.h"
 #include "support/witness_check.h"
 
@@ -33,10 +34,25 @@ static void marks_only_the_partition_that_fails(void **state) {
     small_circuit_free(&small);
 }
 
+/* No path leads to its root any more, but every variable must still be the host's. */
+static void hashes_extreme_values(void **state) {
+    (void)state;
+    enum { PARTITIONS = 4 };
+    small_circuit_t small = small_circuit_make(1, 10, PARTITIONS, 9);
+    size_t count = small.circuit->header.witness.advice;
+    for (size_t i = 0; i < PARTITIONS * count; i++)
+        if (i % count >= small.circuit->header.inputs)
+            small.advice[i] = fr_to_scalar(random_u64() % 2 ? edge_fr() : edge_plain_fr());
+    assert_int_equal(check_witnesses("extreme advice", small.circuit, small.advice, PARTITIONS),
+                     (1 << PARTITIONS) - 1);
+    small_circuit_free(&small);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         guarded_test(makes_poseidon_witnesses),
         guarded_test(makes_sha256_witnesses),
+        guarded_test(hashes_extreme_values),
         guarded_test(marks_only_the_partition_that_fails),
     };
     return run_on_backends(tests);

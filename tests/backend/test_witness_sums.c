@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "backend/bucket_checks.h"
+#include "support/edges.h"
 
 enum { INPUTS = 3 };
 
@@ -11,7 +12,7 @@ typedef struct {
     uint32_t variables, partitions;
     uint32_t field_percent; /* of the private variables */
     uint32_t chunk;         /* of variables */
-    bool crowded;           /* most variables are equal in all partitions */
+    bool crowded;           /* most variables are equal in all partitions, and so are bases */
 } case_t;
 
 typedef struct {
@@ -64,7 +65,9 @@ static void make_values(sample_t *s) {
         for (uint32_t p = 0; p < s->c.partitions; p++) {
             witness_t witness = witness_of(s, p);
             if (s->is_field[v])
-                witness.fields[slot] = common ? fr_from_u64(bits & 1) : random_fr();
+                witness.fields[slot] = common             ? fr_from_u64(bits & 1)
+                                       : random_u64() % 4 ? random_fr()
+                                                          : edge_plain_fr();
             else
                 witness.bits[v / 32] |= (uint32_t)(bits >> p & 1) << v % 32;
         }
@@ -168,6 +171,8 @@ static int failures_of(case_t c, uint32_t windows) {
         size_t length = count_members(&s, list, 0, c.variables, true) +
                         count_members(&s, list, 0, c.variables, false);
         known_points_t bases = known_points_make(round < LIST_COUNT ? GROUP_G1 : GROUP_G2, length);
+        if (c.crowded && c.variables < 2000) /* long lists repeat their bases anyway */
+            known_points_crowd(&bases);
         failures += windows ? check_fields(&s, list, &bases, windows_of(windows))
                             : check_bits(&s, list, &bases);
         known_points_free(&bases);

@@ -7,3 +7,8 @@
 
 fp_t edge_fp(void);
 fr_t edge_fr(void);
+
+/* An element whose plain value has such limbs, for whatever cuts it into digits or bits. */
+static inline fr_t edge_plain_fr(void) {
+    return fr_to_montgomery(edge_fr());
+}
