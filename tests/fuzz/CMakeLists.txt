@@ -23,7 +23,8 @@ file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_executable(czk-fuzz EXCLUDE_FROM_ALL ${targets})
 target_include_directories(czk-fuzz PRIVATE ..)
 target_link_libraries(czk-fuzz PRIVATE fuzzed_parsers)
-target_link_options(czk-fuzz PRIVATE -fsanitize=fuzzer,address,undefined
+# Where the kernel randomizes 32 bits of addresses, clang 14's ASan can collide with a PIE.
+target_link_options(czk-fuzz PRIVATE -fsanitize=fuzzer,address,undefined -no-pie
   LINKER:--wrap=getaddrinfo,--as-needed)
 
 set(clang ${CMAKE_CURRENT_SOURCE_DIR}/with-clang)
