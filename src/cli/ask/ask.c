@@ -1,6 +1,5 @@
 #include "cli/ask/ask.h"
 
-#include <ctype.h>
 #include <string.h>
 
 #include "base/json_writer.h"
@@ -78,9 +77,11 @@ status_t print_message(const ProtobufCMessage *message) {
 }
 
 const char *printable(char *words) {
-    for (char *at = words; *at; at++) {
-        if (iscntrl((unsigned char)*at))
+    for (char *at = words; *at;) {
+        size_t length = printable_character_bytes(at);
+        if (length == 0)
             *at = '?';
+        at += length ? length : 1;
     }
     return words;
 }
