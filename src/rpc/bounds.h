@@ -11,7 +11,7 @@ enum {
     MAX_CONTINUATION_FRAMES = 1024,
 
     MAX_CONNECTIONS = 512, /* without a job; scheduler.max_queue bounds the others */
-    MAX_KEY_CALLS = 256,   /* in the daemon; each has a thread */
+    MAX_KEY_CALLS = 64,    /* in the daemon; each has a thread */
     SPARE_STREAMS = 512,   /* for status, cancels and refusals */
 
     /* Of a stream's replies, beyond which its client is taken not to be reading. */

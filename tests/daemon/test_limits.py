@@ -95,14 +95,15 @@ def test_calls_on_keys_cannot_use_up_the_threads_even_if_their_client_leaves(dae
     with RawConnection(daemon.address) as other:
         with daemon.cards_paused():
             with RawConnection(daemon.address) as connection:
-                for _ in range(256):
+                for _ in range(64):
                     connection.start("PreloadSRS", circuit)
                 connection.settle()
                 assert connection.ended == 0
             refused = other.call("PreloadSRS", circuit)
-            assert (refused.code, "256" in refused.details) == ("RESOURCE_EXHAUSTED", True)
+            assert (refused.code, "64" in refused.details) == ("RESOURCE_EXHAUSTED", True)
         assert proves_post(daemon, other)
         wait_until(lambda: other.call("PreloadSRS", circuit).code == "OK")
+    assert daemon.status()["gpu_workers"][0]["restarts"] == 0
 
 
 def leave_replies_unread(connection, streams):

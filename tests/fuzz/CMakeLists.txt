@@ -9,7 +9,8 @@ set(parsers
   groth16/key_file.c groth16/prepared/checksums.c groth16/prepared/file.c
   groth16/prepared/format.c groth16/proof.c groth16/verifying_key.c
   math/encoding.c
-  rpc/address.c
+  rpc/address.c rpc/call.c rpc/grpc.c rpc/job_message.c rpc/job_methods.c rpc/plain_message.c
+  rpc/reflection.c rpc/session.c rpc/upload_room.c rpc/uploads.c rpc/wire.c
 )
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB parsers CONFIGURE_DEPENDS ${parsers})
@@ -26,6 +27,11 @@ target_link_libraries(czk-fuzz PRIVATE fuzzed_parsers)
 # Where the kernel randomizes 32 bits of addresses, clang 14's ASan can collide with a PIE.
 target_link_options(czk-fuzz PRIVATE -fsanitize=fuzzer,address,undefined -no-pie
   LINKER:--wrap=getaddrinfo,--as-needed)
+
+foreach(name abandon await cancel count_uploads evict metrics preload prove snapshot submit_lasting
+    would_admit)
+  target_link_options(czk-fuzz PRIVATE LINKER:--wrap=engine_${name}) # see idle_engine.h
+endforeach()
 
 set(clang ${CMAKE_CURRENT_SOURCE_DIR}/with-clang)
 set_target_properties(fuzzed_parsers czk-fuzz PROPERTIES

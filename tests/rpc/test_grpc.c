@@ -82,6 +82,26 @@ static void refused_message_allocates_nothing(void **state) {
     assert_null(inbox_take(&inbox).bytes);
 }
 
+static void memory_follows_the_bytes_that_arrive_and_not_the_claim(void **state) {
+    (void)state;
+    enum { CLAIM = 3 << 20, PIECE = 3 << 10 };
+    static const uint8_t prefix[] = {0, 0, CLAIM >> 16, 0, 0};
+    uint8_t piece[PIECE];
+    inbox_t inbox = {0};
+    assert_int_equal(inbox_fill(&inbox, &(bytes_t){prefix, 5}, GIB), GRPC_OK);
+    assert_in_range(inbox.message.length, 0, KIB);
+    for (size_t at = 0; at < CLAIM; at += PIECE) {
+        memset(piece, (int)(at / PIECE % 251), PIECE);
+        assert_int_equal(inbox_fill(&inbox, &(bytes_t){piece, PIECE}, GIB), GRPC_OK);
+        size_t most = inbox.filled <= 256 * KIB ? 4 * inbox.filled : CLAIM;
+        assert_in_range(inbox_resident_bytes(&inbox), inbox.filled, most);
+    }
+    assert_true(inbox_is_whole(&inbox));
+    for (size_t at = 0; at < CLAIM; at += KIB)
+        assert_int_equal(inbox.message.bytes[at], at / PIECE % 251);
+    inbox_clear(&inbox);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(timeouts_have_digits_and_a_unit),
@@ -89,6 +109,7 @@ int main(void) {
         cmocka_unit_test(long_status_text_is_cut_to_a_valid_header),
         cmocka_unit_test(messages_arrive_in_pieces_of_any_size),
         cmocka_unit_test(refused_message_allocates_nothing),
+        cmocka_unit_test(memory_follows_the_bytes_that_arrive_and_not_the_claim),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -142,6 +142,9 @@ static void bad_messages_say_what_is_wrong(void **state) {
         {BYTES("\x52\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"), "ends inside its field 10"},
         {BYTES("\x00\x00"), "not a protobuf message"},
         {BYTES("\x0f"), "not a protobuf message"},
+        {BYTES("\x7c"), "not a protobuf message"},
+        {BYTES("\x7b\x0b\x7c\x0c"), "not a protobuf message"},
+        {BYTES("\x7b\x08\x01"), "ends inside its field 15"},
     };
     job_message_t job;
     for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -39,6 +39,7 @@ typedef struct cached_key {
     bool evicted; /* and then its pages are freed, not just left to the kernel */
 
     bool warm;      /* on every card */
+    bool warming;   /* a preload has asked the cards */
     bool examining; /* a user is reading all of it */
     bool compared;  /* with the disk */
     bool spoiled;   /* and then its copy in memory differed */

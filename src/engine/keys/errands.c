@@ -27,6 +27,12 @@ static status_t load_and_warm(cached_key_t *key) {
     while (!engine->closing && key->status == STATUS_OK &&
            (!key->open || !key->settled || a_card_is_starting(engine)))
         engine_wait(engine);
+    /* Preloads share one order, since a card that has too many unread is restarted. */
+    while (key->warming) {
+        engine_wait(engine);
+        if (!key->warming && key->warm)
+            return STATUS_OK;
+    }
     if (engine->closing)
         return failure(STATUS_CANCELLED, "the daemon is shutting down");
     if (key->status != STATUS_OK)
@@ -36,7 +42,9 @@ static status_t load_and_warm(cached_key_t *key) {
                        "the %s key takes %s, and keys that are in use have the memory budget",
                        circuit_id_name(key->circuit), size_text(key->pages.bytes).text);
     order_t order = key_order(key, ORDER_WARM, key->resident ? PRIORITY_HIGH : PRIORITY_NORMAL);
+    key->warming = true;
     status_t status = cards_ask(engine, NULL, &order);
+    key->warming = false;
     key->warm = status == STATUS_OK;
     return status;
 }
