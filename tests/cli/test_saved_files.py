@@ -46,10 +46,11 @@ def test_digests_in_hex(files):
     assert czk(*files(request, "snap-2k")) == "valid\n"
 
 
-def test_base64_in_lines_and_bincode_with_more_bytes(files):
-    entries = map(base64.b64decode, load_request("wpost-2k")["submit"]["vanillaProofs"])
+@pytest.mark.parametrize("circuit", ["wpost-2k", "winning-2k", "snap-2k"])
+def test_base64_in_lines_and_bincode_with_more_bytes(files, circuit):
+    entries = map(base64.b64decode, load_request(circuit)["submit"]["vanillaProofs"])
     entries = [base64.encodebytes(entry + b"\xff" * 41).decode() for entry in entries]
-    assert czk(*files(load_request("wpost-2k", vanillaProofs=entries))) == "valid\n"
+    assert czk(*files(load_request(circuit, vanillaProofs=entries), circuit)) == "valid\n"
 
 
 def test_numbers_that_went_through_floats(files):

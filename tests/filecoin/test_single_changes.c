@@ -3,6 +3,7 @@
  * tests/conformance/test_changed_requests.py has the reference verify proofs for those.
  *
  * Fields outside the payloads are always tried, and of the rest a sample. FULL=1 tries them all. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -145,7 +146,7 @@ static void try_digest_field(trial_t *trial, bytes_t *field, const char *name) {
     values_t values = {.items = calloc(1, sizeof(value_t)), .count = 1};
     assert_non_null(values.items);
     *values.items = (value_t){.type = VALUE_DIGEST, .length = field->length};
-    memcpy(values.items->name, name, strlen(name));
+    (void)snprintf(values.items->name, sizeof values.items->name, "%s", name);
     try_values(trial, field, *field, &values, as_it_is);
     request_t *request = &trial->fixture->request;
     field->length--;

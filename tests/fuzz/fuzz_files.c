@@ -74,7 +74,7 @@ static void run_config(const uint8_t *bytes, size_t length) {
     text_t second = {0};
     if (fuzz_accepted(read_config(&first, bytes, length), STATUS_USAGE)) {
         REQUIRE(read_config(&second, first.bytes, first.length) == STATUS_OK);
-        REQUIRE(strcmp(first.bytes, second.bytes) == 0);
+        REQUIRE(first.bytes && second.bytes && strcmp(first.bytes, second.bytes) == 0);
     }
     text_free(&first);
     text_free(&second);

@@ -125,7 +125,7 @@ static void run_path(const uint8_t *bytes, size_t length) {
 }
 
 static void sow_path(void) {
-    for (uint8_t number = 0; number < 2 * SECTOR_SIZE_COUNT; number++) {
+    for (uint8_t number = 2 * SECTOR_SIZE_COUNT; number-- > 0;) {
         text_t seed = {0};
         text_append(&seed, &number, 1);
         bincode_write_opening(&seed, &(opening_t){.position = 0x2d}, tree_numbered(number));
