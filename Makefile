@@ -45,7 +45,7 @@ demo: packages-build all
 	@scripts/demo $(CZK_BINARY) $(CZK_TEST_KEYS)
 
 test: packages-test all
-	$(build) $$(ctest --test-dir $(BUILD) -N -R '$(TESTS)' 2>&1 | sed -n 's/^ *Test *#.*: //p')
+	$(build) czk-faulty $$(ctest --test-dir $(BUILD) -N -R '$(TESTS)' 2>&1 | sed -n 's/^ *Test *#.*: //p')
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure \
 		--no-tests=error --tests-regex '$(TESTS)'
 	$(pytest) $(SUITES)

@@ -27,6 +27,7 @@ foreach(layer base math r1cs gadgets backend groth16 filecoin engine rpc cli)
   endforeach()
 endforeach()
 
+add_subdirectory(faults)
 add_subdirectory(fuzz)
 
 # Its vectors never cross a call, so their calling convention does not matter.
@@ -47,7 +48,8 @@ foreach(instructions portable adx)
 endforeach()
 
 # The scripted prover needs no layouts; see engine/script.c.
-target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build,--wrap=host_proof_try)
+target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build,--wrap=host_proof_try
+  LINKER:--undefined=prover_open)
 target_link_options(engine_keys PRIVATE LINKER:--wrap=file_read_at)
 
 target_link_options(filecoin_limits PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)

@@ -10,6 +10,7 @@ engine_options_t engine_default_options(void) {
                               .card_hang_seconds = 60,
                               .card_memory_wait_seconds = 600,
                               .card_retest_seconds = 60,
+                              .card_start_seconds = 60,
                               .card_report_seconds = 1,
                               .memory_margin = 5 * GIB,
                               .key_idle_seconds = 300,

@@ -23,6 +23,7 @@ typedef struct {
     double card_hang_seconds; /* gpus.hang_timeout: a card that ends no slice is restarted */
     double card_memory_wait_seconds; /* gpus.memory_wait: for memory that another program has */
     double card_retest_seconds;      /* gpus.retest_after: of a card that is set aside */
+    double card_start_seconds;       /* for a driver to wake a card, whatever the hang timeout is */
     double card_report_seconds;      /* between its process's reports, at most */
     size_t card_threads;             /* gpus.gpu_threads: in each card's process; 0: every CPU */
     size_t host_threads; /* synthesis.threads: to decode, check and verify; 0: every CPU */

@@ -53,7 +53,7 @@ status_t crew_start(crew_t *crew, void (*body)(void *argument), void *argument) 
         return STATUS_OK;
     free(launch);
     errno = error;
-    return failure_errno(STATUS_NO_MEMORY, "cannot start a thread");
+    return failure_errno(STATUS_NO_MEMORY, "out of host memory or threads: cannot start a thread");
 }
 
 void crew_join(crew_t *crew) {

@@ -2,9 +2,7 @@
 
 import os
 import re
-import subprocess
-import sys
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
 import grpc
 import pytest
@@ -29,23 +27,7 @@ from jobs import (
     timing_lines,
     wait_for_states,
 )
-
-# Programs that take as many bytes as their argument says, and keep them until their input ends.
-TAKE_HOST_MEMORY = "held = b'x' * int(sys.argv[1])"
-TAKE_CARD_MEMORY = """
-cuda, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
-assert cuda.cuInit(0) == 0 and cuda.cuCtxCreate_v2(ctypes.byref(context), 0, 0) == 0
-assert cuda.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(int(sys.argv[1]))) == 0
-"""
-
-
-@contextmanager
-def other_program(code, size):
-    script = f"import ctypes, sys\n{code}\nprint('taken', flush=True)\nsys.stdin.read()"
-    command = [sys.executable, "-c", script, str(size)]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        assert process.stdout.readline() == b"taken\n"
-        yield
+from other_programs import TAKE_CARD_MEMORY, TAKE_HOST_MEMORY, other_program
 
 
 def budget_for_one_key(keys, backend):

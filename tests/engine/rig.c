@@ -61,6 +61,10 @@ static int remove_entry(const char *path, const struct stat *about, int type, st
     return remove(path);
 }
 
+bool rig_remove_folder(const char *folder) {
+    return nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0;
+}
+
 int rig_tear_down(void **state) {
     (void)state;
     rig_stop();
@@ -68,7 +72,7 @@ int rig_tear_down(void **state) {
     snapshot = NULL;
     (void)munmap(rig.script, sizeof *rig.script);
     bool settled = clients_settle();
-    return nftw(rig.folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS) == 0 && settled ? 0 : -1;
+    return rig_remove_folder(rig.folder) && settled ? 0 : -1;
 }
 
 static bool cards_are_usable(void) {

@@ -17,6 +17,8 @@ extern rig_t rig;
 
 int rig_set_up(void **state);
 int rig_tear_down(void **state);
+/* Fails, and prints it, if a sanitizer has left a report there. */
+bool rig_remove_folder(const char *folder);
 #define rig_test(test) cmocka_unit_test_setup_teardown(test, rig_set_up, rig_tear_down)
 /* The engine runs the test program again for each card. */
 #define rig_main(tests, argc)                                                                      \
@@ -78,6 +80,8 @@ typedef struct {
 #define submit(...) rig_submit((ask_t){.id = __VA_ARGS__})
 client_t *rig_prove(ask_t ask, admission_t expected);
 /* The id lasts until the test ends. */
+/* NULL if it is refused, with the thread's message set. */
+client_t *rig_try_to_prove(ask_t ask);
 receipt_t rig_submit(ask_t ask);
 /* NULL if the engine does not know the id. */
 client_t *await(const char *id);

@@ -7,7 +7,7 @@
 #include "filecoin/generate.h"
 #include "groth16/verify.h"
 
-enum { PAYLOADS = 4, MAX_CLIENTS = 512 };
+enum { PAYLOADS = 4, MAX_CLIENTS = 1024 };
 
 typedef struct {
     request_t *request;
@@ -90,12 +90,24 @@ static submission_t submission_of(ask_t ask, client_t *client) {
                           .owner = client};
 }
 
+static admission_t offer(client_t **client, ask_t ask) {
+    *client = new_client(1);
+    submission_t submission = submission_of(ask, *client);
+    admission_t admission =
+        engine_prove(rig.engine, &(*client)->ticket, &submission, take_result, *client);
+    clients[client_count - 1].answers_due = admission == ADMITTED;
+    return admission;
+}
+
 client_t *rig_prove(ask_t ask, admission_t expected) {
-    client_t *client = new_client(expected == ADMITTED);
-    submission_t submission = submission_of(ask, client);
-    assert_int_equal(engine_prove(rig.engine, &client->ticket, &submission, take_result, client),
-                     expected);
+    client_t *client = NULL;
+    assert_int_equal(offer(&client, ask), expected);
     return client;
+}
+
+client_t *rig_try_to_prove(ask_t ask) {
+    client_t *client = NULL;
+    return offer(&client, ask) == ADMITTED ? client : NULL;
 }
 
 receipt_t rig_submit(ask_t ask) {

@@ -1,10 +1,7 @@
 #include "engine/script.h"
 
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -23,21 +20,6 @@ struct proving_key {
     uint32_t inputs;
     const params_file_t *file;
 };
-
-script_t *script_map(void) {
-    const char *path = getenv(SCRIPT_VARIABLE);
-    int file = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
-    if (file < 0 || ftruncate(file, sizeof(script_t)) != 0)
-        abort();
-    script_t *script = mmap(NULL, sizeof *script, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (script == MAP_FAILED || close(file) != 0)
-        abort();
-    return script;
-}
-
-void script_pause(void) {
-    (void)poll(NULL, 0, 1);
-}
 
 /* Linked in circuit_build's place: a sanitizer takes seconds over a real layout. */
 status_t build_empty_circuit(circuit_t **circuit, circuit_id_t id) __asm__("__wrap_circuit_build");

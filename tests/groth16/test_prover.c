@@ -165,6 +165,14 @@ static void a_refused_workspace_gives_way_to_a_smaller_one(void **state) {
     assert_true(spy.allocations > 1);
     spy.largest_allocation = least;
     assert_ok(prove_dense());
+
+    /* When the memory is back, so is the fast plan, and it stays. */
+    size_t cramped = held_bytes(prover);
+    spy.largest_allocation = 0;
+    assert_ok(prove_dense());
+    assert_true(held_bytes(prover) > cramped);
+    assert_ok(prove_dense());
+    assert_int_equal(proofs.timings.allocations, 0);
     close_dense();
 }
 

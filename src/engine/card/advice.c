@@ -8,9 +8,9 @@
 status_t advice_share(int *descriptor, const task_t *task) {
     *descriptor = memfd_create("czk-advice", MFD_CLOEXEC);
     if (*descriptor < 0)
-        return failure_errno(STATUS_NO_MEMORY, "cannot make shared memory");
+        return failure_errno(STATUS_NO_MEMORY, "out of host memory or descriptors for a job");
     if (file_write_at(*descriptor, task->advice, advice_bytes(task), 0) != STATUS_OK)
-        return failure_within(STATUS_NO_MEMORY, "cannot fill shared memory");
+        return failure_within(STATUS_NO_MEMORY, "out of host memory: cannot share a job");
     return STATUS_OK;
 }
 
@@ -21,7 +21,7 @@ status_t advice_map(advice_view_t *view, int descriptor) {
         pages =
             mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
     if (pages == MAP_FAILED)
-        return failure_errno(STATUS_NO_MEMORY, "cannot map shared memory");
+        return failure_errno(STATUS_NO_MEMORY, "out of host memory: cannot map a job");
     *view = (advice_view_t){pages, (size_t)file.st_size / sizeof(scalar_t)};
     return STATUS_OK;
 }

@@ -28,9 +28,6 @@ struct call {
     void (*on_phases)(call_t *call, const reply_t *reply);
 };
 
-/* A driver can take long to wake a card, whatever the hang timeout is. */
-enum { CARD_START_SECONDS = 60 };
-
 struct card {
     engine_t *engine;
     uint32_t ordinal;

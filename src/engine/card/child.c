@@ -1,5 +1,6 @@
 /* A card's process. The main thread reads orders, each call gets a thread, and the prover decides
  * whose turn it is. One more thread reports, so that the engine can tell a hang from hard work. */
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@
 
 /* A process whose engine has gone ends within this time, even if its device hangs. */
 enum { EXIT_SECONDS = 10 };
+enum { MEMORY_PAUSE_MILLISECONDS = 10 };
 
 typedef struct child_call {
     struct child_call *next;
@@ -204,7 +206,9 @@ static void trim_or_cancel(const order_t *order) {
 static status_t obey_one_order(void) {
     child_call_t *call = NULL;
     status_t status = STATUS_OK;
-    TRY(ALLOCATE(call, 1));
+    /* To end here would cost the other calls their work, and count against the card. */
+    while (ALLOCATE(call, 1) != STATUS_OK)
+        (void)poll(NULL, 0, MEMORY_PAUSE_MILLISECONDS);
     TRY_OUT(order_receive(CHANNEL_DESCRIPTOR, &call->order, call->descriptors));
     switch (call->order.kind) {
     case ORDER_PROBE:

@@ -12,11 +12,12 @@ static size_t cards_wanted(const engine_options_t *options, uint32_t devices) {
     return options->ordinal_count ? options->ordinal_count : min_size(devices, MAX_CARDS);
 }
 
-static status_t ask(const process_t *process, const order_t *order, uint32_t *devices) {
+static status_t ask(const process_t *process, const order_t *order, double seconds,
+                    uint32_t *devices) {
     reply_t reply;
     status_t status = order_send(process->socket, order, NULL);
     if (status == STATUS_OK)
-        status = reply_receive(process->socket, &reply, CARD_START_SECONDS);
+        status = reply_receive(process->socket, &reply, seconds);
     if (status != STATUS_OK)
         return failure_within(STATUS_BAD_DEVICE, "cannot look for cards");
     *devices = reply.devices;
@@ -28,7 +29,7 @@ static status_t probe(engine_t *engine, size_t position, uint32_t *devices) {
     process_t *process = &engine->cards[position].process;
     order_t order = card_setup_order(engine, ORDER_PROBE, ordinal_at(&engine->options, position));
     TRY(process_start(process));
-    status_t status = ask(process, &order, devices);
+    status_t status = ask(process, &order, engine->options.card_start_seconds, devices);
     if (status != STATUS_OK) {
         (void)process_end(*process, 0);
         process->id = 0;

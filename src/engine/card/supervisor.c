@@ -103,7 +103,8 @@ static bool serve(card_t *card) {
         if (status == STATUS_OK)
             take_reply(card, &reply);
         started = started || card->usable;
-        double limit = started ? engine->options.card_hang_seconds : CARD_START_SECONDS;
+        double limit =
+            started ? engine->options.card_hang_seconds : engine->options.card_start_seconds;
         if (limit > 0 && clock_seconds() - card->alive_at > limit) {
             status_set_message("it hangs: no progress for %g s", limit);
             card_give_up(card, status_message());

@@ -1,0 +1,140 @@
+/* The operations on a queue. A wrong result is one flipped bit, or work that is left out. */
+#include <string.h>
+
+#include "faults/injection/backend.h"
+
+static status_t flip_first_bit(queue_t *queue, place_t place) {
+    uint8_t byte = 0;
+    TRY(wrapped->download(queue, &byte, place, 1));
+    byte ^= 1;
+    return wrapped->upload(queue, place, &byte, 1);
+}
+
+#define FLIPPING(name, output, ...)                                                                \
+    bool wrong = false;                                                                            \
+    TRY(enter_call(SITE_##name, queue, &wrong));                                                   \
+    TRY(wrapped->name(queue, __VA_ARGS__));                                                        \
+    return wrong ? flip_first_bit(queue, output) : STATUS_OK
+
+#define SKIPPING(name, ...)                                                                        \
+    bool wrong = false;                                                                            \
+    TRY(enter_call(SITE_##name, queue, &wrong));                                                   \
+    return wrong ? STATUS_OK : wrapped->name(queue, __VA_ARGS__)
+
+static status_t finish(queue_t *queue, double *busy_seconds) {
+    TRY(wrapped->finish(queue, busy_seconds));
+    return enter_call(SITE_finish, queue, NULL);
+}
+
+static status_t download(queue_t *queue, void *to, place_t from, size_t bytes) {
+    bool wrong = false;
+    TRY(enter_call(SITE_download, queue, &wrong));
+    TRY(wrapped->download(queue, to, from, bytes));
+    *(uint8_t *)to ^= wrong;
+    return STATUS_OK;
+}
+
+static status_t fold(queue_t *queue, void *sums, const buckets_t *buckets) {
+    bool wrong = false;
+    TRY(enter_call(SITE_fold, queue, &wrong));
+    TRY(wrapped->fold(queue, sums, buckets));
+    if (wrong)
+        memset(sums, 0, point_bytes(buckets->group) * buckets->banks * (buckets->bank_bits + 1));
+    return STATUS_OK;
+}
+
+static status_t zero(queue_t *queue, place_t place, size_t bytes) {
+    FLIPPING(zero, place, place, bytes);
+}
+
+static status_t upload(queue_t *queue, place_t to, const void *from, size_t bytes) {
+    FLIPPING(upload, to, to, from, bytes);
+}
+
+static status_t read_file(queue_t *queue, place_t to, int descriptor, uint64_t offset,
+                          size_t bytes) {
+    FLIPPING(read_file, to, to, descriptor, offset, bytes);
+}
+
+static status_t decode_points(queue_t *queue, group_t group, place_t points, size_t count,
+                              bool check_curve) {
+    FLIPPING(decode_points, points, group, points, count, check_curve);
+}
+
+static status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                              uint32_t partition, side_t side) {
+    FLIPPING(evaluate_rows, vector, vector, witnesses, partition, side);
+}
+
+static status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
+                              uint32_t partition, side_t side) {
+    FLIPPING(multiply_rows, vector, vector, witnesses, partition, side);
+}
+
+static status_t transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t kind) {
+    FLIPPING(transform, vector, vector, log_size, kind);
+}
+
+static status_t multiply(queue_t *queue, place_t x, place_t y, size_t count) {
+    FLIPPING(multiply, x, x, y, count);
+}
+
+static status_t combine(queue_t *queue, place_t x, const fr_t *x_factor, place_t y,
+                        const fr_t *y_factor, size_t count) {
+    FLIPPING(combine, x, x, x_factor, y, y_factor, count);
+}
+
+static status_t multiply_fixed(queue_t *queue, place_t stored, const multiples_t *multiples,
+                               place_t factors, size_t count) {
+    FLIPPING(multiply_fixed, stored, stored, multiples, factors, count);
+}
+
+static status_t scale_points(queue_t *queue, place_t points, place_t factors, size_t count) {
+    FLIPPING(scale_points, points, points, factors, count);
+}
+
+static status_t split_points(queue_t *queue, place_t points, place_t factors, size_t nodes,
+                             uint32_t gap_bits) {
+    FLIPPING(split_points, points, points, factors, nodes, gap_bits);
+}
+
+static status_t run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage) {
+    SKIPPING(run_stage, witnesses, stage);
+}
+
+static status_t add_scalars(queue_t *queue, const buckets_t *buckets, windows_t windows,
+                            place_t bases, place_t scalars, size_t count) {
+    SKIPPING(add_scalars, buckets, windows, bases, scalars, count);
+}
+
+static status_t add_fields(queue_t *queue, const buckets_t *buckets, windows_t windows,
+                           const witnesses_t *witnesses, const members_t *members) {
+    SKIPPING(add_fields, buckets, windows, witnesses, members);
+}
+
+static status_t add_bits(queue_t *queue, const buckets_t *buckets, const witnesses_t *witnesses,
+                         const members_t *members) {
+    SKIPPING(add_bits, buckets, witnesses, members);
+}
+
+void wrap_operations(backend_t *table) {
+    table->finish = finish;
+    table->zero = zero;
+    table->upload = upload;
+    table->read_file = read_file;
+    table->decode_points = decode_points;
+    table->evaluate_rows = evaluate_rows;
+    table->multiply_rows = multiply_rows;
+    table->transform = transform;
+    table->multiply = multiply;
+    table->combine = combine;
+    table->multiply_fixed = multiply_fixed;
+    table->scale_points = scale_points;
+    table->split_points = split_points;
+    table->run_stage = run_stage;
+    table->add_scalars = add_scalars;
+    table->add_fields = add_fields;
+    table->add_bits = add_bits;
+    table->download = download;
+    table->fold = fold;
+}

@@ -1,0 +1,185 @@
+/* An error, a hang and a wrong result at each call that a job makes of its backend. One such fault
+ * must never cost the job. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+
+#include "engine/state.h"
+#include "faults/trial.h"
+
+/* Moves the card's last sign of life into the past, and says whether it has been restarted. A short
+ * timeout would take a busy machine for a hang. */
+static bool age_card(uint64_t restarts_before) {
+    engine_lock(rig.engine);
+    card_t *card = &rig.engine->cards[0];
+    bool restarted = card->restarts > restarts_before;
+    if (!restarted)
+        card->alive_at -= rig.options.card_hang_seconds + rig.options.card_start_seconds;
+    engine_unlock(rig.engine);
+    return restarted;
+}
+
+static void outlast_the_hang_timeout(uint64_t restarts_before) {
+    eventually(fault_plan->hits);
+    eventually(age_card(restarts_before));
+}
+
+static double faults_seen(void) {
+    return (double)restarts() + card_metric("czk_card_wrong_results_total", 0);
+}
+
+/* Whether the engine noticed anything. */
+static bool survive(site_t site, fault_t fault, int64_t number) {
+    char id[64];
+    (void)snprintf(id, sizeof id, "%s %d", site_name(site), (int)number);
+    double seen = faults_seen();
+    uint64_t before = restarts();
+    inject(site, fault, number, 1);
+    client_t *client = prove(id, KIND_WINDOW_POST);
+    if (fault == FAULT_HANG)
+        outlast_the_hang_timeout(before);
+    expect_valid_proof(client);
+    assert_true(stop_injecting());
+    if (fault != FAULT_WRONG_RESULT)
+        assert_int_equal(restarts(), before + 1);
+    evict_key();
+    return faults_seen() > seen;
+}
+
+static bool has_a_result(site_t site) {
+    return site >= SITE_zero;
+}
+
+/* A real card takes a second to restart, so there only wrong results go beyond each first call. */
+static void sweep(fault_t fault, site_t first, site_t last) {
+    int64_t calls[SITE_COUNT];
+    int tried = 0;
+    int noticed = 0;
+    count_calls_of_a_job(calls);
+    for (site_t site = first; site <= last; site++) {
+        if (site == SITE_release || !calls[site] ||
+            (fault == FAULT_WRONG_RESULT && !has_a_result(site)))
+            continue;
+        bool restarts_card = fault != FAULT_WRONG_RESULT || site == SITE_read_file;
+        int64_t count = on_real_card && restarts_card && !is_exhaustive ? 1 : calls[site];
+        int noticed_before = noticed;
+        for (int64_t number = 0; number < count; number++, tried++)
+            noticed += survive(site, fault, number);
+        if (noticed == noticed_before)
+            fail_msg("no fault in %s had any effect", site_name(site));
+    }
+    assert_int_not_equal(tried, 0);
+    print_message("%d calls were hit, and %d of them mattered\n", tried, noticed);
+}
+
+static void start(bool prepared) {
+    install_key(KIND_WINDOW_POST, prepared);
+    rig_start();
+}
+
+static void an_error_at_each_call(void **state) {
+    (void)state;
+    start(false);
+    sweep(FAULT_ERROR, SITE_describe, SITE_fold);
+}
+
+static void a_hang_at_each_call(void **state) {
+    (void)state;
+    start(false);
+    sweep(FAULT_HANG, SITE_describe, SITE_fold);
+}
+
+static void a_wrong_result_at_each_call(void **state) {
+    (void)state;
+    start(false);
+    sweep(FAULT_WRONG_RESULT, SITE_describe, SITE_fold);
+}
+
+static void each_fault_at_the_call_that_only_a_prepared_key_makes(void **state) {
+    (void)state;
+    start(true);
+    sweep(FAULT_ERROR, SITE_multiply_rows, SITE_multiply_rows);
+    sweep(FAULT_HANG, SITE_multiply_rows, SITE_multiply_rows);
+    sweep(FAULT_WRONG_RESULT, SITE_multiply_rows, SITE_multiply_rows);
+}
+
+static void a_hang_while_memory_is_given_back(void **state) {
+    (void)state;
+    rig.options.card_idle_seconds = 0;
+    start(false);
+    inject(SITE_release, FAULT_HANG, 0, 1);
+    expect_valid_proof(prove("before", KIND_WINDOW_POST));
+    outlast_the_hang_timeout(0);
+    expect_valid_proof(prove("after", KIND_WINDOW_POST));
+}
+
+/* The fault meets the process that replaces a lost one, while a job waits for it. */
+static void an_error_and_a_hang_at_each_call_that_starts_a_card(void **state) {
+    (void)state;
+    static const site_t sites[] = {SITE_open, SITE_open_queue, SITE_report};
+    start(false);
+    for (size_t i = 0; i < 2 * COUNT_OF(sites); i++) {
+        uint64_t before = restarts();
+        engine_lock(rig.engine);
+        assert_int_equal(kill(rig.engine->cards[0].process.id, SIGKILL), 0);
+        siginfo_t ended;
+        assert_int_equal(
+            waitid(P_PID, (id_t)rig.engine->cards[0].process.id, &ended, WEXITED | WNOWAIT), 0);
+        inject(sites[i / 2], i % 2 ? FAULT_HANG : FAULT_ERROR, 0, 1);
+        engine_unlock(rig.engine);
+        client_t *client = prove("waiting", KIND_WINDOW_POST);
+        if (i % 2)
+            outlast_the_hang_timeout(before + 1);
+        expect_valid_proof(client);
+        assert_true(stop_injecting());
+        assert_int_equal(restarts(), before + 2);
+    }
+}
+
+static void a_sticky_error_loses_none_of_the_jobs_on_the_card(void **state) {
+    (void)state;
+    start(false);
+    inject(SITE_transform, FAULT_STICKY_ERROR, 0, 1);
+    client_t *clients[] = {prove("low", KIND_WINDOW_POST, PRIORITY_LOW),
+                           prove("first", KIND_WINDOW_POST), prove("second", KIND_WINDOW_POST)};
+    for (size_t i = 0; i < COUNT_OF(clients); i++)
+        expect_valid_proof(clients[i]);
+    assert_int_equal(restarts(), 1);
+    engine_lock(rig.engine);
+    bool is_cause = strstr(rig.engine->cards[0].trouble, on_real_card ? "illegal" : "injected");
+    engine_unlock(rig.engine);
+    assert_true(is_cause);
+}
+
+static void expect_blame(site_t site, const char *words) {
+    inject(site, FAULT_WRONG_RESULT, 0, INT64_MAX);
+    client_t *client = prove("doomed", KIND_WINDOW_POST);
+    expect_end(client, JOB_FAILED, words);
+    assert_contains(client->message, "card 0 ");
+    stop_injecting();
+    expect_valid_proof(prove("next", KIND_WINDOW_POST));
+    evict_key();
+}
+
+static void a_card_that_is_always_wrong_is_blamed_and_not_the_key_or_the_data(void **state) {
+    (void)state;
+    start(false);
+    expect_blame(SITE_add_scalars, "is to blame");
+    expect_blame(SITE_download, "is to blame");
+    expect_blame(SITE_read_file, "where the host finds none");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        trial_test(an_error_at_each_call),
+        trial_test(a_hang_at_each_call),
+        trial_test(a_wrong_result_at_each_call),
+        trial_test(each_fault_at_the_call_that_only_a_prepared_key_makes),
+        trial_test(a_hang_while_memory_is_given_back),
+        trial_test(an_error_and_a_hang_at_each_call_that_starts_a_card),
+        trial_test(a_sticky_error_loses_none_of_the_jobs_on_the_card),
+        trial_test(a_card_that_is_always_wrong_is_blamed_and_not_the_key_or_the_data),
+    };
+    return trial_main(tests, true);
+}
