@@ -154,8 +154,10 @@ static status_t prove_and_retry(job_t *job) {
 
 status_t job_prove(job_t *job) {
     status_t status = prove_and_retry(job);
-    /* A file that was replaced under the job may be whole now. */
-    if (status == STATUS_BAD_KEY && key_may_be_mended(job->key)) {
+    /* A file that was replaced under the job may be whole now. And one allocation that failed while
+     * the key opened must not cost every job that waited for it. */
+    if ((status == STATUS_BAD_KEY && key_may_be_mended(job->key)) ||
+        (status == STATUS_NO_MEMORY && job->key->status == STATUS_NO_MEMORY)) {
         TRY(work_check());
         job->state = JOB_VERIFYING; /* not ready while its key is exchanged */
         TRY(key_reopen(&job->key));
