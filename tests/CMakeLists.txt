@@ -50,6 +50,7 @@ endforeach()
 # The scripted prover needs no layouts; see engine/script.c.
 target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build,--wrap=host_proof_try
   LINKER:--undefined=prover_open)
+target_link_options(engine_winning PRIVATE LINKER:--wrap=key_pages_read)
 target_link_options(engine_keys PRIVATE LINKER:--wrap=file_read_at)
 
 target_link_options(filecoin_limits PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)

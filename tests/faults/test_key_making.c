@@ -19,7 +19,7 @@ static status_t make_key(const backend_t *backend, const circuit_t *circuit, sit
     return status;
 }
 
-static status_t make_key_with(site_t site, fault_t fault) {
+static status_t make_key_with(site_t site, fault_t fault, int64_t spared) {
     circuit_id_t id = circuit_of(KIND_WINDOW_POST);
     const backend_t *backend = NULL;
     circuit_t *circuit = NULL;
@@ -27,7 +27,7 @@ static status_t make_key_with(site_t site, fault_t fault) {
     assert_ok(key_prepared_path(prepared_path, &rig.options.keys, id, params_path(id.kind)));
     assert_ok(backend_choose(&backend, BACKEND_CPU));
     assert_ok(circuit_build(&circuit, id));
-    inject(site, fault, 0, INT64_MAX);
+    inject(site, fault, spared, 1);
     thread_is_spared = false;
     status_t status = make_key(backend, circuit, site);
     thread_is_spared = true;
@@ -38,19 +38,19 @@ static status_t make_key_with(site_t site, fault_t fault) {
 
 static void an_error_leaves_no_key(void **state) {
     (void)state;
-    assert_fails(make_key_with(SITE_multiply_fixed, FAULT_ERROR), STATUS_BAD_DEVICE, "injected");
+    assert_fails(make_key_with(SITE_multiply_fixed, FAULT_ERROR, 0), STATUS_BAD_DEVICE, "injected");
     assert_int_equal(access(params_path(KIND_WINDOW_POST), F_OK), -1);
     assert_int_equal(access(vk_path, F_OK), -1);
     install_key(KIND_WINDOW_POST, false);
     for (site_t site = SITE_scale_points; site <= SITE_split_points; site++) {
-        assert_fails(make_key_with(site, FAULT_ERROR), STATUS_BAD_DEVICE, "injected");
+        assert_fails(make_key_with(site, FAULT_ERROR, 0), STATUS_BAD_DEVICE, "injected");
         assert_int_equal(access(prepared_path, F_OK), -1);
     }
 }
 
 static void a_key_that_was_made_wrongly_is_blamed(void **state) {
     (void)state;
-    assert_ok(make_key_with(SITE_multiply_fixed, FAULT_WRONG_RESULT));
+    assert_ok(make_key_with(SITE_multiply_fixed, FAULT_WRONG_RESULT, 0));
     rig_start();
     expect_end(prove("job", KIND_WINDOW_POST), JOB_FAILED, params_path(KIND_WINDOW_POST));
     assert_int_equal(restarts(), 0);
@@ -59,13 +59,14 @@ static void a_key_that_was_made_wrongly_is_blamed(void **state) {
 static void a_key_that_was_prepared_wrongly_costs_no_job(void **state) {
     (void)state;
     install_key(KIND_WINDOW_POST, false);
+    /* K is transformed first, and read back. G is not. */
+    assert_fails(make_key_with(SITE_scale_points, FAULT_WRONG_RESULT, 0), STATUS_BAD_KEY,
+                 "not on the curve");
+    assert_ok(
+        make_key_with(SITE_split_points, FAULT_WRONG_RESULT, fault_plan->calls[SITE_split_points]));
     rig_start();
-    for (site_t site = SITE_scale_points; site <= SITE_split_points; site++) {
-        assert_ok(make_key_with(site, FAULT_WRONG_RESULT));
-        expect_valid_proof(prove("job", KIND_WINDOW_POST));
-        assert_false(key_of(KIND_WINDOW_POST).prepared);
-        assert_int_equal(unlink(prepared_path), 0);
-    }
+    expect_valid_proof(prove("job", KIND_WINDOW_POST));
+    assert_false(key_of(KIND_WINDOW_POST).prepared);
     assert_int_equal(restarts(), 0);
     assert_true(card_metric("czk_card_wrong_results_total", 0) == 0);
 }

@@ -90,7 +90,8 @@ static status_t multiply_fixed(queue_t *queue, place_t stored, const multiples_t
 }
 
 static status_t scale_points(queue_t *queue, place_t points, place_t factors, size_t count) {
-    FLIPPING(scale_points, points, points, factors, count);
+    /* The first point's factor is zero. */
+    FLIPPING(scale_points, place_plus(points, sizeof(g1_affine_t)), points, factors, count);
 }
 
 static status_t split_points(queue_t *queue, place_t points, place_t factors, size_t nodes,
