@@ -31,7 +31,7 @@ static status_t make_key_with(site_t site, fault_t fault, int64_t spared) {
     thread_is_spared = false;
     status_t status = make_key(backend, circuit, site);
     thread_is_spared = true;
-    assert_true(stop_injecting());
+    assert_int_equal(stop_injecting(), fault != FAULT_NONE);
     circuit_free(circuit);
     return status;
 }
@@ -59,11 +59,10 @@ static void a_key_that_was_made_wrongly_is_blamed(void **state) {
 static void a_key_that_was_prepared_wrongly_costs_no_job(void **state) {
     (void)state;
     install_key(KIND_WINDOW_POST, false);
-    /* K is transformed first, and read back. G is not. */
-    assert_fails(make_key_with(SITE_scale_points, FAULT_WRONG_RESULT, 0), STATUS_BAD_KEY,
-                 "not on the curve");
-    assert_ok(
-        make_key_with(SITE_split_points, FAULT_WRONG_RESULT, fault_plan->calls[SITE_split_points]));
+    assert_ok(make_key_with(SITE_split_points, FAULT_NONE, 0));
+    assert_int_equal(unlink(prepared_path), 0);
+    int64_t last_level = fault_plan->calls[SITE_split_points] - 1;
+    assert_ok(make_key_with(SITE_split_points, FAULT_WRONG_RESULT, last_level));
     rig_start();
     expect_valid_proof(prove("job", KIND_WINDOW_POST));
     assert_false(key_of(KIND_WINDOW_POST).prepared);
@@ -71,11 +70,20 @@ static void a_key_that_was_prepared_wrongly_costs_no_job(void **state) {
     assert_true(card_metric("czk_card_wrong_results_total", 0) == 0);
 }
 
+static void bases_that_are_off_the_curve_end_the_preparing(void **state) {
+    (void)state;
+    install_key(KIND_WINDOW_POST, false);
+    assert_fails(make_key_with(SITE_scale_points, FAULT_WRONG_RESULT, 0), STATUS_BAD_KEY,
+                 "not on the curve");
+    assert_int_equal(access(prepared_path, F_OK), -1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         trial_test(an_error_leaves_no_key),
         trial_test(a_key_that_was_made_wrongly_is_blamed),
         trial_test(a_key_that_was_prepared_wrongly_costs_no_job),
+        trial_test(bases_that_are_off_the_curve_end_the_preparing),
     };
     return trial_main(tests, false);
 }
