@@ -5,8 +5,11 @@
 
 #include "faults/trial.h"
 
-static void start(bool prepared) {
-    install_key(KIND_WINDOW_POST, prepared);
+/* With a real card the wrapper would hit CUDA's runtime too, which is linked in. */
+static void start_for_the_host(void) {
+    if (on_real_card)
+        skip();
+    install_key(KIND_WINDOW_POST, true);
     rig_start();
 }
 
@@ -29,7 +32,7 @@ static client_t *prove_with_failure(site_t site, int64_t number) {
 
 static void in_the_daemon_it_costs_at_most_the_job(void **state) {
     (void)state;
-    start(true);
+    start_for_the_host();
     int64_t number = 0;
     int lost = 0;
     for (bool hit = true; hit; number += hit) {
@@ -65,7 +68,7 @@ static int fail_each_at(site_t site) {
 
 static void in_the_cards_process_it_costs_no_job(void **state) {
     (void)state;
-    start(true);
+    start_for_the_host();
     int count = fail_each_at(SITE_card_process_allocation);
     assert_true(count > 10);
     print_message("%d allocations failed\n", count);
@@ -76,7 +79,8 @@ static void in_the_cards_process_it_costs_no_job(void **state) {
 /* A driver may want memory in any call, as it does at a kernel's first launch. */
 static void on_the_card_it_costs_no_job(void **state) {
     (void)state;
-    start(false);
+    install_key(KIND_WINDOW_POST, false);
+    rig_start();
     int64_t calls[SITE_COUNT];
     count_calls_of_a_job(calls);
     assert_true(fail_each_at(SITE_allocate) > SECTION_COUNT);
