@@ -5,6 +5,8 @@ BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 JOBS ?= $(shell nproc)
 PYTHON ?= /usr/bin/python3
 REFERENCE_BUILD ?= build/reference
+REFERENCE_PROFILE ?= release
+PEERS ?= reference supraseal
 TESTS ?= .
 SUITES ?= tests --ignore=tests/conformance --ignore=tests/install
 PREFIX ?= /usr/local
@@ -18,11 +20,14 @@ cmake_options = $(if $(CUDA),-DCZK_CUDA=$(CUDA)) $(if $(WERROR),-DCZK_WERROR=$(W
 	$(if $(SANITIZE),-DCZK_SANITIZE=$(SANITIZE)) \
 	$(if $(ARCHITECTURES),'-DCMAKE_CUDA_ARCHITECTURES=$(ARCHITECTURES)') $(CMAKE_ARGS)
 build = cmake --build $(BUILD) --parallel $(JOBS) --target
+cargo = cargo build --profile $(REFERENCE_PROFILE) --locked \
+	--manifest-path tests/reference/Cargo.toml --target-dir $(REFERENCE_BUILD) $(CARGO_ARGS)
+reference = $(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/$(REFERENCE_PROFILE)/czk-reference)
 pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
 .PHONY: all configure install package demo test test-install test-page test-gpu reference \
-	conformance fuzz soak bench lint clean
+	rust supraseal conformance fuzz soak bench lint clean
 
 all: configure
 	$(build) czk
@@ -63,21 +68,25 @@ test-gpu:
 soak: packages-test all
 	$(PYTHON) tests/soak/soak.py --json $(BUILD)/soak.json $(SOAK_ARGS)
 
-reference:
+rust:
 	@command -v cargo >/dev/null || { echo 'The reference needs Rust 1.87 or later' >&2; exit 1; }
-	cargo build --release --locked --manifest-path tests/reference/Cargo.toml \
-		--target-dir $(REFERENCE_BUILD)
+
+reference: rust
+	$(cargo)
+
+# For this machine's card, or for another with NVCC_APPEND_FLAGS=-arch=sm_90.
+supraseal: rust
+	PATH="$$PATH:$(or $(CUDA_HOME),/usr/local/cuda)/bin" $(cargo) --package czk-supraseal --features gpu
 
 conformance: packages-test all $(if $(CZK_REFERENCE),,reference)
-	CZK_REFERENCE=$(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/release/czk-reference) \
-		$(pytest) $(if $(FULL),,-m 'not slow') tests/conformance
+	CZK_REFERENCE=$(reference) $(pytest) $(if $(FULL),,-m 'not slow') tests/conformance
 
 fuzz: packages-fuzz configure
 	$(build) czk-fuzz
 	JOBS=$(JOBS) tests/fuzz/run $(BUILD)/czk-fuzz $(BUILD)/fuzz $(FUZZ_TARGETS)
 
-bench: packages-test all
-	$(PYTHON) bench/run.py $(BENCH_ARGS)
+bench: packages-test all $(PEERS)
+	CZK_REFERENCE=$(reference) $(PYTHON) bench/run.py $(BENCH_ARGS)
 
 lint: packages-lint configure
 	$(build) czk_protocol czk_build_info

@@ -1,53 +1,45 @@
-"""Proves the same requests under the same keys with czk's CPU backend and with bellperson."""
+"""Proves one request under one key with czk's CPU backend and with bellperson."""
 
 from __future__ import annotations
 
-import argparse
 import json
 import os
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests/daemon"))
-
-from harness import CZK, REFERENCE, REQUESTS
+from harness import CZK, REFERENCE
 from material import Material
+from scenarios import Result
+
+BLINDING = ["--blinding", "3", "5"]
 
 
-def prove(command: list[str | Path], circuit: str, keys: Path, cpu: str) -> tuple[float, bytes]:
+def prove(
+    command: list[str | Path], request: Path, keys: Path, **environment: str
+) -> tuple[float, bytes]:
     """The prover's own `prove_seconds`, and its proof."""
     with tempfile.NamedTemporaryFile() as proof:
-        files = [REQUESTS / f"{circuit}.json", proof.name, "--params", keys]
-        printed = subprocess.run(
-            [*command, *map(str, files), "--blinding", "3", "5"],
-            env=os.environ | {"CZK_CPU": cpu},
-            capture_output=True,
-            check=True,
-        ).stdout
+        printed = subprocess.check_output(
+            [*command, request, proof.name, "--params", keys, *BLINDING],
+            env=os.environ | environment,
+        )
         return json.loads(printed)["prove_seconds"], Path(proof.name).read_bytes()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("circuits", nargs="*", default=["porep-2k", "winning-2k", "wpost-8m"])
-    parser.add_argument("--keys", type=Path, default=CZK.parent / "bench-keys")
-    arguments = parser.parse_args()
-    material = Material(arguments.keys, "auto")
-    has_ifma = "avx512ifma" in Path("/proc/cpuinfo").read_text()
-    for circuit in arguments.circuits:
-        keys = material.key(circuit)
-        theirs, expected = prove([REFERENCE, "prove"], circuit, keys, "")
-        print(f"{circuit}: bellperson {theirs:.3f} s", end="")
-        for cpu in ("ifma", "adx") if has_ifma else ("adx",):
-            command: list[str | Path] = [CZK, "prove", "--dev-keys", "--backend", "cpu"]
-            ours, proof = prove(command, circuit, keys, cpu)
+def czk_on(backend: str) -> list[str | Path]:
+    return [CZK, "prove", "--dev-keys", "--backend", backend]
+
+
+def compare(material: Material, circuit: str) -> Result:
+    flags = Path("/proc/cpuinfo").read_text().split()
+    paths = [name for name, flag in (("ifma", "avx512ifma"), ("adx", "adx")) if flag in flags]
+    with material.key_folder([circuit]) as keys, material.request_file(circuit) as request:
+        theirs, expected = prove([REFERENCE, "prove"], request, keys)
+        result: Result = {"threads": len(os.sched_getaffinity(0))}
+        result["bellperson_seconds"] = round(theirs, 3)
+        for path in paths or ["portable"]:
+            result[f"{path}_seconds"], proof = prove(czk_on("cpu"), request, keys, CZK_CPU=path)
             if proof != expected:
-                sys.exit(f"\nthe proofs of {circuit} differ with CZK_CPU={cpu}")
-            print(f", {cpu} {ours:.3f} s ({theirs / ours:.1f} times)", end="")
-        print(flush=True)
-
-
-if __name__ == "__main__":
-    main()
+                raise RuntimeError(f"the proofs of {circuit} differ with CZK_CPU={path}")
+        return result | {"bytes_equal": True}

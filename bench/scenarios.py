@@ -6,8 +6,9 @@ import itertools
 import random
 import shutil
 import statistics
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -22,6 +23,8 @@ Result = dict[str, Any]
 WINNING_RUNS = 50
 QUEUED_SEALS = 10  # as many as Curio keeps pending
 BATCH_SIZE = 3
+HOST_STAGES = ("decode_ms", "check_ms", "share_ms", "witness_ms")
+PREPARED, FALLBACK = "uses the prepared key", "shipped key"  # in a daemon's log
 
 
 @dataclass
@@ -30,23 +33,29 @@ class Bench:
     runs: int
     config: dict[str, Any]
     proofs: Path
-    card: str = ""
+    prepared: bool = False
+    seen: dict[str, str] = field(default_factory=dict)  # the card's name
     packed: dict[str, bytes] = field(default_factory=dict)
     numbers: Iterator[int] = field(default_factory=itertools.count)
+    daemon_started: float = 0.0
 
     @contextmanager
     def daemon(self, *circuits: str, batch_size: int = 1) -> Iterator[Daemon]:
-        requests = {circuit: self.material.request(circuit) for circuit in circuits}
+        self.pack(circuits)
         config = self.config | {"scheduler.max_batch_size": batch_size}
-        with (
-            self.material.key_folder(circuits) as keys,
-            Daemon(keys, config, backend=self.material.backend) as daemon,
-        ):
-            for circuit, request in requests.items():
-                if circuit not in self.packed:
-                    self.packed[circuit] = daemon.client.pack("Prove", request)
-            yield daemon
-            self.card = daemon.client.call("GetStatus").gpus[0].name
+        with self.material.key_folder(circuits, self.prepared) as keys:
+            self.daemon_started = time.monotonic()
+            with Daemon(keys, config, backend=self.material.backend) as daemon:
+                yield daemon
+                self.seen["card"] = daemon.client.call("GetStatus").gpus[0].name
+                if self.prepared and (FALLBACK in daemon.log or PREPARED not in daemon.log):
+                    raise RuntimeError("the daemon did not keep to the prepared key")
+
+    def pack(self, circuits: Iterable[str]) -> None:
+        """The messages come from a daemon of their own, so that none gets a head start."""
+        for circuit in set(circuits) - set(self.packed):
+            with tempfile.TemporaryDirectory() as empty, Daemon(Path(empty), backend="cpu") as idle:
+                self.packed[circuit] = idle.client.pack("Prove", self.material.request(circuit))
 
     def start(self, daemon: Daemon, circuit: str) -> Job:
         return Job(daemon, self.packed[circuit], f"{circuit}.{next(self.numbers)}")
@@ -76,9 +85,11 @@ def alone(bench: Bench, circuit: str) -> Result:
         runs = WINNING_RUNS if bench.runs and circuit.startswith("winning") else bench.runs
         jobs = [bench.prove(daemon, circuit) for _ in range(runs)]
         result: Result = {"first_ms": round(first.milliseconds()), "first": mean_stages([first])}
+        result["start_to_proof_ms"] = round((first.ended - bench.daemon_started) * 1e3)
         if jobs:
             wall = [round(job.milliseconds(), 2) for job in jobs]
             result |= spread(wall) | {"stages": mean_stages(jobs)}
+            result["host_ms"] = round(sum(result["stages"][name] for name in HOST_STAGES), 1)
             result["samples"] = {"wall_ms": wall} | stage_samples(jobs)
         return result | {"host_mib_beyond_key": peak_mib_beyond_keys(daemon)}
 

@@ -1,0 +1,77 @@
+"""A step is one of:
+ID            one job at a time, such as porep-32g
+ID:prepared   the same with the prepared key
+ID:16GB       the same under that cap on the card's memory, or any other number of GB
+ID:once       a single proof
+ID:queued     several jobs at once
+ID:batched    the same with scheduler.max_batch_size = 3
+ID:SEAL       a PoSt under a queue of seals, such as winning-32g:porep-32g
+ID:cpu        czk's CPU backend beside bellperson's
+ID:supraseal  czk beside bellperson with supraseal-c2
+targets       the steps on a card that the targets are judged by
+cpu-targets   those on the CPU
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from gpu_peer import SUPRASEAL
+from harness import CIRCUITS, REFERENCE
+
+PEERS = {"cpu": REFERENCE, "supraseal": SUPRASEAL}
+MANNERS = ("", "prepared", "once", "queued", "batched", *PEERS)
+
+# In an order that needs few keys at a time.
+POREP_TARGETS = ["porep-32g", "porep-32g:prepared", "porep-32g:16GB", "porep-32g:10GB"]
+GROUPS = {
+    "targets": ["winning-32g", "snap-32g:prepared", "wpost-32g", *POREP_TARGETS],
+    "cpu-targets": ["porep-2k:cpu", "winning-2k:cpu", "wpost-8m:cpu"],
+}
+DEFAULT_STEPS = [
+    *GROUPS["cpu-targets"],
+    "snap-32g",
+    "snap-32g:prepared",
+    "winning-32g",
+    *POREP_TARGETS,
+    "porep-32g:queued",
+    "porep-32g:batched",
+    "winning-32g:porep-32g",
+    "wpost-32g:porep-32g",
+    "wpost-32g",
+    "porep-32g:supraseal",
+]
+
+
+@dataclass(frozen=True)
+class Step:
+    circuit: str
+    how: str
+
+    def __str__(self) -> str:
+        return f"{self.circuit}:{self.how}" if self.how else self.circuit
+
+    @property
+    def circuits(self) -> set[str]:
+        return {self.circuit, self.how} & set(CIRCUITS)
+
+    @property
+    def is_capped(self) -> bool:
+        return re.fullmatch(r"[1-9]\d*GB", self.how) is not None
+
+    @property
+    def missing_program(self) -> Path | None:
+        program = PEERS.get(self.how)
+        return None if program is None or program.exists() else program
+
+
+def parse_steps(text: str) -> list[Step]:
+    steps = [Step(*name.partition(":")[::2]) for name in GROUPS.get(text, [text])]
+    for step in steps:
+        known = step.how in (*MANNERS, *CIRCUITS) or step.is_capped
+        if step.circuit not in CIRCUITS or not known:
+            raise argparse.ArgumentTypeError(f"unknown step {text!r}; see --help")
+    return steps
