@@ -139,7 +139,7 @@ static void on_readable(evutil_socket_t descriptor, short what, void *context) {
         connection_close(connection);
     } else if (session_receive(connection->session, (bytes_t){bytes, (size_t)length}) !=
                STATUS_OK) {
-        log_warn("dropped %s: %s", connection->peer, status_message());
+        log_warn("dropped %s, which %s", connection->peer, status_message());
         connection_close(connection);
     } else {
         connection->pinged = false;

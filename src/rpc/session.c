@@ -238,13 +238,13 @@ void session_close(session_t *session) {
 status_t session_receive(session_t *session, bytes_t bytes) {
     ssize_t taken = nghttp2_session_mem_recv(session->link.http2, bytes.bytes, bytes.length);
     if (taken == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
-        return failure(STATUS_IO, "it does not speak gRPC without TLS");
+        return failure(STATUS_IO, "does not speak gRPC without TLS");
     if (taken < 0)
-        return http2_failure(taken);
+        return failure(STATUS_IO, "misuses HTTP/2: %s", nghttp2_strerror((int)taken));
     /* A stream has a few at most. More are answers for streams that the client has given up. */
     size_t frames = nghttp2_session_get_outbound_queue_size(session->link.http2);
     if (frames > 4 * max_streams(session->link.commons->max_queue))
-        return failure(STATUS_IO, "it has left %zu frames unread", frames);
+        return failure(STATUS_IO, "has left %zu frames unread", frames);
     return STATUS_OK;
 }
 

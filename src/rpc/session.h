@@ -15,7 +15,8 @@ status_t session_open(session_t **session, commons_t *commons, const char *peer,
 /* Drops every open call, and so cancels the jobs of Prove. */
 void session_close(session_t *session);
 
-/* After a failure of either, the session can only be closed. */
+/* After a failure of either, the session can only be closed. The first one's message says what
+ * the client did, without a subject. */
 status_t session_receive(session_t *session, bytes_t bytes);
 /* Appends frames until there are none, or `output` holds `enough` bytes. */
 status_t session_produce(session_t *session, struct evbuffer *output, size_t enough);

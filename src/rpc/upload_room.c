@@ -3,10 +3,11 @@
 #include "base/bits.h"
 #include "base/clock.h"
 
-/* The time since it last moved, and the time that it still needs at its pace so far. */
+/* The time since it last moved, and the time that it still needs at its pace so far. The first
+ * few bytes say little about that pace, so they count as a MiB. */
 static double lateness(const call_t *call, double now) {
     const inbox_t *inbox = &call->inbox;
-    double pace = (now - call->arrival.began_at) / (double)max_size(inbox->filled, 1);
+    double pace = (now - call->arrival.began_at) / (double)max_size(inbox->filled, MIB);
     return now - call->arrival.moved_at + pace * (double)(inbox->claimed - inbox->filled);
 }
 

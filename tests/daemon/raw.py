@@ -27,7 +27,9 @@ def pieces(data, size):
 
 def literal(name, value):
     """One header, neither indexed nor compressed."""
-    lengths = (varint(len(x)) if len(x) < 127 else b"\x7f" + varint(len(x) - 127) for x in (name, value))
+    lengths = (
+        varint(len(x)) if len(x) < 127 else b"\x7f" + varint(len(x) - 127) for x in (name, value)
+    )
     return b"\0" + next(lengths) + name + next(lengths) + value
 
 
@@ -148,6 +150,8 @@ class RawConnection:
         if kind in (SETTINGS, PING) and not flags & ACK:
             self.unsent += frame(kind, ACK, 0, payload if kind == PING else b"")
         if kind == SETTINGS:
-            self.settings |= {each[1]: int.from_bytes(each[2:], "big") for each in pieces(payload, 6)}
+            self.settings |= {
+                each[1]: int.from_bytes(each[2:], "big") for each in pieces(payload, 6)
+            }
         self.pings_answered += kind == PING and flags == ACK and payload == b"settle.."
         self.told_to_go |= kind == GOAWAY

@@ -17,7 +17,7 @@ IDS = [
     '"},{"FORGED":"\\" \\u0000 \\',
     "".join(map(chr, [*range(1, 32), *range(0x7F, 0xA0)])) + "FORGED",
     "\x1b[2J\x9b2J\u2028FORGED\u2029FORGED\u202e\u2067",
-    "%s%n%0A {label=\"x\"} # HELP </script><b>",
+    '%s%n%0A {label="x"} # HELP </script><b>',
     "\x01" * 1024,
     "\U0001f600" * 256,
 ]
@@ -98,7 +98,9 @@ def test_text_that_a_refusal_quotes_is_escaped_and_cut(daemon):
             connection.call(method, bytes_field(1, huge.encode()))
             for method in ("AwaitProof", "PreloadSRS")
         ]
-        calls.append(connection.wait(connection.send(connection.open("\u00e9%0A" * 1000, framed(b"")))))
+        calls.append(
+            connection.wait(connection.send(connection.open("\u00e9%0A" * 1000, framed(b""))))
+        )
     assert [call.code for call in calls] == ["NOT_FOUND", "INVALID_ARGUMENT", "UNIMPLEMENTED"]
     for call in calls:
         assert re.fullmatch(r"[ -~]{1,4096}", call.headers["grpc-message"])
@@ -112,4 +114,6 @@ def test_bytes_that_a_failure_quotes_from_its_payload_stay_text(daemon):
         assert daemon.client.prove(bytes_field(1, job)).error_message
     daemon.wait_for_log(r"(?s)(job quoted failed.*){2}")
     assert log_lines(daemon)[1]
-    assert "quoted" in strings_in(json.loads(http_get(daemon.status_address, "/timeline")[1].decode()))
+    assert "quoted" in strings_in(
+        json.loads(http_get(daemon.status_address, "/timeline")[1].decode())
+    )

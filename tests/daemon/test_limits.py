@@ -37,7 +37,12 @@ def proves_post(daemon, connection):
         ("GetStatus", lambda n: b"\x7b" * n + b"\x7c" * n, 100, "INVALID_ARGUMENT"),
         ("SubmitProof", lambda n: b"\x10\x03" + b"\x7b" * n + b"\x7c" * n, 100, "INVALID_ARGUMENT"),
         ("SubmitProof", lambda n: b"\x10\x03" + b"\x5a\0" * (n - 1), 65536, "INVALID_ARGUMENT"),
-        ("SubmitProof", lambda n: b"\x10\x03\x7b" + b"\x08\0" * (n - 2) + b"\x7c", 65536, "INVALID_ARGUMENT"),
+        (
+            "SubmitProof",
+            lambda n: b"\x10\x03\x7b" + b"\x08\0" * (n - 2) + b"\x7c",
+            65536,
+            "INVALID_ARGUMENT",
+        ),
         ("SubmitProof", lambda n: b"\x10\x03" + bytes_field(1, b"i" * n), 1024, "INVALID_ARGUMENT"),
     ],
     ids=["size", "nesting", "nesting of a job", "list", "fields in a group", "id"],
@@ -151,6 +156,18 @@ def test_client_that_floods_and_never_reads_is_dropped(daemon, flood):
                 break
         assert connection.closed
     assert was_found_unsound(daemon.client.prove(unsound_request()))
+
+
+@pytest.mark.parametrize(("frames", "size"), [(1025, 10), (5, 64 * KIB + 1)])
+def test_endless_headers_end_the_connection(daemon, frames, size):
+    block = raw.header_block("GetStatus") + raw.literal(b"long", b"a" * size)
+    first, *others = raw.pieces(block, raw.FRAME_BYTES)
+    with RawConnection(daemon.address) as connection:
+        stream = connection.new_call().stream
+        connection.unsent += raw.frame(raw.HEADERS, 0, stream, first)
+        for piece in others + [b""] * (frames - len(others)):
+            connection.unsent += raw.frame(raw.CONTINUATION, 0, stream, piece)
+        connection.run_until(lambda: connection.closed)
 
 
 def test_request_at_the_status_port_has_a_limit(daemon):

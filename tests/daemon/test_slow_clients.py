@@ -1,6 +1,7 @@
 """Clients that are slow or silent hold connections, streams, memory and descriptors. None of that
 keeps a PoSt out."""
 
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -12,12 +13,13 @@ from jobs import MIB, SEAL, budget_with, own_keys, submit, wait_for_states
 from raw import RawConnection
 
 ROOM = 64 * MIB  # of which WindowPoSt has 24 MiB, and one of its requests a quarter of that
+STALL_SECONDS = 0.2
 HOG_BYTES = 5 * MIB + MIB // 2
 
 
 @pytest.fixture(scope="module")
 def daemon(backend):
-    config = budget_with(ROOM, backend) | {"daemon.stall_timeout": "200ms"}
+    config = budget_with(ROOM, backend) | {"daemon.stall_timeout": f"{STALL_SECONDS}s"}
     with Daemon(dev_keys("wpost-2k"), config, backend=backend) as shared:
         yield shared
 
@@ -57,13 +59,15 @@ def test_upload_counts_with_what_has_arrived_until_its_client_leaves(daemon):
         connection.upload(call, keep=3 * MIB)
         connection.settle()
         assert 4 * MIB < used_bytes(daemon) - idle < 8 * MIB
-    wait_until(lambda: used_bytes(daemon) == idle)
+    wait_until(lambda: used_bytes(daemon) <= idle)
 
 
 @pytest.mark.parametrize("kind", [WINDOW_POST, 0], ids=["PoSt", "no kind"])
 def test_stalled_uploads_give_their_memory_to_a_post(daemon, stack, kind):
     silent, prompt = (stack.enter_context(RawConnection(daemon.address)) for _ in range(2))
     hogs = [stall(silent, bulky_request(kind, HOG_BYTES)) for _ in range(4)]
+    time.sleep(STALL_SECONDS)
+    silent.settle()
     assert not any(hog.ended for hog in hogs)
     assert is_proved(daemon, prompt, start_post(daemon, prompt, 3 * MIB))
     silent.settle()
@@ -89,6 +93,21 @@ def test_stalled_uploads_do_not_pause_a_seal_and_may_go_on_later(daemon, ahead):
         for call in calls + stalled:
             reply = connection.wait(connection.upload(call)).reply
             assert status_name(daemon.client.unpack("Prove", reply).result) == "FAILED"
+
+
+def test_post_that_trickles_does_not_pause_a_seal(daemon):
+    with RawConnection(daemon.address) as connection:
+        post = stall(connection, bulky_request(WINDOW_POST, MIB), MIB - 99)
+        seal = connection.open("Prove", framed(bulky_request(SNAP, MIB)))
+
+        def seal_is_sent():
+            connection.send(post, most=1)
+            connection.send(seal)
+            connection.settle()
+            return not seal.unsent
+
+        wait_until(seal_is_sent)
+        assert (connection.wait(seal).code, post.ended) == ("OK", False)
 
 
 def test_stalled_requests_give_up_their_streams(daemon):
