@@ -57,9 +57,11 @@ status_t new_file_resize(new_file_t *file, uint64_t bytes) {
         return failure_errno(STATUS_IO, "cannot create %s", path);
     double room =
         (double)system.f_bavail * (double)system.f_bsize + (double)about.st_blocks * S_BLKSIZE;
+    const char *unit = bytes >= GIB ? "GiB" : "MiB";
+    double each = (double)(bytes >= GIB ? GIB : MIB);
     if (system.f_blocks > 0 && room < (double)bytes)
-        return failure(STATUS_IO, "%s needs %.2f GiB, but its file system has %.2f GiB free", path,
-                       (double)bytes / (double)GIB, room / (double)GIB);
+        return failure(STATUS_IO, "%s needs %.1f %s, but its file system has %.1f %s free", path,
+                       (double)bytes / each, unit, room / each, unit);
     if (ftruncate(file->descriptor, (off_t)bytes) != 0)
         return failure_errno(STATUS_IO, "cannot create %s", path);
     /* Writes to one file take turns. That is no loss on a disk, but in memory it is the limit,

@@ -4,13 +4,14 @@ import filecmp
 import hashlib
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
 
 import pytest
-from client import status_name
-from harness import BACKENDS, CZK, REQUESTS, Daemon, load_request, verifies, wait_until
+from damage import ERROR_PAGE, PLAIN_CZK, expect_no_card_blamed, expect_proof, flipped, job_on_the_card, replace, thorough
+from harness import BACKENDS, CZK, REQUESTS, Daemon, load_request, unsound_request, wait_until, was_found_unsound
 from programs import FAILED, czk, czk_error, dev, run, shape_of
 
 NAME = "wpost-2k.prepared"
@@ -106,14 +107,8 @@ def test_the_daemon_follows_the_file_and_loses_no_job(keys, good, tmp_path):
     path = tmp_path / NAME
     request = load_request("wpost-2k")
 
-    def replace(content):
-        (tmp_path / "next").write_bytes(content)
-        (tmp_path / "next").rename(path)
-
     def proves(daemon):
-        result = daemon.client.prove(request)
-        assert status_name(result) == "COMPLETED", result.error_message
-        assert verifies(request, result.proof, keys)
+        expect_proof(daemon.client.prove(request), request, keys)
 
     def preload(daemon):
         """The warnings about the file so far, and how often it was taken into use."""
@@ -125,7 +120,7 @@ def test_the_daemon_follows_the_file_and_loses_no_job(keys, good, tmp_path):
     with Daemon(keys, {"srs.prepared_cache": str(tmp_path)}, backend=BACKEND) as daemon:
         assert preload(daemon) == ([], 0)
         shipped_bytes = daemon.client.call("GetStatus").loaded_srs[0].size_bytes
-        replace(good)
+        replace(path, good)
         proves(daemon)
         assert preload(daemon) == ([], 1)
         assert daemon.client.call("GetStatus").loaded_srs[0].size_bytes < 1.02 * shipped_bytes
@@ -135,13 +130,88 @@ def test_the_daemon_follows_the_file_and_loses_no_job(keys, good, tmp_path):
             (with_a_wrong_point(good), "may be wrong", 3),
         ]
         for number, (content, words, uses) in enumerate(damages):
-            replace(content)
+            replace(path, content)
             if number:
                 proves(daemon)
             warnings, used = preload(daemon)
             assert (len(warnings), used) == (number + 1, uses)
             assert words in warnings[-1]
         assert all(card["restarts"] == 0 for card in daemon.status()["gpu_workers"])
+
+
+@pytest.fixture
+def daemon(keys, good, tmp_path):
+    """With copies of all three files."""
+    for file in keys.glob("v28*"):
+        shutil.copy(file, tmp_path)
+    replace(tmp_path / NAME, good)
+    with Daemon(tmp_path, backend=BACKEND, program=[*PLAIN_CZK, "serve"]) as started:
+        yield started
+        expect_no_card_blamed(started)
+
+
+def uses_prepared(daemon):
+    daemon.client.call("PreloadSRS", {"circuitId": "wpost-2k"})
+    return daemon.client.call("GetStatus").loaded_srs[0].prepared
+
+
+def with_header(key, at, field):
+    """A file that is sound in itself."""
+    head = key[:at] + field + key[at + len(field) : 52]
+    return head + hashlib.sha256(head).digest() + key[84:]
+
+
+def test_a_bad_file_is_named_and_taken_up_once_mended(daemon, good):
+    path = daemon.params / NAME
+
+    def expect_refusal(words):
+        known = len(daemon.log)
+        assert not uses_prepared(daemon)
+        assert re.search(f"{path}.*{words}.*using the shipped key", daemon.log[known:])
+
+    for content, words in [
+        (b"", "cut short|empty"),
+        (ERROR_PAGE, "not a prepared key"),
+        (flipped(good, 20), "header"),
+        (flipped(good, 200), "checksum"),
+        (with_header(good, 16, bytes(16)), "another key"),
+        (with_header(good, 12, bytes([2])), "unfinished"),
+    ]:
+        replace(path, content)
+        expect_refusal(f"({words})")
+    with path.open("wb", buffering=0) as growing:
+        growing.write(good[:-1])
+        expect_refusal("bytes, not")
+        growing.write(good[-1:])
+    assert uses_prepared(daemon)
+
+    replace(path, good)
+    path.chmod(0)
+    expect_refusal("Permission denied")
+    path.chmod(0o644)
+    assert uses_prepared(daemon)
+
+
+def test_a_file_cut_under_a_job_costs_nothing(daemon, good):
+    request = load_request("wpost-2k")
+    assert was_found_unsound(daemon.client.prove(unsound_request()))  # the card has it open
+    with job_on_the_card(daemon, request) as call:
+        os.truncate(daemon.params / NAME, 4096)
+    expect_proof(call.result().result, request, daemon.params)
+    daemon.wait_for_log(f"{NAME}: it has 4096 bytes")
+    (daemon.params / NAME).write_bytes(good)
+    assert uses_prepared(daemon)
+
+
+@thorough
+def test_it_is_not_shunned_for_a_fault_of_the_shipped_key(daemon):
+    params = next(daemon.params.glob("*.params"))
+    shipped = params.read_bytes()
+    replace(params, shipped[:-192] + shipped[-384:-192])
+    error = daemon.client.prove(load_request("wpost-2k")).error_message
+    assert f"{params} has points in the wrong places" in error
+    replace(params, shipped)
+    assert uses_prepared(daemon)
 
 
 @pytest.mark.skipif("cuda" not in BACKENDS, reason="minutes of a CPU")

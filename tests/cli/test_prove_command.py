@@ -6,12 +6,11 @@ import os
 import shutil
 import subprocess
 import time
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from harness import BACKENDS, CZK, REQUESTS, Daemon, dev_keys, load_request, wait_until
-from programs import DONE, FAILED, USAGE, czk, czk_error, dev, run, shape_of, write_request
+from programs import DONE, FAILED, USAGE, czk, czk_error, dev, has_file_open, run, shape_of, write_request
 
 REQUEST = REQUESTS / "wpost-2k.json"
 PARAMS = shape_of("wpost-2k")["params"]
@@ -45,12 +44,6 @@ def test_a_new_key_proves_and_is_never_overwritten(tmp_path, proof, backend):
     stages = [ms for name, ms in times.items() if name.endswith("_ms") and name != "total_ms"]
     assert sum(stages) == pytest.approx(times["total_ms"], abs=0.1 * len(stages))
     assert czk("verify", REQUEST, proof, *dev(folder)) == "valid\n"
-
-
-def has_file_open(process, folder):
-    descriptors = Path(f"/proc/{process.pid}/fd").iterdir()
-    with suppress(FileNotFoundError):  # one was closed meanwhile
-        return any(descriptor.readlink().parent == folder for descriptor in descriptors)
 
 
 def test_a_setup_that_is_killed_leaves_no_key(tmp_path):

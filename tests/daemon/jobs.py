@@ -61,6 +61,20 @@ def own_keys(real_seal):
         yield Path(folder)
 
 
+@contextmanager
+def hollow_keys(sizes):
+    """A folder of keys of about these sizes. List H is a hole, and the rest are empty."""
+    head = key_file(dev_keys(WINDOW), WINDOW, ".vk").read_bytes()
+    with tempfile.TemporaryDirectory(dir=KEYS) as folder:
+        for circuit, size in sizes.items():
+            key_file(Path(folder), circuit, ".vk").write_bytes(head)
+            points = size // 96
+            with key_file(Path(folder), circuit).open("wb") as file:
+                file.write(head + points.to_bytes(4, "big"))
+                file.truncate(file.tell() + points * 96 + 4 * 4)
+        yield Path(folder)
+
+
 def submit(daemon, circuit, *ids, **fields):
     for job_id in ids:
         assert daemon.client.submit(load_request(circuit, requestId=job_id, **fields)) == job_id

@@ -7,18 +7,15 @@ None is proved. A cancelled job keeps its place on a paused card, so a third get
 import json
 import re
 import subprocess
-import tempfile
-from contextlib import contextmanager
-from pathlib import Path
 
-from harness import CZK, KEYS, Daemon, dev_keys, load_request, wait_until
+from harness import CZK, Daemon, load_request, wait_until
 from jobs import (
     MIB,
     SEAL,
     WINDOW,
     budget_with,
     cancel,
-    key_file,
+    hollow_keys,
     needs_keys_on_disk,
     open_keys,
     submit,
@@ -29,20 +26,6 @@ from jobs import (
 POREP = "porep-2k"
 SHORT_WINDOW = "wpost-2k-padded"  # once decoded it holds several times the size of its request
 LONG_PIPELINE = {"pipeline.synthesis_lookahead": 8}  # so that only memory keeps a job queued
-
-
-@contextmanager
-def hollow_keys(sizes):
-    """A folder of keys of about these sizes. List H is a hole, and the rest are empty."""
-    head = key_file(dev_keys(WINDOW), WINDOW, ".vk").read_bytes()
-    with tempfile.TemporaryDirectory(dir=KEYS) as folder:
-        for circuit, size in sizes.items():
-            key_file(Path(folder), circuit, ".vk").write_bytes(head)
-            points = size // 96
-            with key_file(Path(folder), circuit).open("wb") as file:
-                file.write(head + points.to_bytes(4, "big"))
-                file.truncate(file.tell() + points * 96 + 4 * 4)
-        yield Path(folder)
 
 
 @needs_keys_on_disk

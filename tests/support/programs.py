@@ -6,6 +6,7 @@ CZK_REFERENCE_KEYS  where the keys that the reference makes are kept between run
 import json
 import os
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 from harness import CZK, REFERENCE, REQUESTS, ROOT
@@ -45,6 +46,13 @@ def reference(*arguments, status=DONE):
 def dev(folder):
     """The flags for a folder of development keys."""
     return "--params", folder, "--dev-keys"
+
+
+def has_file_open(process, place):
+    """Whether it has that file open, or one in that folder."""
+    with suppress(FileNotFoundError, PermissionError):  # one was closed meanwhile, or all
+        files = [link.readlink() for link in Path(f"/proc/{process.pid}/fd").iterdir()]
+        return any(place in (file, file.parent) for file in files)
 
 
 def golden_lines(name):

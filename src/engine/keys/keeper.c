@@ -25,6 +25,8 @@ static status_t open_files(cached_key_t *key) {
         log_info("%s uses the prepared key %s", circuit_id_name(key->circuit),
                  key->file->prepared_path);
     key->pages = key_pages_open(key->file);
+    log_info("opened the %s key, of %s", circuit_id_name(key->circuit),
+             size_text(key->pages.bytes).text);
     return STATUS_OK;
 }
 
