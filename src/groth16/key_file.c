@@ -142,8 +142,9 @@ static status_t check_length(const params_file_t *file, const char *list, uint32
         return STATUS_OK;
     /* Some downloaders give a file its full length first, and fill it in any order. */
     if (has == 0)
-        return failure(STATUS_BAD_KEY, "%s has zeros where its list %s starts: it may be unfinished",
-                       file->path, list);
+        return failure(STATUS_BAD_KEY,
+                       "%s has zeros where its list %s starts: it may be unfinished", file->path,
+                       list);
     return failure(STATUS_BAD_KEY, "%s is for another circuit: its list %s has %u points, not %u",
                    file->path, list, has, needs);
 }

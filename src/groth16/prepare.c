@@ -97,8 +97,18 @@ out:
     return status;
 }
 
+/* A bad K matches its checksums, so the draft must go, or every later run would resume from it. */
+static status_t read_k(preparing_t *job) {
+    status_t status = for_all_bases(job, "reading K", read_bases);
+    if (status != STATUS_BAD_KEY)
+        return status;
+    job->draft.header.stage = STAGE_EMPTY;
+    return failure_within(STATUS_BAD_DEVICE,
+                          "the device or the disk spoiled step 1, and the next run starts again");
+}
+
 static status_t make_l(preparing_t *job) {
-    TRY(for_all_bases(job, "reading K", read_bases));
+    TRY(read_k(job));
     progress_begin(&job->progress, "moving K into L", job->circuit->header.witness.variables);
     status_t status =
         point_columns(job->circuit, job->bases, PREPARED_CHUNK_POINTS, subtract_from_l, job);

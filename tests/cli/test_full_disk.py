@@ -54,7 +54,9 @@ def test_a_disk_that_fills_under_setup_is_left_without_a_key(disk, tmp_path):
     flags = "--params", disk, "--prepared", "--prepared-cache", tmp_path, "--backend", BACKENDS[-1]
     with (tmp_path / f"{WINDOW}.prepared.partial").open("w") as draft:
         fcntl.flock(draft, fcntl.LOCK_EX)
-        process = subprocess.Popen([CZK, "setup", WINDOW, *flags], stderr=subprocess.PIPE, text=True)
+        process = subprocess.Popen(
+            [CZK, "setup", WINDOW, *flags], stderr=subprocess.PIPE, text=True
+        )
         assert any("waiting for it" in line for line in process.stderr)
         fill(disk, leaving=64 << 10)
     error = process.communicate()[1]

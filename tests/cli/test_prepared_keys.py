@@ -10,8 +10,26 @@ import struct
 import subprocess
 
 import pytest
-from damage import ERROR_PAGE, PLAIN_CZK, expect_no_card_blamed, expect_proof, flipped, job_on_the_card, replace, thorough
-from harness import BACKENDS, CZK, REQUESTS, Daemon, load_request, unsound_request, wait_until, was_found_unsound
+from damage import (
+    ERROR_PAGE,
+    PLAIN_CZK,
+    expect_no_card_blamed,
+    expect_proof,
+    flipped,
+    job_on_the_card,
+    replace,
+    thorough,
+)
+from harness import (
+    BACKENDS,
+    CZK,
+    REQUESTS,
+    Daemon,
+    load_request,
+    unsound_request,
+    wait_until,
+    was_found_unsound,
+)
 from programs import FAILED, czk, czk_error, dev, run, shape_of
 
 NAME = "wpost-2k.prepared"
@@ -170,15 +188,15 @@ def test_a_bad_file_is_named_and_taken_up_once_mended(daemon, good):
         assert re.search(f"{path}.*{words}.*using the shipped key", daemon.log[known:])
 
     for content, words in [
-        (b"", "cut short|empty"),
+        (b"", "not a prepared key"),
         (ERROR_PAGE, "not a prepared key"),
-        (flipped(good, 20), "header"),
+        (flipped(good, 20), "header is damaged"),
         (flipped(good, 200), "checksum"),
         (with_header(good, 16, bytes(16)), "another key"),
         (with_header(good, 12, bytes([2])), "unfinished"),
     ]:
         replace(path, content)
-        expect_refusal(f"({words})")
+        expect_refusal(words)
     with path.open("wb", buffering=0) as growing:
         growing.write(good[:-1])
         expect_refusal("bytes, not")

@@ -10,7 +10,18 @@ from pathlib import Path
 
 import pytest
 from harness import BACKENDS, CZK, REQUESTS, Daemon, dev_keys, load_request, wait_until
-from programs import DONE, FAILED, USAGE, czk, czk_error, dev, has_file_open, run, shape_of, write_request
+from programs import (
+    DONE,
+    FAILED,
+    USAGE,
+    czk,
+    czk_error,
+    dev,
+    has_file_open,
+    run,
+    shape_of,
+    write_request,
+)
 
 REQUEST = REQUESTS / "wpost-2k.json"
 PARAMS = shape_of("wpost-2k")["params"]

@@ -66,9 +66,8 @@ class Site:
     def errors(self):
         """Of a job, and of `czk prove`."""
         command = [*PLAIN_CZK[1:], *self.prove_command(self.backend)]
-        return error_of(self.daemon.client.prove(REQUEST)), run(
-            PLAIN_CZK[0], command, FAILED
-        ).stderr
+        of_job = error_of(self.daemon.client.prove(REQUEST))
+        return of_job, run(PLAIN_CZK[0], command, FAILED).stderr
 
     def expect_to_work(self, really=THOROUGH):
         if really:
@@ -177,6 +176,7 @@ def test_a_file_that_still_grows_is_used_once_it_is_whole(site):
     site.expect_to_work(really=True)
 
 
+@thorough
 def test_good_points_in_the_wrong_place_are_not_the_cards_fault(site):
     first, second, end = (site.list_h + n * POINT for n in range(3))
     site.change(site.params, lambda k: k[:first] + k[second:end] + k[first:second] + k[end:])

@@ -8,6 +8,7 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import pytest
 from damage import ERROR_PAGE, THOROUGH, replace
 from harness import CZK, Daemon, dev_keys, unsound_request, was_found_unsound
 from jobs import (
@@ -30,9 +31,10 @@ from jobs import (
 PROGRESS_SECONDS = 5
 
 
-@needs_keys_on_disk
-def test_a_key_that_takes_long_shows_its_progress(backend):
-    """Another key has the whole budget until a line of progress is due."""
+@pytest.fixture
+def loading(backend):
+    """A daemon whose job "post" waits for a key that is open. Until the job "other" is cancelled,
+    its key has the whole budget."""
     with (
         hollow_keys({"wpost-8m": 80 * MIB, WINDOW: 48 * MIB}) as keys,
         Daemon(keys, budget_with(64 * MIB, backend), backend=backend) as daemon,
@@ -42,15 +44,28 @@ def test_a_key_that_takes_long_shows_its_progress(backend):
         wait_for_states(daemon, other="proving")
         submit(daemon, WINDOW, "post")
         daemon.wait_for_log(rf"opened the {WINDOW} key, of 48\.0 MiB")
-        time.sleep(PROGRESS_SECONDS + 0.5)
-        assert daemon.client.health() == "SERVING"
-        assert daemon.metrics()[f'czk_key_held_bytes{{circuit="{WINDOW}"}}'] == 0
-        cancel(daemon, "other")
-        daemon.wait_for_log(rf"the {WINDOW} key: 48\.0 MiB of 48\.0 MiB in memory")
-        assert open_keys(daemon)[WINDOW]["tier"] == "hot"
-        cancel(daemon, "post")
-        shown = re.findall(rf"the {WINDOW} key: (\S+) MiB of 48\.0 MiB", daemon.log)
-        assert 0 < float(shown[0]) < 48
+        yield daemon
+        cancel(daemon, "other", "post")
+
+
+@needs_keys_on_disk
+def test_a_key_that_takes_long_shows_its_progress(loading):
+    time.sleep(PROGRESS_SECONDS + 0.5)
+    assert loading.client.health() == "SERVING"
+    assert loading.metrics()[f'czk_key_held_bytes{{circuit="{WINDOW}"}}'] == 0
+    cancel(loading, "other")
+    loading.wait_for_log(rf"the {WINDOW} key: 48\.0 MiB of 48\.0 MiB in memory")
+    assert open_keys(loading)[WINDOW]["tier"] == "hot"
+    shown = re.findall(rf"the {WINDOW} key: (\S+) MiB of 48\.0 MiB", loading.log)
+    assert 0 < float(shown[0]) < 48
+
+
+@needs_keys_on_disk
+def test_a_key_that_is_cut_as_it_loads_raises_no_signal(loading):
+    params = key_file(loading.params, WINDOW)
+    os.truncate(params, 20 * MIB)
+    cancel(loading, "other")
+    assert f"{params}: it is cut short" in loading.client.wait("post").error_message
 
 
 def test_the_first_winning_post_finds_all_ready_though_its_key_was_bad_at_the_start(

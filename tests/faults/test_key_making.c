@@ -73,9 +73,10 @@ static void a_key_that_was_prepared_wrongly_costs_no_job(void **state) {
 static void bases_that_are_off_the_curve_end_the_preparing(void **state) {
     (void)state;
     install_key(KIND_WINDOW_POST, false);
-    assert_fails(make_key_with(SITE_scale_points, FAULT_WRONG_RESULT, 0), STATUS_BAD_KEY,
+    assert_fails(make_key_with(SITE_scale_points, FAULT_WRONG_RESULT, 0), STATUS_BAD_DEVICE,
                  "not on the curve");
     assert_int_equal(access(prepared_path, F_OK), -1);
+    assert_ok(make_key_with(SITE_scale_points, FAULT_NONE, 0));
 }
 
 int main(void) {

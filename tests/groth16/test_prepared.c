@@ -27,8 +27,8 @@ static fixture_t dense;
 static path_t folder, path, partial;
 static bool one_vector;
 
-/* Counts the operations on points, and can make one of them fail. */
-static struct work_done { size_t scalings, splits, failing_split; } work;
+/* Counts the operations on points, and can make one of them fail, or fill the disk. */
+static struct work_done { size_t scalings, splits, failing_split, filling_split; } work;
 static backend_t counting;
 
 static fixture_t fixture_make(uint32_t sha_levels) {
@@ -84,9 +84,21 @@ static status_t count_scaling(queue_t *queue, place_t points, place_t factors, s
     return tested.backend->scale_points(queue, points, factors, count);
 }
 
+/* Writes past that offset fail from now on, as on a full disk. */
+static void limit_files(rlim_t bytes) {
+    struct rlimit limit;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
+    limit.rlim_cur = bytes < limit.rlim_max ? bytes : limit.rlim_max;
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+
 static status_t count_split(queue_t *queue, place_t points, place_t factors, size_t nodes,
                             uint32_t gap_bits) {
-    if (__atomic_add_fetch(&work.splits, 1, __ATOMIC_SEQ_CST) == work.failing_split)
+    size_t number = __atomic_add_fetch(&work.splits, 1, __ATOMIC_SEQ_CST);
+    if (number == work.filling_split)
+        limit_files(dense.length - 1);
+    if (number == work.failing_split)
         return failure(STATUS_BAD_DEVICE, "the test stops here");
     return tested.backend->split_points(queue, points, factors, nodes, gap_bits);
 }
@@ -230,15 +242,18 @@ static void two_runs_replace_a_damaged_file_once(void **state) {
 
 static void a_file_that_cannot_be_written_leaves_nothing(void **state) {
     (void)state;
-    struct rlimit before;
-    assert_int_equal(getrlimit(RLIMIT_FSIZE, &before), 0);
-    assert_true(signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){dense.length - 1, before.rlim_max}),
-                     0);
-    status_t status = prepare(&dense, 0);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &before), 0);
-    assert_fails(status, STATUS_IO, "new.prepared");
-    assert_int_equal(files_in(&folder) + work.splits, 0);
+    /* From the start, and from within the first transform. */
+    for (size_t split = 0; split < 2; split++) {
+        work = (struct work_done){.filling_split = split};
+        limit_files(split ? RLIM_INFINITY : dense.length - 1);
+        status_t status = prepare(&dense, 0);
+        limit_files(RLIM_INFINITY);
+        if (split && status == STATUS_OK)
+            skip(); /* a file on tmpfs is written through a mapping, which knows no such limit */
+        assert_fails(status, STATUS_IO, "new.prepared");
+        assert_int_equal(files_in(&folder), 0);
+        assert_int_equal(work.splits, split * levels());
+    }
 }
 
 static void setup_overwrites_no_prepared_key(void **state) {

@@ -13,12 +13,14 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "daemon"))
 
 import gauges
+from client import Client
 from harness import BACKENDS, CZK, REFERENCE, REQUESTS, Daemon, dev_keys, wait_until
 from workload import CANCELLING, GOOD, LEAVING, Caller, circuit_of, is_seal, make_rounds
 
@@ -66,15 +68,17 @@ def come_to_rest(daemon, caller, plan, samples):
     for circuit in plan.circuits:
         wait_until(lambda circuit=circuit: caller.evict(circuit), f"{circuit} to be idle")
     end = time.monotonic() + SETTLING_SECONDS
-    before = gauges.read(daemon)
+    readings = []
     while True:
+        readings.append(gauges.read(daemon))
+        least = {name: min(each[name] for each in readings) for name in readings[0]}
+        grown = [
+            name for name in gauges.excess(least, [least, *samples][-1]) if "bytes" not in name
+        ]
+        settled = len(readings) >= 4 and not grown and not least["device.held_bytes"]
+        if settled or time.monotonic() > end:
+            return least
         time.sleep(0.02)
-        now = gauges.read(daemon)
-        grown = gauges.excess(now, samples[-1] if samples else now)
-        busy = now["device.held_bytes"] or gauges.excess(before, now)
-        if not (busy or any("bytes" not in name for name in grown)) or time.monotonic() > end:
-            return now
-        before = now
 
 
 def fault_of(job, lines):
@@ -136,10 +140,12 @@ def soak(plan):
     samples, verdicts = [], []
     with (
         Daemon(dev_keys(*plan.circuits), config, backend=plan.backend) as daemon,
+        ExitStack() as connections,
         ThreadPoolExecutor(plan.clients) as clients,
         ThreadPoolExecutor(max(1, os.cpu_count() // 2)) as verifying,
     ):
-        caller, verifier = Caller(daemon.client, daemon.address), Verifier(daemon)
+        spare = [connections.enter_context(Client(daemon.address)) for _ in range(plan.clients)]
+        caller, verifier = Caller(daemon.client, daemon.address, spare), Verifier(daemon)
         daemon.wait_for_cards()
         start = time.monotonic()
 
@@ -157,6 +163,7 @@ def soak(plan):
             print(f"round {len(samples)} of {plan.rounds}: {seconds:.1f} s", flush=True)
         counts, faults = account(daemon, jobs)
         faults += check_proofs(verifier, verdicts)
+        notes = re.findall(r"^\S+ (?:warn|error) +(?!job |\S+ has a dev)(\S.*)", daemon.log, re.M)
         device = daemon.status()["gpu_workers"][0]["name"]
     early, late = gauges.trend(samples)
     faults += [f"{name} grew: {early[name]} to {late[name]}" for name in gauges.excess(late, early)]
@@ -173,6 +180,7 @@ def soak(plan):
         "early": early,
         "late": late,
         "samples": samples,
+        "warnings": notes,
         "faults": faults,
     }
 
@@ -186,6 +194,8 @@ def show(result):
         values = early, result["late"][name], gauges.allowed(name)
         cells = (f"{n / gauges.MIB:.1f} MiB" if "bytes" in name else n for n in values)
         print(f"{name:20}" + "".join(f"{cell:>12}" for cell in cells))
+    for warning in result["warnings"][:10]:
+        print(f"the daemon logged: {warning}")
     print(*result["faults"][:20], "FAILED" if result["faults"] else "passed", sep="\n")
 
 

@@ -9,7 +9,7 @@ from soak import Plan, fault_of, show, soak
 from workload import GOOD, UNSOUND, Job
 
 SHORT = {
-    "cpu": Plan("cpu", 90, 2, ("wpost-2k",), proved=0.04, longest_delay=0.05, clients=6),
+    "cpu": Plan("cpu", 90, 2, ("wpost-2k",), proved=0.02, longest_delay=0.05, clients=6),
     "cuda": Plan("cuda", 400, 2),
 }
 

@@ -5,6 +5,7 @@ import random
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from queue import SimpleQueue
 
 import grpc
 from client import ENGINE, PATIENCE, bytes_field, status_name, varint
@@ -69,8 +70,11 @@ class Job:
 class Caller:
     """Each manner gives the job's AwaitProofResponse, or None if the client left before it."""
 
-    def __init__(self, client, address):
+    def __init__(self, client, address, spare_clients):
         self.client, self.address = client, address
+        self.spare_clients = SimpleQueue()
+        for spare in spare_clients:
+            self.spare_clients.put(spare)
         self.packed = {
             (name, data): client.pack("SubmitProof", request_with(name, data))
             for name in REQUESTS
@@ -131,12 +135,17 @@ class Caller:
                 self._cancel(job)
 
     def prove_by_a_deadline(self, job):
+        """A deadline that passes before the call is sent can make grpcio reset a stream that it
+        never opened, which ends the connection. So no other call shares this one."""
+        client = self.spare_clients.get()
         try:
-            return self.client.call("Prove", self._request(job), job.delay).result
+            return client.call("Prove", self._request(job), job.delay).result
         except grpc.RpcError as error:
-            if error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
+            if error.code().name not in ("DEADLINE_EXCEEDED", "UNAVAILABLE"):
                 raise
             return None
+        finally:
+            self.spare_clients.put(client)
 
     def prove_and_hang_up(self, job):
         reply = self._call_and_hang_up("Prove", self._request(job), job.delay)

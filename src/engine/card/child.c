@@ -1,5 +1,6 @@
 /* A card's process. The main thread reads orders, each call gets a thread, and the prover decides
  * whose turn it is. One more thread reports, so that the engine can tell a hang from hard work. */
+#include <malloc.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -232,6 +233,9 @@ out:
 
 status_t engine_serve_card(void) {
     (void)prctl(PR_SET_NAME, "czk-card");
+    /* Only the first heap can be trimmed whole when a key goes. Proving allocates too little for
+     * threads to wait on it. */
+    (void)mallopt(M_ARENA_MAX, 1);
     status_t status = STATUS_OK;
     while (status == STATUS_OK)
         status = obey_one_order();

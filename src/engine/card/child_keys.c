@@ -1,5 +1,6 @@
 #include "engine/card/child_keys.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/file.h"
@@ -34,6 +35,13 @@ child_key_t *child_key_take(child_keys_t *keys, const order_t *order) {
     return key;
 }
 
+/* Building a layout leaves tens of megabytes free in the heap. A sanitizer has its own. */
+static void return_freed_memory(void) {
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    (void)malloc_trim(0);
+#endif
+}
+
 void child_key_release(child_keys_t *keys, child_key_t *key) {
     pthread_mutex_lock(&keys->lock);
     bool last = --key->references == 0;
@@ -49,6 +57,7 @@ void child_key_release(child_keys_t *keys, child_key_t *key) {
         circuit_free(key->circuit);
     pthread_mutex_destroy(&key->opening);
     free(key);
+    return_freed_memory();
 }
 
 /* After a failure the next caller goes on from the step that failed. */
