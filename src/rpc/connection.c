@@ -87,19 +87,24 @@ static void push_out(connection_t *connection, const char *why) {
     dismiss(connection, why);
 }
 
+/* A connection that adds to the backlog comes here next, and the largest holds at least that much.
+ */
 static void trim_backlog(connections_t *connections) {
-    while (connections->commons.tally.backlog > MAX_BACKLOG_BYTES) {
-        connection_t *largest = TAILQ_FIRST(&connections->list);
-        connection_t *connection = NULL;
-        TAILQ_FOREACH (connection, &connections->list, siblings) {
-            if (session_tally(connection->session)->backlog >
-                session_tally(largest->session)->backlog)
-                largest = connection;
+    if (connections->commons.tally.backlog <= MAX_BACKLOG_BYTES)
+        return;
+    connection_t *largest = NULL;
+    connection_t *connection = NULL;
+    size_t most = 0;
+    TAILQ_FOREACH (connection, &connections->list, siblings) {
+        if (session_tally(connection->session)->backlog > most) {
+            largest = connection;
+            most = session_tally(connection->session)->backlog;
         }
+    }
+    if (largest)
         push_out(
             largest,
             "clients hold too much in open calls and unread replies, and this one held the most");
-    }
 }
 
 /* The timer runs only while no call is open. */

@@ -13,11 +13,11 @@ POREP, SNAP, WINDOW_POST, WINNING_POST = 1, 2, 3, 4
 CODES = {str(code.value[0]): code.name for code in grpc.StatusCode}
 
 
-def framed(message, length=None):
+def framed(message: bytes, length: int | None = None) -> bytes:
     return b"\0" + (len(message) if length is None else length).to_bytes(4, "big") + message
 
 
-def bulky_request(kind, size):
+def bulky_request(kind: int, size: int) -> bytes:
     """A ProveRequest with a payload of that many zero bytes."""
     return bytes_field(1, b"\x10" + varint(kind) + bytes_field(10, bytes(size)))
 

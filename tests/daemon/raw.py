@@ -43,7 +43,7 @@ def header_block(method):
 class RawConnection:
     """Frames collect in `unsent` until run_until. `window` is what each reply may send at first."""
 
-    def __init__(self, address, window=1 << 30):
+    def __init__(self, address: str, window: int = 1 << 30) -> None:
         self.socket = connect(address)
         self.socket.setblocking(False)
         self.unsent = bytearray(b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n")
@@ -99,7 +99,7 @@ class RawConnection:
         self.run_until(lambda: call.ended)
         return call
 
-    def call(self, method, message=b""):
+    def call(self, method: str, message: bytes = b"") -> Call:
         return self.wait(self.start(method, message))
 
     def settle(self):
