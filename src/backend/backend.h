@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     char name[96];
     size_t total_bytes, free_bytes;
+    double multiply_adds; /* 32 by 32 plus 64 bits, in a second at most; zero if not known */
     uint64_t allocations; /* of device or pinned memory, since the device was opened */
 } device_info_t;
 
@@ -98,6 +99,9 @@ typedef struct {
     windows_t windows;
     place_t points; /* affine */
 } multiples_t;
+
+/* PRODUCT_FP_IN_SUMS is Fp's as a card's bucket sums form it, on its tensor cores. */
+typedef enum { PRODUCT_FR, PRODUCT_FP, PRODUCT_FP_IN_SUMS } product_t;
 
 struct backend {
     const char *name;
@@ -179,6 +183,10 @@ struct backend {
      * each. They become u + factors[j] v and u - factors[j] v. A factor of one costs little. */
     status_t (*split_points)(queue_t *queue, place_t points, place_t factors, size_t nodes,
                              uint32_t gap_bits);
+
+    /* For benchmarks: each of `count` pairs of elements, x and y, gets x y^repeats for its x. */
+    status_t (*repeat_products)(queue_t *queue, product_t product, place_t pairs, size_t count,
+                                uint32_t repeats);
 };
 
 extern const backend_t cpu_backend;

@@ -71,17 +71,23 @@ SHARED void add_row(total_t *total, const limb_t *a, limb_t factor, int n) {
     add_even_limbs(total, &carry, false, a, 0, factor, n);
 }
 
-/* total = total / 2^32 + a factor, where the limbs of `a` below `first` count as zero. The two
- * halves change roles, so the division moves no register. */
-SHARED void shift_and_add_row(total_t *total, const limb_t *a, int first, limb_t factor, int n) {
+/* Divides by 2^32, and drops the two lowest limbs of `even`. The halves change roles, so this
+ * moves no register. */
+SHARED void swap_halves(total_t *total, int n) {
     total_t before = *total;
     UNROLLED
     for (int i = 0; i < n; i++) {
         total->even[i] = before.odd[i];
         total->odd[i] = i + 2 < n ? before.even[i + 2] : 0;
     }
+}
+
+/* total = total / 2^32 + a factor, where the limbs of `a` below `first` count as zero. */
+SHARED void shift_and_add_row(total_t *total, const limb_t *a, int first, limb_t factor, int n) {
+    limb_t second = total->even[1];
+    swap_halves(total, n);
     carry_t carry = 0;
-    total->even[0] = chain_add(&carry, false, total->even[0], before.even[1]);
+    total->even[0] = chain_add(&carry, false, total->even[0], second);
     UNROLLED
     for (int i = 0; i < n; i += 2) {
         if (i + 1 >= first) {
@@ -130,13 +136,18 @@ SHARED void cancel_low_limb(total_t *total, const limb_t *p, limb_t negated_inve
     add_even_limbs(total, &carry, true, p, 2, factor, n);
 }
 
-SHARED void finish_product(limb_t *out, const total_t *total, const limb_t *p, int n) {
-    limb_t sum[MAX_LIMBS];
-    carry_t carry = 0;
+/* total / 2^32, plus the carry if `chained`. */
+SHARED void merge_total(limb_t *out, const total_t *total, carry_t *carry, bool chained, int n) {
     UNROLLED
     for (int i = 0; i < n; i++)
-        sum[i] = chain_add(&carry, i > 0, total->odd[i], i + 1 < n ? total->even[i + 1] : 0);
-    reduce_once(out, sum, p, n);
+        out[i] =
+            chain_add(carry, chained || i > 0, total->odd[i], i + 1 < n ? total->even[i + 1] : 0);
+}
+
+SHARED void finish_product(limb_t *out, const total_t *total, const limb_t *p, int n) {
+    carry_t carry = 0;
+    merge_total(out, total, &carry, false, n);
+    reduce_once(out, out, p, n);
 }
 
 /* 2 n^2 wide multiply-adds. */
@@ -151,8 +162,18 @@ SHARED void montgomery_mul(limb_t *out, const limb_t *a, const limb_t *b, const 
     finish_product(out, &total, p, n);
 }
 
-/* Row i takes limb i once and the limbs above it doubled: n (n - 1) / 2 fewer multiply-adds. The
- * total then reaches 3p 2^32, for which Fr has no room. */
+/* Row i of a square takes limb i once and the limbs above it doubled: n (n - 1) / 2 fewer
+ * multiply-adds. Each row is made from the one before. */
+SHARED void square_row(limb_t *row, const limb_t *a, int i, int n) {
+    UNROLLED
+    for (int above = 2; above < n && i == 0; above++)
+        row[above] = a[above] << 1 | a[above - 1] >> 31;
+    row[i] = a[i];
+    if (i + 1 < n)
+        row[i + 1] = a[i + 1] << 1;
+}
+
+/* The total reaches 3p 2^32, for which Fr has no room. */
 SHARED void montgomery_sqr(limb_t *out, const limb_t *a, const limb_t *p, limb_t negated_inverse,
                            int n) {
     if (p[n - 1] >= UINT32_MAX / 3) {
@@ -160,15 +181,10 @@ SHARED void montgomery_sqr(limb_t *out, const limb_t *a, const limb_t *p, limb_t
         return;
     }
     limb_t row[MAX_LIMBS];
-    UNROLLED
-    for (int i = 1; i < n; i++)
-        row[i] = a[i] << 1 | a[i - 1] >> 31;
     total_t total = {{0}, {0}};
     UNROLLED
     for (int i = 0; i < n; i++) {
-        row[i] = a[i];
-        if (i + 1 < n)
-            row[i + 1] &= ~1U;
+        square_row(row, a, i, n);
         next_row(&total, i, row, i, a[i], n);
         cancel_low_limb(&total, p, negated_inverse, n);
     }

@@ -204,6 +204,33 @@ static void multiplies(void **state) {
     }
 }
 
+/* Enough products for the rare corrections of a card's reduction, in a last warp that is not full.
+ */
+static void repeats_products(void **state) {
+    (void)state;
+    enum { PAIRS = 1001, REPEATS = 300 };
+    fr_t *scalars = random_vector(2 * PAIRS);
+    place_t place = guarded_upload(scalars, sizeof *scalars * 2 * PAIRS);
+    assert_ok(tested.backend->repeat_products(tested.queue, PRODUCT_FR, place, PAIRS, REPEATS));
+    for (size_t x = 0; x < 2 * PAIRS; x += 2)
+        scalars[x] = fr_mul(scalars[x], fr_pow_u64(scalars[x + 1], REPEATS));
+    assert_vector("powers", place, scalars, 2 * PAIRS);
+
+    static fp_t pairs[PAIRS][2];
+    for (product_t product = PRODUCT_FP; product <= PRODUCT_FP_IN_SUMS; product++) {
+        for (size_t i = 0; i < 2 * PAIRS; i++)
+            pairs[i / 2][i % 2] = edge_fp();
+        place = guarded_upload(pairs, sizeof pairs);
+        assert_ok(tested.backend->repeat_products(tested.queue, product, place, PAIRS, REPEATS));
+        fp_t *got = guarded_download(place, sizeof pairs);
+        for (size_t i = 0; i < PAIRS; i++)
+            pairs[i][0] = fp_mul(pairs[i][0], fp_pow(pairs[i][1], (fp_t){{REPEATS}}));
+        assert_items_equal("powers", got, pairs, PAIRS, sizeof *pairs);
+        free(got);
+        guarded_release();
+    }
+}
+
 static void combines_into_scalars(void **state) {
     (void)state;
     for (size_t c = 0; c < 2 * COUNT_OF(counts); c++) {
@@ -238,6 +265,7 @@ int main(void) {
         guarded_test(uses_the_instructions_asked_for),
         guarded_test(multiplies),
         guarded_test(combines_into_scalars),
+        guarded_test(repeats_products),
         guarded_test(small_transforms_match_their_matrices),
         guarded_test(transforms_sum_geometric_series),
         guarded_test(large_transforms_sum_geometric_series),

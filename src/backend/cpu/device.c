@@ -64,6 +64,7 @@ static status_t describe(device_t *device, device_info_t *info) {
                    instructions_name(instructions_in_use));
     info->total_bytes = (size_t)sysconf(_SC_PHYS_PAGES) * page_bytes;
     info->free_bytes = min_size(available_bytes(page_bytes), info->total_bytes);
+    info->multiply_adds = 0;
     info->allocations = ((cpu_device_t *)device)->allocations;
     return STATUS_OK;
 }
@@ -194,6 +195,7 @@ const backend_t cpu_backend = {
     .add_fields = cpu_add_fields,
     .add_bits = cpu_add_bits,
     .fold = cpu_fold,
+    .repeat_products = cpu_repeat_products,
     .multiply_fixed = cpu_multiply_fixed,
     .scale_points = cpu_scale_points,
     .split_points = cpu_split_points,

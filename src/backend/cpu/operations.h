@@ -43,6 +43,8 @@ status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *wi
 status_t cpu_transform(queue_t *queue, place_t vector, uint32_t log_size, transform_t transform);
 
 /* vectors.c */
+status_t cpu_repeat_products(queue_t *queue, product_t product, place_t pairs, size_t count,
+                             uint32_t repeats);
 status_t cpu_multiply(queue_t *queue, place_t x, place_t y, size_t count);
 status_t cpu_combine(queue_t *queue, place_t x, const fr_t *x_factor, place_t y,
                      const fr_t *y_factor, size_t count);

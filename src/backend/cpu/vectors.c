@@ -40,3 +40,30 @@ status_t cpu_combine(queue_t *queue, place_t x, const fr_t *x_factor, place_t y,
                      fr_from_montgomery(*y_factor)};
     return cpu_for(queue, count, GRAIN, combine_range, &job);
 }
+
+typedef struct {
+    product_t product;
+    void *pairs;
+    uint32_t repeats;
+} products_t;
+
+static status_t repeat_range(void *context, size_t begin, size_t end) {
+    const products_t *job = context;
+    fr_t *scalars = job->pairs;
+    fp_t *coordinates = job->pairs;
+    for (size_t x = 2 * begin; x < 2 * end; x += 2) {
+        for (uint32_t i = 0; i < job->repeats; i++) {
+            if (job->product == PRODUCT_FR)
+                scalars[x] = fr_mul(scalars[x], scalars[x + 1]);
+            else
+                coordinates[x] = fp_mul(coordinates[x], coordinates[x + 1]);
+        }
+    }
+    return STATUS_OK;
+}
+
+status_t cpu_repeat_products(queue_t *queue, product_t product, place_t pairs, size_t count,
+                             uint32_t repeats) {
+    products_t job = {product, cpu_address(pairs), repeats};
+    return cpu_for(queue, count, divide_up(GRAIN, repeats + 1), repeat_range, &job);
+}

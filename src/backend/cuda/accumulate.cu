@@ -4,13 +4,14 @@
  * A bucket belongs to the worker that has its first term. A worker whose stretch starts inside a
  * bucket sums that part on its own, as a spill. The spills of a bucket are then summed as a tree
  * and added to it. */
+#define NARROW_LIMBS
 #include "backend/cuda/accumulate.cuh"
 
-#include "backend/cuda/groups.cuh"
+#include "backend/cuda/warp_addition.cuh"
 
 namespace {
 
-constexpr unsigned BLOCK = 128;
+constexpr unsigned BLOCK = REDUCER_BLOCK;
 constexpr unsigned WORKERS_PER_MULTIPROCESSOR = 1536;
 constexpr unsigned LEAST_STRETCH = 16; /* below this, spills cost more than they balance */
 constexpr uint32_t NO_SPILL = UINT32_MAX;
@@ -44,60 +45,67 @@ __device__ uint32_t first_term(const uint32_t *buckets, uint32_t end, uint32_t b
     return begin;
 }
 
-template <unsigned BYTES> __device__ void prefetch([[maybe_unused]] const void *start) {
-#ifdef __CUDA_ARCH__
-    UNROLLED
-    for (unsigned offset = 0; offset < BYTES; offset += 64)
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char *>(start) + offset));
-#endif
+/* Takes the sum through one term. Where either is infinity there is nothing to compute: the result
+ * goes to `home`, and this returns false. */
+template <typename Group>
+INLINED bool add_term(reducer own, typename Group::point *sum, fp_t *home, const void *bases,
+                      uint32_t base, bool has_term) {
+    typename Group::affine term = Group::load_affine(Group::affine_at(bases, base & ~NEGATED));
+    bool adds_nothing = warp_field<Group>::is_zero(term.y);
+    bool is_first = warp_field<Group>::is_zero(sum->zz);
+    term.y = choose((base & NEGATED) != 0, loose_neg(term.y), term.y);
+    if (has_term && adds_nothing)
+        Group::store(home, *sum);
+    else if (has_term && is_first)
+        Group::store(home, {term.x, wide_mend(term.y), Group::one(), Group::one()});
+    __syncwarp();
+    bool computes = has_term && !adds_nothing && !is_first;
+    add_in_step<Group>(own, sum, term, computes);
+    return computes;
 }
 
 template <typename Group, unsigned BLOCKS>
 __global__ __launch_bounds__(BLOCK, BLOCKS) void add_stretches(void *buckets, terms sorted,
                                                                const void *bases, spills spilled) {
+    reducer own = start_reducer();
     uint32_t worker = Group::worker();
-    if (worker >= spilled.count)
-        return;
     uint32_t live = first_term(sorted.buckets, sorted.count, sorted.no_bucket);
     uint32_t stretch = (live + spilled.count - 1) / spilled.count;
     uint32_t at = worker * stretch, end = min(at + stretch, live);
-    spill_tag tag = {0, NO_SPILL};
+    uint32_t bucket = 0, base = 0;
+    bool in_spill = false;
+    auto home = [&] {
+        return Group::point_at(in_spill ? spilled.points : buckets,
+                               in_spill ? Group::worker() : bucket);
+    };
+    typename Group::point sum = {};
+    uint32_t rank = NO_SPILL;
     if (at < end) {
-        tag.bucket = sorted.buckets[at];
-        if (at > 0 && sorted.buckets[at - 1] == tag.bucket)
-            tag.rank = worker - 1 - first_term(sorted.buckets, at, tag.bucket) / stretch;
+        bucket = sorted.buckets[at];
+        base = sorted.bases[at];
+        in_spill = at > 0 && sorted.buckets[at - 1] == bucket;
+        if (in_spill)
+            rank = worker - 1 - first_term(sorted.buckets, at, bucket) / stretch;
+        else
+            sum = Group::load(home());
     }
-    spilled.tags[worker] = tag;
-    if (at >= end)
-        return;
+    if (worker < spilled.count && threadIdx.x % Group::LANES == 0)
+        spilled.tags[worker] = {bucket, rank};
 
-    uint32_t bucket = tag.bucket, base = sorted.bases[at];
-    bool owned = tag.rank == NO_SPILL;
-    fp_t *home = owned ? Group::point_at(buckets, bucket) : Group::point_at(spilled.points, worker);
-    typename Group::point sum = owned ? Group::load(home) : typename Group::point{};
-    for (;;) {
-        /* Without this the compiler makes a loop for each bucket, and lanes await the longest. */
-        __syncwarp();
-        typename Group::affine term = Group::load_affine(Group::affine_at(bases, base & ~NEGATED));
-        bool negated = (base & NEGATED) != 0;
+    while (__any_sync(ALL_LANES, at < end)) {
+        bool in_registers = add_term<Group>(own, &sum, home(), bases, base, at < end);
         uint32_t next_bucket = sorted.no_bucket;
         if (++at < end) {
             next_bucket = sorted.buckets[at];
             base = sorted.bases[at];
-            prefetch<sizeof term>(Group::affine_at(bases, base & ~NEGATED));
-            if (next_bucket != bucket)
-                prefetch<sizeof sum * Group::LANES>(Group::point_at(buckets, next_bucket));
         }
-        term.y = choose(negated, fp_neg(term.y), term.y);
-        Group::add_affine(&sum, &term);
-        if (next_bucket != bucket) {
-            Group::store(home, sum);
-            if (at == end)
-                return;
-            bucket = next_bucket;
-            home = Group::point_at(buckets, bucket);
-            sum = Group::load(home);
-        }
+        bool moves_on = next_bucket != bucket;
+        if (in_registers && moves_on)
+            Group::store(home(), sum);
+        in_spill &= !moves_on;
+        bucket = next_bucket;
+        if (at < end && (moves_on || !in_registers))
+            sum = Group::load(home());
     }
 }
 
@@ -138,6 +146,6 @@ status_t accumulate(queue_t *queue, const buckets_t *buckets, terms sorted, plac
     auto workers = static_cast<uint32_t>(count_workers(card_of(queue), sorted.count));
     spills spilled = {
         scratch, reinterpret_cast<spill_tag *>(static_cast<g2_t *>(scratch) + workers), workers};
-    auto run = buckets->group == GROUP_G1 ? accumulate_in<g1_lanes, 3> : accumulate_in<g2_lanes, 2>;
+    auto run = buckets->group == GROUP_G1 ? accumulate_in<g1_lanes, 4> : accumulate_in<g2_lanes, 3>;
     return run(queue, address<char>(buckets->memory), sorted, address<char>(bases), spilled);
 }

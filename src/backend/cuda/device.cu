@@ -47,6 +47,9 @@ status_t start(card *device) {
     if (properties.major * 10 + properties.minor < OLDEST_ARCHITECTURE)
         return failure(STATUS_BAD_DEVICE, "%s has compute capability %d.%d, and czk needs 7.5",
                        properties.name, properties.major, properties.minor);
+    int kilohertz = 0;
+    CUDA_TRY(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, device->ordinal));
+    device->hertz = kilohertz * 1e3;
     device->multiprocessors = static_cast<unsigned>(properties.multiProcessorCount);
     (void)snprintf(device->name, sizeof device->name, "%.95s", properties.name);
     TRY(select(device));
@@ -77,6 +80,7 @@ status_t describe(device_t *device, device_info_t *info) {
     card *self = static_cast<card *>(device);
     TRY(select(device));
     memcpy(info->name, self->name, sizeof info->name);
+    info->multiply_adds = self->hertz * self->multiprocessors * WARP; /* a warp in each cycle */
     info->allocations = __atomic_load_n(&self->allocations, __ATOMIC_RELAXED);
     CUDA_TRY(cudaMemGetInfo(&info->free_bytes, &info->total_bytes));
     return STATUS_OK;
@@ -121,7 +125,7 @@ size_t bucket_bytes(group_t group) {
 [[maybe_unused]] constexpr backend_t make_table() {
     backend_t table = {};
     table.name = "cuda";
-    table.chunk_points = 1U << 22; /* about 20 ms of an H100 */
+    table.chunk_points = 1U << 22; /* about 17 ms of an H100 */
     table.max_bank_bits = 20;
     table.fold_cost = 3.5;
     table.count_devices = count_devices;
@@ -149,6 +153,7 @@ size_t bucket_bytes(group_t group) {
     table.add_scalars = timed<cuda_ops::add_scalars>;
     table.add_fields = timed<cuda_ops::add_fields>;
     table.add_bits = timed<cuda_ops::add_bits>;
+    table.repeat_products = timed<cuda_ops::repeat_products>;
     table.fold = timed<cuda_ops::fold>;
     table.multiply_fixed = timed<cuda_ops::multiply_fixed>;
     table.scale_points = timed<cuda_ops::scale_points>;

@@ -51,6 +51,10 @@ status_t add_fields(queue_t *queue, const buckets_t *buckets, windows_t windows,
 status_t add_bits(queue_t *queue, const buckets_t *buckets, const witnesses_t *witnesses,
                   const members_t *members);
 
+/* products.cu */
+status_t repeat_products(queue_t *queue, product_t product, place_t pairs, size_t count,
+                         uint32_t repeats);
+
 /* fold.cu */
 status_t fold(queue_t *queue, void *sums, const buckets_t *buckets);
 

@@ -27,8 +27,8 @@ status_t start(card_queue *queue, bool urgent) {
         CUDA_TRY(cudaEventCreateWithFlags(&stage.sent, cudaEventDisableTiming));
         TRY(pin(queue, &stage.bytes, STAGING_BYTES));
     }
-    TRY(pin(queue, &queue->bad_point, sizeof *queue->bad_point));
-    *queue->bad_point = 0;
+    TRY(pin(queue, &queue->report, sizeof *queue->report));
+    *queue->report = {};
     return STATUS_OK;
 }
 
@@ -78,7 +78,7 @@ void cuda_ops::close_queue(queue_t *queue) {
     }
     for (staging &stage : self->stages)
         (void)cudaFreeHost(stage.bytes);
-    (void)cudaFreeHost(self->bad_point);
+    (void)cudaFreeHost(self->report);
     (void)cudaGetLastError();
     free(self);
 }
@@ -107,9 +107,9 @@ status_t cuda_ops::finish(queue_t *queue, double *busy_seconds) {
     float milliseconds = 0;
     CUDA_TRY(cudaEventElapsedTime(&milliseconds, self->started, self->ended));
     *busy_seconds += milliseconds / 1e3;
-    if (*self->bad_point == 0)
+    if (self->report->bad_point == 0)
         return STATUS_OK;
-    *self->bad_point = 0;
+    self->report->bad_point = 0;
     return failure(STATUS_BAD_KEY, "a point is malformed or not on the curve");
 }
 

@@ -5,11 +5,14 @@
 
 #include "backend/backend.h"
 
-constexpr unsigned WARP = 32;
+#define INLINED static __device__ __forceinline__
+
+constexpr unsigned WARP = 32, ALL_LANES = UINT32_MAX;
 
 struct card : device_t {
     int ordinal;
     unsigned multiprocessors;
+    double hertz;
     char name[sizeof(device_info_t::name)];
     uint64_t allocations; /* atomic */
     fr_t *twiddles;       /* see transform.cu */
@@ -21,12 +24,18 @@ struct staging {
     cudaEvent_t sent;
 };
 
+/* Pinned memory in which the card tells the host. */
+struct card_report {
+    uint32_t bad_point; /* decode_points sets it */
+    uint32_t scalars;   /* that add_scalars has kept */
+};
+
 struct card_queue : queue_t {
     cudaStream_t work, copies;
     cudaEvent_t started, ended; /* around the work since the last finish */
     bool busy;
     staging stages[2];
-    uint32_t *bad_point; /* pinned; decode_points sets it */
+    card_report *report;
 };
 
 status_t cuda_failure(cudaError_t error, const char *call, const char *file, int line);
@@ -70,7 +79,7 @@ static status_t launch(queue_t *queue, grid shape, void (*kernel)(Parameters...)
 }
 
 /* No grid here has 2^32 threads in a row. */
-static __device__ __forceinline__ uint32_t thread_number() {
+INLINED uint32_t thread_number() {
     return blockIdx.x * blockDim.x + threadIdx.x;
 }
 

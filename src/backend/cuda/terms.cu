@@ -59,11 +59,24 @@ __device__ void write_digits(terms list, uint32_t at, uint32_t stride, windows_t
     }
 }
 
-__global__ void scalar_terms(terms list, windows_t windows, const scalar_t *scalars,
-                             uint32_t count) {
+/* Leaves out scalars that are zero, as a fifth of a prepared key's are, and counts the rest in
+ * `*kept`. Each block claims a stretch of the list. */
+__global__ void scalar_terms(terms list, windows_t windows, const scalar_t *scalars, uint32_t count,
+                             uint32_t *kept) {
+    __shared__ uint32_t in_block, before_block;
     uint32_t i = thread_number();
-    if (i < count)
-        write_digits(list, i, count, windows, 0, scalars[i], i);
+    scalar_t scalar = i < count ? scalars[i] : scalar_t{};
+    bool keeps = !fr_is_zero(scalar_as_limbs(scalar));
+    if (threadIdx.x == 0)
+        in_block = 0;
+    __syncthreads();
+    uint32_t rank = keeps ? atomicAdd(&in_block, 1U) : 0;
+    __syncthreads();
+    if (threadIdx.x == 0)
+        before_block = atomicAdd(kept, in_block);
+    __syncthreads();
+    if (keeps)
+        write_digits(list, before_block * windows.count + rank, in_block, windows, 0, scalar, i);
 }
 
 /* A range of a list, counted on the host. */
@@ -133,9 +146,17 @@ status_t cuda_ops::add_scalars(queue_t *queue, const buckets_t *buckets, windows
         return STATUS_OK;
     terms list;
     TRY(make_room(&list, buckets, count * windows.count));
+    uint32_t *kept = list_at(buckets, 4),
+             *kept_on_host = &static_cast<card_queue *>(queue)->report->scalars;
+    CUDA_TRY(cudaMemsetAsync(kept, 0, sizeof *kept, stream_of(queue)));
     TRY(launch(queue, {count}, scalar_terms, list, windows, address<const scalar_t>(scalars),
-               static_cast<uint32_t>(count)));
-    return add_terms(queue, buckets, list, bases);
+               static_cast<uint32_t>(count), kept));
+    /* The sort must be told the count. */
+    CUDA_TRY(cudaMemcpyAsync(kept_on_host, kept, sizeof *kept, cudaMemcpyDeviceToHost,
+                             stream_of(queue)));
+    CUDA_TRY(cudaStreamSynchronize(stream_of(queue)));
+    list.count = *kept_on_host * windows.count;
+    return list.count ? add_terms(queue, buckets, list, bases) : STATUS_OK;
 }
 
 status_t cuda_ops::add_fields(queue_t *queue, const buckets_t *buckets, windows_t windows,

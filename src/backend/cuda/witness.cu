@@ -30,26 +30,36 @@ __global__ void run_sha256(witness_view view, stage_t stage) {
     uint32_t lane = threadIdx.x % WARP;
     for (uint32_t done = threadIdx.x - lane; done < count; done += SHA256_BLOCK) {
         bool set = done + lane < count && sha256_source_value(&trace, sources[done + lane]);
-        uint32_t bits = __ballot_sync(UINT32_MAX, set);
+        uint32_t bits = __ballot_sync(ALL_LANES, set);
         if (lane == 0)
             witness_set_bits(witness, first + done, bits);
     }
 }
 
 /* A warp takes consecutive rows, which read the same instance. The warps of a block differ in the
- * top bits of their rows, so after the reversal their values are neighbours in memory. */
-constexpr uint32_t ROW_GROUP_BITS = 3;
+ * top bits of their rows, so after the reversal their values are neighbours in memory. They change
+ * hands in shared memory, so that neighbouring lanes reach neighbouring elements. */
+constexpr uint32_t ROW_GROUP_BITS = 3, ROW_GROUPS = 1U << ROW_GROUP_BITS;
 
 __global__ void write_rows(fr_t *vector, uint32_t log_size, witness_view view, uint32_t partition,
                            side_t side, bool multiplying) {
+    __shared__ fr_t values[ROW_GROUPS][WARP + 1];
     uint32_t low_bits = log_size > ROW_GROUP_BITS ? log_size - ROW_GROUP_BITS : 0;
-    uint32_t low = blockIdx.x * WARP + threadIdx.x % WARP;
-    uint32_t row = threadIdx.x / WARP << low_bits | low;
-    if (low >> low_bits != 0 || row >> log_size != 0)
-        return;
-    fr_t *element = &vector[reverse_bits(row, log_size)];
-    fr_t value = program_row_value(&view.program, view.at(partition), side, row);
-    *element = multiplying ? fr_mul(*element, value) : value;
+    auto row_at = [&](uint32_t group, uint32_t lane) {
+        uint32_t low = blockIdx.x * WARP + lane;
+        return low >> low_bits ? UINT32_MAX : group << low_bits | low;
+    };
+    uint32_t group = threadIdx.x % ROW_GROUPS, lane = threadIdx.x / ROW_GROUPS;
+    uint32_t stored = row_at(group, lane),
+             computed = row_at(threadIdx.x / WARP, threadIdx.x % WARP);
+    fr_t *element = stored >> log_size ? nullptr : &vector[reverse_bits(stored, log_size)];
+    fr_t factor = multiplying && element ? *element : fr_zero();
+    if (computed >> log_size == 0)
+        values[threadIdx.x / WARP][threadIdx.x % WARP] =
+            program_row_value(&view.program, view.at(partition), side, computed);
+    __syncthreads();
+    if (element)
+        *element = multiplying ? fr_mul(factor, values[group][lane]) : values[group][lane];
 }
 
 status_t run_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses, uint32_t partition,

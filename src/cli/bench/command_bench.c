@@ -14,7 +14,7 @@ static const struct {
     {"single", bench_single, "One proof through a daemon, stage by stage"},
     {"batch", bench_batch, "Many proofs through a daemon: throughput and percentiles"},
     {"synth-only", bench_synth_only, "Decoding, checking and witnesses, on this machine's CPU"},
-    {"kernels", bench_kernels, "Transforms and multi-scalar multiplications"},
+    {"kernels", bench_kernels, "Field products, transforms and multi-scalar multiplications"},
     {"compare", bench_compare, "What changed between two results, and whether beyond the noise"},
 };
 

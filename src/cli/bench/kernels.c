@@ -1,22 +1,26 @@
-/* Times a backend's transforms and sums on their own, with everything already on the device. */
+/* Times a backend's products, transforms and sums on their own, with everything already on the
+ * device. */
 #include "cli/bench/kernels.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "cli/bench/kernel_report.h"
 #include "cli/common_options.h"
 #include "groth16/setup/multiples.h"
 #include "math/random.h"
 
 enum { SMALLEST_LOG_SIZE = 16, SEED_VALUES = 1024, MOST_RUNS = 1000 };
+enum { PRODUCT_PAIRS = 1 << 20, CARD_REPEATS = 1024, HOST_REPEATS = 16 };
 
 typedef struct {
     const backend_t *backend;
     queue_t *queue;
     uint32_t runs;
     bool json;
+    double multiply_adds; /* the device's limit */
+    product_t product;
     place_t vector, bases;
     uint32_t log_size;
     windows_t windows;
@@ -65,32 +69,53 @@ static status_t sum(const bench_t *bench) {
     return backend->fold(bench->queue, bench->folded, buckets);
 }
 
-/* `operations` is the count of butterflies or of additions to buckets in one run. */
-static status_t report(const bench_t *bench, const char *name, status_t (*run)(const bench_t *),
+static status_t report(const bench_t *bench, kernel_t kernel, status_t (*run)(const bench_t *),
                        double operations) {
-    double least = 0;
-    double most = 0;
-    double total = 0;
+    kernel_result_t result = {
+        .kernel = kernel, .log_size = bench->log_size, .operations = operations};
     for (uint32_t i = 0; i <= bench->runs; i++) { /* run 0 warms up */
         TRY(wait_for(bench));
         double start = clock_seconds();
         TRY(run(bench));
         TRY(wait_for(bench));
         double ms = (clock_seconds() - start) * 1e3;
-        least = i == 1 || ms < least ? ms : least;
-        most = i == 1 || ms > most ? ms : most;
-        total += i > 0 ? ms : 0;
+        result.least_ms = i == 1 || ms < result.least_ms ? ms : result.least_ms;
+        result.most_ms = i == 1 || ms > result.most_ms ? ms : result.most_ms;
+        result.mean_ms += i > 0 ? ms / bench->runs : 0;
     }
-    double mean = total / bench->runs;
-    if (bench->json)
-        printf("{\"kernel\":\"%s\",\"log_size\":%u,\"min_ms\":%.3f,\"mean_ms\":%.3f,"
-               "\"max_ms\":%.3f,\"operations\":%.0f}\n",
-               name, bench->log_size, least, mean, most, operations);
-    else
-        printf("%-7s 2^%-3u %10.2f %10.2f %10.2f %12.1f\n", name, bench->log_size, least, mean,
-               most, operations / mean / 1e3);
-    (void)fflush(stdout);
+    kernel_result_print(&result, bench->multiply_adds, bench->json);
     return STATUS_OK;
+}
+
+static status_t multiply_pairs(const bench_t *bench) {
+    return bench->backend->repeat_products(bench->queue, bench->product, bench->vector,
+                                           PRODUCT_PAIRS, (1U << bench->log_size) / PRODUCT_PAIRS);
+}
+
+/* Words of 28 random bits make elements of either field. */
+static status_t report_products(bench_t bench) {
+    const backend_t *backend = bench.backend;
+    size_t bytes = sizeof(fp_t) * 2 * PRODUCT_PAIRS;
+    uint32_t *words = memory_allocate(bytes, 1);
+    status_t status = STATUS_OK;
+    if (!words)
+        return STATUS_NO_MEMORY;
+    for (size_t i = 0; i < bytes / sizeof *words; i++)
+        words[i] = (uint32_t)((i + 1) * 0x9e3779b97f4a7c15U >> 36);
+    bench.log_size = log2_up((uint64_t)PRODUCT_PAIRS *
+                             (backend->uses_host_memory ? HOST_REPEATS : CARD_REPEATS));
+    product_t last = backend->uses_host_memory ? PRODUCT_FP : PRODUCT_FP_IN_SUMS;
+    bench.vector = (place_t){0};
+    TRY_OUT(backend->allocate(bench.queue->device, &bench.vector, bytes));
+    for (bench.product = PRODUCT_FR; bench.product <= last; bench.product++) {
+        TRY_OUT(backend->upload(bench.queue, bench.vector, words, bytes));
+        TRY_OUT(report(&bench, (kernel_t)(KERNEL_MUL_FR + bench.product), multiply_pairs,
+                       1U << bench.log_size));
+    }
+out:
+    backend->release(bench.queue->device, bench.vector);
+    free(words);
+    return status;
 }
 
 static status_t make_bases(bench_t *bench) {
@@ -128,7 +153,7 @@ static status_t report_sum(bench_t bench, group_t group) {
     TRY_OUT(backend->allocate(device, &buckets->scratch,
                               backend->scratch_bytes(device, buckets->max_terms)));
     TRY_OUT(transform(&bench)); /* so that the scalars are not the bases' logarithms */
-    TRY_OUT(report(&bench, group == GROUP_G1 ? "msm-g1" : "msm-g2", sum,
+    TRY_OUT(report(&bench, group == GROUP_G1 ? KERNEL_MSM_G1 : KERNEL_MSM_G2, sum,
                    (double)size * bench.windows.count));
 out:
     backend->release(device, buckets->scratch);
@@ -140,7 +165,8 @@ out:
 
 static status_t report_size(const bench_t *bench) {
     TRY(fill_vector(bench));
-    TRY(report(bench, "ntt", transform, (double)((size_t)bench->log_size << bench->log_size) / 2));
+    TRY(report(bench, KERNEL_NTT, transform,
+               (double)((size_t)bench->log_size << bench->log_size) / 2));
     TRY(report_sum(*bench, GROUP_G1));
     return report_sum(*bench, GROUP_G2);
 }
@@ -155,12 +181,14 @@ static status_t report_sizes(bench_t *bench, uint32_t first, uint32_t last) {
     TRY_OUT(backend->describe(device, &info));
     TRY_OUT(backend->open_queue(device, &bench->queue, false));
     TRY_OUT(backend->allocate(device, &bench->vector, sizeof(fr_t) << last));
+    bench->multiply_adds = info.multiply_adds;
     if (!bench->json)
-        printf("%s\nkernel  size      min ms    mean ms     max ms  M operations/s\n", info.name);
+        kernel_heading_print(&info);
     for (uint32_t log_size = first; log_size < last + 2; log_size += 2) {
         bench->log_size = log_size < last ? log_size : last;
         TRY_OUT(report_size(bench));
     }
+    TRY_OUT(report_products(*bench));
 out:
     backend->release(device, bench->vector);
     if (bench->queue)
@@ -181,7 +209,8 @@ status_t bench_kernels(int argc, char **argv) {
     const usage_t usage = {"bench kernels",
                            NULL,
                            "Times the NTT and the G1 and G2 multi-scalar multiplications at each "
-                           "size. An operation is\na butterfly, or an addition to a bucket.",
+                           "size, and then field\nproducts. An operation is a butterfly, an "
+                           "addition to a bucket, or a product.",
                            "czk bench kernels --log-size 20",
                            options,
                            COUNT_OF(options)};
