@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/memory.h"
+#include "rpc/frame_filter.h"
 #include "rpc/methods.h"
 
 /* Only in versions of nghttp2 that limit these frames, by default to eight. */
@@ -16,6 +18,7 @@ static const uint8_t goodbye_ping[8] = "goodbye";
 struct session {
     link_t link;
     call_list_t calls; /* oldest first */
+    frame_filter_t filter;
     tally_t tally;
     uploads_t uploads;
     bool said_goodbye, refuses_new_calls;
@@ -143,6 +146,11 @@ static int on_frame_sent(nghttp2_session *http2, const nghttp2_frame *frame, voi
     /* An early answer tells the client to stop sending. */
     if (ends_stream(frame) && nghttp2_session_get_stream_remote_close(http2, stream) == 0)
         (void)nghttp2_submit_rst_stream(http2, NGHTTP2_FLAG_NONE, stream, NGHTTP2_NO_ERROR);
+    if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR)
+        log_warn("told %s to go, which misuses HTTP/2: %s %.*s", session->uploads.peer,
+                 nghttp2_http2_strerror(frame->goaway.error_code),
+                 (int)frame->goaway.opaque_data_len,
+                 frame->goaway.opaque_data ? (const char *)frame->goaway.opaque_data : "");
     /* Submitted any sooner, this PING would overtake the GOAWAY that it is to confirm. */
     if (frame->hd.type == NGHTTP2_GOAWAY && session->said_goodbye && !session->refuses_new_calls)
         (void)nghttp2_submit_ping(http2, NGHTTP2_FLAG_NONE, goodbye_ping);
@@ -236,7 +244,12 @@ void session_close(session_t *session) {
 }
 
 status_t session_receive(session_t *session, bytes_t bytes) {
-    ssize_t taken = nghttp2_session_mem_recv(session->link.http2, bytes.bytes, bytes.length);
+    ssize_t taken = 0;
+    while (bytes.length > 0 && taken >= 0) {
+        bytes_t piece = frame_filter_next(&session->filter, &bytes);
+        if (piece.length > 0)
+            taken = nghttp2_session_mem_recv(session->link.http2, piece.bytes, piece.length);
+    }
     if (taken == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
         return failure(STATUS_IO, "does not speak gRPC without TLS");
     if (taken < 0)

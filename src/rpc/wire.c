@@ -7,7 +7,7 @@
 
 enum { MAX_FIELD_NUMBER = (1 << 29) - 1 };
 
-static bytes_t take(bytes_t *rest, size_t length) {
+bytes_t wire_take(bytes_t *rest, size_t length) {
     bytes_t taken = {rest->bytes, min_size(length, rest->length)};
     rest->bytes += taken.length;
     rest->length -= taken.length;
@@ -17,7 +17,7 @@ static bytes_t take(bytes_t *rest, size_t length) {
 static bool take_varint(bytes_t *rest, uint64_t *value) {
     *value = 0;
     for (uint32_t shift = 0; shift < 64 && rest->length > 0; shift += 7) {
-        uint8_t byte = *take(rest, 1).bytes;
+        uint8_t byte = *wire_take(rest, 1).bytes;
         *value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80)
             return shift < 63 || byte <= 1;
@@ -54,7 +54,7 @@ static wire_step_t take_field(bytes_t *rest, wire_field_t *field) {
     default:
         return WIRE_MALFORMED;
     }
-    field->bytes = take(rest, length);
+    field->bytes = wire_take(rest, length);
     return field->bytes.length == length ? WIRE_FIELD : WIRE_CUT;
 }
 

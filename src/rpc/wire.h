@@ -36,6 +36,8 @@ typedef enum {
     WIRE_TOO_MANY,
 } wire_step_t;
 
+/* Takes that many bytes off `rest`, or all that it has. */
+bytes_t wire_take(bytes_t *rest, size_t length);
 /* Takes the first field off `rest`. */
 wire_step_t wire_next(bytes_t *rest, wire_field_t *field);
 /* Says what is wrong, unless the step is WIRE_END. */

@@ -51,6 +51,7 @@ def among_other_frames(stream, body):
         frame(DATA, 0, stream)
         + frame(0xBB, 0xFF, stream, b"of no known type")
         + frame(raw.PRIORITY, 0, stream, b"\0\0\0\0\x10")
+        + frame(raw.RST_STREAM, 0, stream + 2, b"\0\0\0\x08")  # as grpcio, of a call never sent
         + frame(raw.PING, 0, 0, bytes(8))
         + frame(raw.SETTINGS, 0, 0, b"\xab\xcd\0\0\0\1")
     )

@@ -170,6 +170,14 @@ def test_endless_headers_end_the_connection(daemon, frames, size):
         connection.run_until(lambda: connection.closed)
 
 
+def test_breach_of_http2_is_logged_with_its_cause(daemon):
+    with RawConnection(daemon.address) as connection:
+        connection.unsent += raw.frame(raw.DATA, 0, 0, b"on no stream")
+        connection.run_until(lambda: connection.closed)
+    assert connection.told_to_go
+    assert "misuses HTTP/2: PROTOCOL_ERROR DATA: stream_id == 0" in daemon.log
+
+
 def test_request_at_the_status_port_has_a_limit(daemon):
     def answer(size):
         start, end = b"GET /metrics HTTP/1.1\r\nA: ", b"\r\n\r\n"
