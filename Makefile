@@ -26,7 +26,7 @@ reference = $(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/$(REFERENCE_PROF
 pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
-.PHONY: all configure install package demo test test-install test-page test-gpu reference \
+.PHONY: all configure install package demo test test-install test-page test-gpu sanitize-gpu reference \
 	rust supraseal conformance fuzz soak bench lint clean
 
 all: configure
@@ -64,6 +64,11 @@ test-page: packages-page all
 test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA card and its driver' >&2; exit 1; }
 	CZK_TEST_BACKENDS=cpu,cuda $(MAKE) test CUDA=ON
+
+sanitize-gpu: packages-test
+	$(MAKE) configure CUDA=ON
+	$(build) $$(scripts/sanitize-gpu --list)
+	scripts/sanitize-gpu $(BUILD)
 
 soak: packages-test all
 	$(PYTHON) tests/soak/soak.py --json $(BUILD)/soak.json $(SOAK_ARGS)

@@ -6,7 +6,7 @@
 struct tested tested;
 
 bool tested_is_card(void) {
-    return !tested.backend->uses_host_memory;
+    return !tested.backend->uses_host_memory && !getenv("CZK_TEST_SMALL");
 }
 
 static status_t open_backend(const char *name) {

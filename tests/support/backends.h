@@ -16,5 +16,5 @@ extern struct tested {
 #define run_on_backends(tests) run_on_each_backend(tests, COUNT_OF(tests))
 int run_on_each_backend(const struct CMUnitTest *tests, size_t count);
 
-/* Whether this backend can afford the sizes that only matter to a card. */
+/* Whether this backend can afford the sizes that only matter to a card. CZK_TEST_SMALL says no. */
 bool tested_is_card(void);
