@@ -63,10 +63,11 @@ static void a_batch_gives_what_its_partitions_give_alone(void **state) {
 
 static void backends_agree(void **state) {
     (void)state;
-    proofs_t here = prove_with((prover_options_t){0}, &dense, 2);
+    const keyed_circuit_t *keyed = tested.backend == &cpu_backend ? &dense : &mixed;
+    proofs_t here = prove_with((prover_options_t){0}, keyed, 2);
     const backend_t *backend = tested.backend;
     tested.backend = &cpu_backend;
-    proofs_t on_cpu = prove_with((prover_options_t){.chunk_points = 100}, &dense, 2);
+    proofs_t on_cpu = prove_with((prover_options_t){.chunk_points = 100}, keyed, 2);
     tested.backend = backend;
     assert_memory_equal(here.bytes, on_cpu.bytes, 2 * PROOF_BYTES);
 }

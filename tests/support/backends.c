@@ -32,6 +32,9 @@ static int run_on(const char *name, const struct CMUnitTest *tests, size_t count
 int run_on_each_backend(const struct CMUnitTest *tests, size_t count) {
     const char *setting = getenv("CZK_TEST_BACKENDS");
     char *names = strdup(setting && *setting ? setting : "cpu");
+    const char *only = getenv("CZK_TEST_ONLY");
+    if (only && *only)
+        cmocka_set_test_filter(only);
     bool failed = !names;
     for (char *rest = names; rest;)
         failed |= run_on(strsep(&rest, ","), tests, count) != 0;
