@@ -25,8 +25,7 @@ def encoded(data):
 def changes_within_c1():
     """The seed is left out: which others draw the same challenges, only a search can tell."""
     wrapper = json.loads(base64.b64decode(load_request("porep-2k")["submit"]["vanillaProof"]))
-    inner = base64.b64decode(wrapper["Phase1Out"]).replace(b'"_h":null', b'"_h":0', 1)
-    for change in {"SectorNum": 0}, {"SectorSize": 1}, {"Phase1Out": encoded(inner)}:
+    for change in {"SectorNum": 0}, {"SectorSize": 1}:
         yield {"vanillaProof": encoded(json.dumps(wrapper | change).encode())}
 
 

@@ -145,6 +145,7 @@ static void each_fault_of_the_proof_has_its_message(void **state) {
         {"\"rows\":[", "\"rows\":[0,0],\"x\":[", "c_x: rows[0]: it is not an array of 32 bytes"},
         {"\"exp_parents\":[", "\"exp_parents\":[0,", "exp_parents has 9 items, not 8"},
         {"\"index\":", "\"index\":0,\"index\":", "path[0]: index is given twice"},
+        {"\"_h\":null", "\"_h\":0", "c_x: _h is not null"},
         {"layer_index", "layer", "labeling_proofs[0]: layer_index is missing"},
         {"encoding_proof", "encoding", "partition 0, challenge 0: encoding_proof is missing"},
     };

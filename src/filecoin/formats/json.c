@@ -40,7 +40,7 @@ static int on_null(void *context) {
     builder_t *builder = context;
     bytes_t text = builder->postponed;
     builder->postponed = (bytes_t){0};
-    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_OTHER, .text = text});
+    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_NULL, .text = text});
 }
 
 static int on_boolean(void *builder, int value) {
@@ -201,12 +201,11 @@ bool json_is_text(const json_t *value, const char *text) {
 }
 
 status_t json_expect(const json_t *value, const char *name, json_type_t type) {
-    static const char *const types[] = {[JSON_INTEGER] = "an unsigned integer",
-                                        [JSON_STRING] = "a string",
-                                        [JSON_DIGEST] = "an array of 32 bytes",
-                                        [JSON_ARRAY] = "a list",
-                                        [JSON_OBJECT] = "an object",
-                                        [JSON_POSTPONED] = "an object"};
+    static const char *const types[] = {
+        [JSON_NULL] = "null",          [JSON_INTEGER] = "an unsigned integer",
+        [JSON_STRING] = "a string",    [JSON_DIGEST] = "an array of 32 bytes",
+        [JSON_ARRAY] = "a list",       [JSON_OBJECT] = "an object",
+        [JSON_POSTPONED] = "an object"};
     if (value->type != type)
         return failure(STATUS_BAD_INPUT, "%s is not %s", name, types[type]);
     return STATUS_OK;

@@ -6,6 +6,7 @@
 
 typedef enum {
     JSON_OTHER,
+    JSON_NULL,
     JSON_INTEGER, /* 0 to 2^64 - 1 */
     JSON_STRING,
     JSON_DIGEST, /* an array of 32 integers below 256 */
