@@ -8,7 +8,7 @@ from contextlib import suppress
 import grpc
 import pytest
 from client import status_name
-from harness import CZK, dev_keys, load_request, verifies, wait_until
+from harness import CZK, dev_keys, load_request, unsound_request, wait_until, was_found_unsound
 from injection import (
     ERROR,
     FAULTY,
@@ -59,8 +59,10 @@ def test_a_job_survives_sticky_errors_and_its_card_is_set_aside_and_named(start,
     daemon = start([WINDOW], {"gpus.retest_after": "1h"}, **faults.options)
     kill_card(daemon)
     faults.inject("zero", STICKY_ERROR, times=2)
-    request = load_request(WINDOW)
-    assert verifies(request, daemon.client.prove(request).proof, daemon.params)
+    if backend == "cuda":
+        prove(daemon, "survivor")
+    else:
+        assert was_found_unsound(daemon.client.prove(unsound_request()))
 
     cause = "illegal memory access" if backend == "cuda" else "an injected error"
     assert cards(daemon)[0]["restarts"] == 3

@@ -1,5 +1,6 @@
 /* Takes circuit_build's place for PoSt at 2 KiB. It has the real inputs and a dozen rows, with bits
  * and field elements. So a whole job, every step of it real, costs milliseconds. */
+#include "faults/injection/plan.h"
 #include "filecoin/post/post.h"
 #include "gadgets/numbers.h"
 
@@ -10,6 +11,9 @@ status_t build_tiny_circuit(circuit_t **circuit, circuit_id_t id) {
     layout_t layout;
     uint32_t inputs = post_inputs(post_shape(id));
     place_inputs(&layout, inputs);
+    /* tests/filecoin/test_out_of_memory.c fails each further allocation, in a real circuit. */
+    bool was_spared = thread_is_spared;
+    thread_is_spared = true;
     wire_t comm_r_last = place_advice(&layout, 1);
     wire_t comm_c = place_advice(&layout, 1);
     wire_t comm_r = place_public_advice(&layout);
@@ -17,5 +21,7 @@ status_t build_tiny_circuit(circuit_t **circuit, circuit_id_t id) {
     place_product(&layout, place_product(&layout, comm_r_last, comm_c), comm_r);
     while (layout.next_input < inputs)
         layout_next_input(&layout);
-    return layout_finish(&layout, circuit);
+    status_t status = layout_finish(&layout, circuit);
+    thread_is_spared = was_spared;
+    return status;
 }
