@@ -51,7 +51,11 @@ static bool has_a_result(site_t site) {
     return site >= SITE_zero;
 }
 
-/* A real card takes a second to restart, so there only wrong results go beyond each first call. */
+/* A real card takes a second or two to restart, so there such faults are only sampled. */
+static bool samples_restarts(void) {
+    return on_real_card && !is_exhaustive;
+}
+
 static void sweep(fault_t fault, site_t first, site_t last) {
     int64_t calls[SITE_COUNT];
     int tried = 0;
@@ -62,7 +66,7 @@ static void sweep(fault_t fault, site_t first, site_t last) {
             (fault == FAULT_WRONG_RESULT && !has_a_result(site)))
             continue;
         bool restarts_card = fault != FAULT_WRONG_RESULT || site == SITE_read_file;
-        int64_t count = on_real_card && restarts_card && !is_exhaustive ? 1 : calls[site];
+        int64_t count = restarts_card && samples_restarts() ? 1 : calls[site];
         int noticed_before = noticed;
         for (int64_t number = 0; number < count; number++, tried++)
             noticed += survive(site, fault, number);
@@ -87,7 +91,10 @@ static void an_error_at_each_call(void **state) {
 static void a_hang_at_each_call(void **state) {
     (void)state;
     start(false);
-    sweep(FAULT_HANG, SITE_describe, SITE_fold);
+    if (samples_restarts())
+        sweep(FAULT_HANG, SITE_finish, SITE_finish); /* where a kernel that hangs is met */
+    else
+        sweep(FAULT_HANG, SITE_describe, SITE_fold);
 }
 
 static void a_wrong_result_at_each_call(void **state) {
@@ -100,7 +107,8 @@ static void each_fault_at_the_call_that_only_a_prepared_key_makes(void **state) 
     (void)state;
     start(true);
     sweep(FAULT_ERROR, SITE_multiply_rows, SITE_multiply_rows);
-    sweep(FAULT_HANG, SITE_multiply_rows, SITE_multiply_rows);
+    if (!samples_restarts())
+        sweep(FAULT_HANG, SITE_multiply_rows, SITE_multiply_rows);
     sweep(FAULT_WRONG_RESULT, SITE_multiply_rows, SITE_multiply_rows);
 }
 
@@ -119,7 +127,7 @@ static void an_error_and_a_hang_at_each_call_that_starts_a_card(void **state) {
     (void)state;
     static const site_t sites[] = {SITE_open, SITE_open_queue, SITE_report};
     start(false);
-    for (size_t i = 0; i < 2 * COUNT_OF(sites); i++) {
+    for (size_t i = 0; i < (samples_restarts() ? 1 : 2 * COUNT_OF(sites)); i++) {
         uint64_t before = restarts();
         engine_lock(rig.engine);
         assert_int_equal(kill(rig.engine->cards[0].process.id, SIGKILL), 0);
