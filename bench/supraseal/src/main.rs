@@ -6,11 +6,12 @@ mod stages;
 use std::{num::NonZeroUsize, path::PathBuf, time::Instant};
 
 use anyhow::Result;
-use bellperson::{groth16, Circuit};
-use blstrs::Scalar as Fr;
+use bellperson::groth16::{self, Proof};
+use blstrs::{Bls12, Scalar as Fr};
 use clap::Parser;
-use czk_reference::{
-    circuit::{self, Action, CircuitId},
+use czk_filecoin::{
+    circuit::{self, CircuitId},
+    partition::Partition,
     request::Request,
 };
 use serde_json::json;
@@ -33,46 +34,39 @@ struct Cli {
     first: Option<NonZeroUsize>,
 }
 
-struct Prove {
-    cli: Cli,
-    key: PathBuf,
-    started: Instant,
-}
-
-impl Action for Prove {
-    fn run<C: Circuit<Fr> + Send>(self, mut circuits: Vec<C>) -> Result<()> {
-        let prover = format!("bellperson {} {}", bellperson::BELLMAN_VERSION, key::BACKEND);
-        let decode_seconds = self.started.elapsed().as_secs_f64();
-        println!("{}", json!({ "prover": prover, "decode_seconds": decode_seconds }));
-
-        let loading = Instant::now();
-        let key = key::load(&self.key)?;
-        println!("{}", json!({ "key_seconds": loading.elapsed().as_secs_f64() }));
-
-        circuits.truncate(self.cli.first.map_or(usize::MAX, usize::from));
-        let mut partition = 0;
-        for batches_left in (1..=circuits.len().div_ceil(self.cli.batch.into())).rev() {
-            let size = circuits.len().div_ceil(batches_left);
-            let [r, s] = [0, 1].map(|i| vec![Fr::from(self.cli.blinding[i]); size]);
-            println!("{}", json!({ "batch": size }));
-            stages::restart();
-            for proof in groth16::create_proof_batch(circuits.drain(..size).collect(), &key, r, s)? {
-                let mut bytes = Vec::new();
-                proof.write(&mut bytes)?;
-                println!("{}", json!({ "partition": partition, "proof": hex::encode(bytes) }));
-                partition += 1;
-            }
-        }
-        Ok(())
-    }
+fn prove(batch: Vec<Partition>, key: &key::Key, blinding: &[u64]) -> Result<Vec<Proof<Bls12>>> {
+    let [r, s] = [0, 1].map(|i| vec![Fr::from(blinding[i]); batch.len()]);
+    println!("{}", json!({ "batch": batch.len() }));
+    stages::restart();
+    Ok(groth16::create_proof_batch(batch, key, r, s)?)
 }
 
 fn main() -> Result<()> {
     let cli = Cli::parse();
     std::env::set_var("FIL_PROOFS_PARAMETER_CACHE", &cli.params);
     stages::listen();
-    let started = Instant::now();
+
+    let decoding = Instant::now();
     let request = Request::read(&cli.request)?;
-    let key = CircuitId::of(&request)?.params_path()?;
-    circuit::filled(&request, Prove { cli, key, started })
+    let path = CircuitId::of(&request)?.params_path()?;
+    let mut circuits = circuit::filled(&request)?;
+    let prover = format!("bellperson {} {}", bellperson::BELLMAN_VERSION, key::BACKEND);
+    println!("{}", json!({ "prover": prover, "decode_seconds": decoding.elapsed().as_secs_f64() }));
+
+    let loading = Instant::now();
+    let key = key::load(&path)?;
+    println!("{}", json!({ "key_seconds": loading.elapsed().as_secs_f64() }));
+
+    circuits.truncate(cli.first.map_or(usize::MAX, usize::from));
+    let mut partition = 0;
+    for batches_left in (1..=circuits.len().div_ceil(cli.batch.into())).rev() {
+        let size = circuits.len().div_ceil(batches_left);
+        for proof in prove(circuits.drain(..size).collect(), &key, &cli.blinding)? {
+            let mut bytes = Vec::new();
+            proof.write(&mut bytes)?;
+            println!("{}", json!({ "partition": partition, "proof": hex::encode(bytes) }));
+            partition += 1;
+        }
+    }
+    Ok(())
 }
