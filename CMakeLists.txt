@@ -22,6 +22,9 @@ set_source_files_properties(src/math/products.c src/math/modular_inverse.c PROPE
 czk_layer(r1cs USES czk_math)
 czk_layer(gadgets USES czk_r1cs)
 czk_layer(backend USES czk_gadgets)
+# Sanitizers see this code in the tests of its own layer; see tests/CMakeLists.txt.
+set_source_files_properties(src/backend/cpu/kernels/scalar.c PROPERTIES
+  COMPILE_OPTIONS -fno-sanitize=all)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # Sanitizers see this code in tests/backend/test_ifma.c.
   set_source_files_properties(src/backend/cpu/kernels/ifma.c PROPERTIES

@@ -30,6 +30,14 @@ endforeach()
 add_subdirectory(faults)
 add_subdirectory(fuzz)
 
+# Here the CPU's kernels are compiled with the sanitizers, and take the place of the library's.
+if(CZK_SANITIZE)
+  add_library(sanitized_kernels OBJECT EXCLUDE_FROM_ALL ../src/backend/cpu/kernels/scalar.c)
+  target_link_libraries(sanitized_kernels PRIVATE czk_backend)
+  target_compile_options(sanitized_kernels PRIVATE -O2)
+  target_sources(backend_fixtures INTERFACE $<TARGET_OBJECTS:sanitized_kernels>)
+endif()
+
 # Its vectors never cross a call, so their calling convention does not matter.
 target_compile_options(backend_ifma PRIVATE -Wno-psabi)
 

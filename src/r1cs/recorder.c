@@ -74,7 +74,8 @@ void recorder_term(recorder_t *recorder, side_t side, fr_t coefficient, uint32_t
         terms[at].coefficient = fr_add(terms[at].coefficient, coefficient);
         return;
     }
-    memmove(terms + at + 1, terms + at, (count - at) * sizeof *terms);
+    for (size_t i = count; i > at; i--) /* ASan's memmove would go byte by byte */
+        terms[i] = terms[i - 1];
     terms[at] = (open_term_t){coefficient, local};
     recorder->open[side].count++;
 }
