@@ -21,6 +21,10 @@ set_source_files_properties(src/math/products.c src/math/modular_inverse.c PROPE
   COMPILE_OPTIONS -fno-sanitize=all)
 czk_layer(r1cs USES czk_math)
 czk_layer(gadgets USES czk_r1cs)
+if(CZK_SANITIZE) # the tests spend as much time here as in the layers of layers.cmake
+  set_source_files_properties(src/gadgets/poseidon_constants.c src/r1cs/fingerprint.c PROPERTIES
+    COMPILE_OPTIONS -O2)
+endif()
 czk_layer(backend USES czk_gadgets)
 # Sanitizers see this code in the tests of its own layer; see tests/CMakeLists.txt.
 set_source_files_properties(src/backend/cpu/kernels/scalar.c PROPERTIES
