@@ -47,9 +47,9 @@ __device__ uint32_t first_term(const uint32_t *buckets, uint32_t end, uint32_t b
 
 /* Takes the sum through one term. Where either is infinity there is nothing to compute: the result
  * goes to `home`, and this returns false. */
-template <typename Group>
+template <typename Group, typename Meanwhile>
 INLINED bool add_term(reducer own, typename Group::point *sum, fp_t *home, const void *bases,
-                      uint32_t base, bool has_term) {
+                      uint32_t base, bool has_term, Meanwhile meanwhile) {
     typename Group::affine term = Group::load_affine(Group::affine_at(bases, base & ~NEGATED));
     bool adds_nothing = warp_field<Group>::is_zero(term.y);
     bool is_first = warp_field<Group>::is_zero(sum->zz);
@@ -60,7 +60,7 @@ INLINED bool add_term(reducer own, typename Group::point *sum, fp_t *home, const
         Group::store(home, {term.x, wide_mend(term.y), Group::one(), Group::one()});
     __syncwarp();
     bool computes = has_term && !adds_nothing && !is_first;
-    add_in_step<Group>(own, sum, term, computes);
+    add_in_step<Group>(own, sum, term, computes, meanwhile);
     return computes;
 }
 
@@ -93,12 +93,14 @@ __global__ __launch_bounds__(BLOCK, BLOCKS) void add_stretches(void *buckets, te
         spilled.tags[worker] = {bucket, rank};
 
     while (__any_sync(ALL_LANES, at < end)) {
-        bool in_registers = add_term<Group>(own, &sum, home(), bases, base, at < end);
         uint32_t next_bucket = sorted.no_bucket;
-        if (++at < end) {
-            next_bucket = sorted.buckets[at];
-            base = sorted.bases[at];
-        }
+        auto advance = [&] {
+            if (++at < end) {
+                next_bucket = sorted.buckets[at];
+                base = sorted.bases[at];
+            }
+        };
+        bool in_registers = add_term<Group>(own, &sum, home(), bases, base, at < end, advance);
         bool moves_on = next_bucket != bucket;
         if (in_registers && moves_on)
             Group::store(home(), sum);

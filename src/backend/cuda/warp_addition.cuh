@@ -66,10 +66,12 @@ template <> struct warp_field<g2_lanes> {
  * sum. With three elements parked, G1 fits 128 registers, and so a fourth warp.
  *
  * The tangent is the chord's formula with p = 2y and r = 3x^2, less one term of x. Opposite points
- * need nothing: p = 0 gives zz = 0. */
-template <typename Group>
+ * need nothing: p = 0 gives zz = 0.
+ *
+ * `meanwhile` runs before the last and longest product, which hides the wait for its loads. */
+template <typename Group, typename Meanwhile>
 INLINED void add_in_step(reducer own, typename Group::point *sum, typename Group::affine term,
-                         bool counts) {
+                         bool counts, Meanwhile meanwhile) {
     using field = warp_field<Group>;
     enum { Y, ZZZ, R };
     park(own, Y, sum->y);
@@ -90,6 +92,7 @@ INLINED void add_in_step(reducer own, typename Group::point *sum, typename Group
     park(own, ZZZ, field::product(own, parked(own, ZZZ), ppp));
     wide_t x = wide_sub(field::square(parked(own, R)), loose_add(q, q));
     sum->x = reduce(own, wide_sub(x, choose(doubles, fp_zero(), ppp)));
+    meanwhile();
     sum->y = field::two_products(own, parked(own, R), loose_add(q, loose_neg(sum->x)), ppp,
                                  loose_neg(parked(own, Y)));
     sum->zzz = parked(own, ZZZ);
