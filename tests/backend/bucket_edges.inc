@@ -105,6 +105,20 @@ static affine_t POINT(hard_term)(const point_t *bucket, affine_t other) {
     return choice == 2 ? POINT(opposite)(sum) : sum;
 }
 
+/* Low buckets are the crowded ones, so neighbouring lanes run out at different times. */
+static terms_t *POINT(hard_terms)(size_t count, size_t buckets) {
+    static affine_t pool[48];
+    for (size_t i = 0; i < COUNT_OF(pool) && POINT(affine_is_infinity)(&pool[i]); i++)
+        pool[i] = POINT(edge_on_curve)();
+    terms_t *terms = POINT(terms_make)(count);
+    while (terms->count < count) {
+        size_t bucket = random_u64() % (1 + random_u64() % buckets);
+        affine_t other = pool[random_u64() % COUNT_OF(pool)];
+        POINT(put)(terms, bucket, POINT(hard_term)(&terms->buckets[bucket], other));
+    }
+    return terms;
+}
+
 static void POINT(meets_its_own_sums)(void **state) {
     (void)state;
     static const struct {
@@ -113,20 +127,14 @@ static void POINT(meets_its_own_sums)(void **state) {
                  {500, 31, 100},    {1500, BUCKETS, 999}, /* and on a card: */
                  {4099, 1, 4099},   {9001, 33, 64},       {30011, BUCKETS, 30011},
                  {30011, 100, 5000}};
-    affine_t pool[48];
-    for (size_t i = 0; i < COUNT_OF(pool); i++)
-        pool[i] = POINT(edge_on_curve)();
-    for (size_t i = 0; i < (tested_is_card() ? COUNT_OF(cases) : 5); i++) {
-        terms_t *terms = POINT(terms_make)(cases[i].count);
-        while (terms->count < cases[i].count) {
-            /* Low buckets are the crowded ones, so neighbouring lanes run out at different times.
-             */
-            size_t bucket = random_u64() % (1 + random_u64() % cases[i].buckets);
-            affine_t other = pool[random_u64() % COUNT_OF(pool)];
-            POINT(put)(terms, bucket, POINT(hard_term)(&terms->buckets[bucket], other));
-        }
-        POINT(check)(terms, cases[i].longest_chunk);
-    }
+    for (size_t i = 0; i < (tested_is_card() ? COUNT_OF(cases) : 5); i++)
+        POINT(check)(POINT(hard_terms)(cases[i].count, cases[i].buckets), cases[i].longest_chunk);
+}
+
+/* Short enough for compute-sanitizer's race check, which takes milliseconds for each product. */
+static void POINT(meets_its_own_sums_briefly)(void **state) {
+    (void)state;
+    POINT(check)(POINT(hard_terms)(300, 20), 300);
 }
 
 #undef affine_t

@@ -65,6 +65,8 @@ int main(void) {
         guarded_test(g2_adds_any_two_coordinates),
         guarded_test(g1_meets_its_own_sums),
         guarded_test(g2_meets_its_own_sums),
+        guarded_test(g1_meets_its_own_sums_briefly),
+        guarded_test(g2_meets_its_own_sums_briefly),
     };
     return run_on_backends(tests);
 }

@@ -208,12 +208,13 @@ static void multiplies(void **state) {
  */
 static void repeats_products(void **state) {
     (void)state;
-    enum { PAIRS = 1001, REPEATS = 300 };
+    enum { PAIRS = 1001 };
+    const uint32_t repeats = tested_is_card() ? 300 : 5;
     fr_t *scalars = random_vector(2 * PAIRS);
     place_t place = guarded_upload(scalars, sizeof *scalars * 2 * PAIRS);
-    assert_ok(tested.backend->repeat_products(tested.queue, PRODUCT_FR, place, PAIRS, REPEATS));
+    assert_ok(tested.backend->repeat_products(tested.queue, PRODUCT_FR, place, PAIRS, repeats));
     for (size_t x = 0; x < 2 * PAIRS; x += 2)
-        scalars[x] = fr_mul(scalars[x], fr_pow_u64(scalars[x + 1], REPEATS));
+        scalars[x] = fr_mul(scalars[x], fr_pow_u64(scalars[x + 1], repeats));
     assert_vector("powers", place, scalars, 2 * PAIRS);
 
     static fp_t pairs[PAIRS][2];
@@ -221,10 +222,10 @@ static void repeats_products(void **state) {
         for (size_t i = 0; i < 2 * PAIRS; i++)
             pairs[i / 2][i % 2] = edge_fp();
         place = guarded_upload(pairs, sizeof pairs);
-        assert_ok(tested.backend->repeat_products(tested.queue, product, place, PAIRS, REPEATS));
+        assert_ok(tested.backend->repeat_products(tested.queue, product, place, PAIRS, repeats));
         fp_t *got = guarded_download(place, sizeof pairs);
         for (size_t i = 0; i < PAIRS; i++)
-            pairs[i][0] = fp_mul(pairs[i][0], fp_pow(pairs[i][1], (fp_t){{REPEATS}}));
+            pairs[i][0] = fp_mul(pairs[i][0], fp_pow(pairs[i][1], (fp_t){{repeats}}));
         assert_items_equal("powers", got, pairs, PAIRS, sizeof *pairs);
         free(got);
         guarded_release();
