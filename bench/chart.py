@@ -74,7 +74,9 @@ def gpu_panel(steps: Steps, circuit: str, card: str) -> Panel:
     bars.append(Bar("bellperson + supraseal-c2", stages))
     proved, wanted, rounds = peer["partitions_proved"], peer["partitions"], len(peer["batches"])
     note = ""
-    if proved < wanted:
+    if not peer["bytes_equal"]:
+        note = "The peer's proof differed from czk's, so one of them went wrong."
+    elif proved < wanted:
         note = (
             f"The peer's bar is for only the first {proved} of {wanted} partitions; czk's for all."
         )

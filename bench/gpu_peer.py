@@ -5,19 +5,22 @@ from __future__ import annotations
 import json
 import os
 import re
+import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cpu_peer import BLINDING, czk_on, prove
-from harness import REFERENCE, REQUESTS
+from harness import REFERENCE, REQUESTS, verifies
 from material import Material
 from scenarios import Result
 
 SUPRASEAL = Path(os.environ.get("CZK_SUPRASEAL", REFERENCE.with_name("czk-supraseal")))
 PROOF_BYTES = 192
+POINTS = {"A": slice(0, 48), "B": slice(48, 144), "C": slice(144, 192)}
 LARGEST_BATCH = 10  # as in Filecoin's crates
 SPARE_BYTES = 2 << 30  # for the driver, the request and the sums' gathered bases
 
@@ -68,30 +71,50 @@ def events_of(command: list[str | Path]) -> Iterator[dict[str, Any]]:
             peer.kill()
 
 
+@dataclass
+class Judge:
+    request: Path
+    expected: bytes  # czk's proof, which it has verified
+    vk_folder: Path
+
+    def is_equal(self, partition: int, theirs: bytes) -> bool:
+        """Prints the finding. If they differ: where, and whether the peer's proof is valid."""
+        start, end = partition * PROOF_BYTES, (partition + 1) * PROOF_BYTES
+        ours = self.expected[start:end]
+        name = f"  partition {partition + 1} of {len(self.expected) // PROOF_BYTES}"
+        if theirs == ours:
+            print(f"{name}: the bytes equal czk's", flush=True)
+            return True
+        points = ", ".join(point for point, at in POINTS.items() if ours[at] != theirs[at])
+        spliced = self.expected[:start] + theirs + self.expected[end:]
+        valid = verifies(json.loads(self.request.read_text()), spliced, self.vk_folder)
+        print(f"{name}: DIFFERS in {points}; the peer's proof is {'valid' if valid else 'invalid'}")
+        print(f"    czk  {ours.hex()}\n    peer {theirs.hex()}", flush=True)
+        return False
+
+
 def compare(
     material: Material, circuit: str, limits: Limits, discards_key: bool
 ) -> Iterator[Result]:
     """The result so far, after each partition. Its times are those of the partitions proved."""
-    with material.request_file(circuit) as request:
+    with material.request_file(circuit) as request, tempfile.TemporaryDirectory() as vk_folder:
         with material.key_folder([circuit]) as keys:
             ours, expected = prove(czk_on(material.backend), request, keys)
         partitions = len(expected) // PROOF_BYTES
         keys = material.key(circuit)
+        shutil.copy(next(keys.glob("*.vk")), vk_folder)
+        judge = Judge(request, expected, Path(vk_folder))
+        equal = True
         discards_key &= material.is_new(circuit)
         batch = limits.batch or batch_that_fits(circuit, keys, discards_key)
         options = ["--batch", str(batch), "--first", str(limits.first or partitions)]
         result: Result = {"czk_first_seconds": ours, "partitions": partitions, "batches": []}
         for event in events_of([SUPRASEAL, request, "--params", keys, *BLINDING, *options]):
             if "proof" in event:
-                done = event["partition"] + 1
-                if bytes.fromhex(event["proof"]) != expected[: done * PROOF_BYTES][-PROOF_BYTES:]:
-                    raise RuntimeError(
-                        f"the provers' bytes differ in partition {done} of {partitions}"
-                    )
-                print(f"  partition {done} of {partitions}: the bytes equal czk's", flush=True)
+                equal &= judge.is_equal(event["partition"], bytes.fromhex(event["proof"]))
                 for stage in ("synthesis_seconds", "prover_seconds"):
                     result[stage] = round(sum(each[stage] for each in result["batches"]), 3)
-                yield result | {"partitions_proved": done, "bytes_equal": True}
+                yield result | {"partitions_proved": event["partition"] + 1, "bytes_equal": equal}
                 continue
             event = {k: round(v, 3) if isinstance(v, float) else v for k, v in event.items()}
             print("  peer:", *(f"{name}={value}" for name, value in event.items()), flush=True)

@@ -102,7 +102,8 @@ def show(result: Result) -> str:
     return " ".join(
         f"\n    {name}: {show(value)}\n   " if isinstance(value, dict) else f"{name}={value}"
         for name, value in result.items()
-        if name not in ("samples", "batches") and (value or name in ("allocations", "other_ms"))
+        if name not in ("samples", "batches")
+        and (value or name in ("allocations", "other_ms", "bytes_equal"))
     )
 
 
@@ -138,6 +139,10 @@ def main() -> None:
             material.discard_key(circuit)
     if verdicts := targets.table(plain_steps(report)):
         print(f"\n{verdicts}")
+    if unequal := [
+        name for name, each in report["steps"].items() if each.get("bytes_equal") is False
+    ]:
+        sys.exit(f"The provers' bytes differ in {', '.join(unequal)}.")
 
 
 if __name__ == "__main__":

@@ -38,9 +38,13 @@ def test_batches_add_up_and_an_older_key_stays(compare, tmp_path):
     assert (tmp_path / "porep-2k/key.vk").exists()
 
 
-def test_other_bytes_are_an_error(compare):
-    with pytest.raises(RuntimeError, match="differ in partition 2 of 3"):
-        list(compare(batch((0, PARTITIONS[0]), (1, PARTITIONS[0]))))
+def test_other_bytes_are_explained_and_timing_goes_on(compare, capsys):
+    other = PARTITIONS[1][:-1] + b"x"
+    results = compare(batch((0, PARTITIONS[0]), (1, other), (2, PARTITIONS[2])))
+    assert [result["bytes_equal"] for result in results] == [True, False, False]
+    printed = capsys.readouterr().out
+    assert "partition 2 of 3: DIFFERS in C; the peer's proof is invalid" in printed
+    assert other.hex() in printed
 
 
 def test_a_peer_that_dies_leaves_what_it_proved(compare):

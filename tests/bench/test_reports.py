@@ -12,6 +12,7 @@ PEER = {
     "czk_first_seconds": 12,
     "partitions": 10,
     "partitions_proved": 10,
+    "bytes_equal": True,
     "batches": [{}, {}],
     "prover_seconds": 40,
     "synthesis_seconds": 160,
