@@ -4,10 +4,16 @@
 #include "cli/commands.h"
 #include "cli/common_options.h"
 #include "cli/config.h"
+#include "cluster/front.h"
 
 static status_t run(config_t *config, bool only_prints) {
     text_t settings = {0};
+    front_t *front = NULL;
     status_t status = STATUS_OK;
+    if (config->cluster.url[0]) {
+        TRY(cluster_settle_options(&config->cluster));
+        TRY(front_create(&front, &config->engine, &config->cluster));
+    }
     TRY_OUT(config_write(&settings, config));
     if (only_prints) {
         (void)fputs(settings.bytes, stdout);
@@ -17,6 +23,7 @@ static status_t run(config_t *config, bool only_prints) {
         log_info("stopped");
     }
 out:
+    front_free(front);
     text_free(&settings);
     return status;
 }
@@ -27,8 +34,8 @@ static status_t serve(int argc, char **argv) {
     const option_t options[] = {
         CONFIG_OPTION(flags.file),
         {"listen", 'l', "ADDRESS", "unix:///PATH or IP:PORT; beats daemon.listen", &flags.listen},
-        {"log-level", 0, "LEVEL", "error, warn, info or debug; RUST_LOG beats it",
-         &flags.log_level},
+        CLUSTER_OPTION(flags.cluster),
+        LOG_LEVEL_OPTION(flags.log_level),
         KEY_OPTIONS(flags),
         PREPARED_CACHE_OPTION(flags.prepared_cache),
         BACKEND_OPTION(flags.backend),

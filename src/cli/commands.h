@@ -12,6 +12,7 @@ int command_doctor(int argc, char **argv);
 int command_prove(int argc, char **argv);
 int command_verify(int argc, char **argv);
 int command_serve(int argc, char **argv);
+int command_worker(int argc, char **argv);
 int command_status(int argc, char **argv);
 int command_metrics(int argc, char **argv);
 int command_preload(int argc, char **argv);

@@ -8,6 +8,7 @@
 
 #include "base/bits.h"
 #include "base/file.h"
+#include "cli/config_cluster.h"
 #include "cli/config_keys.h"
 #include "cli/log_filter.h"
 #include "cli/options.h"
@@ -92,6 +93,8 @@ static status_t apply_flags(config_t *config, const config_flags_t *flags) {
         if (address_parse(&listen->addresses[0], flags->listen) != STATUS_OK)
             return failure_within(STATUS_USAGE, "--listen");
     }
+    if (flags->cluster && config_set_url(config->cluster.url, flags->cluster) != STATUS_OK)
+        return failure_within(STATUS_USAGE, "--cluster");
     if (flags->log_level && parse_log_filter(&engine->log_level, flags->log_level) != STATUS_OK)
         return failure_within(STATUS_USAGE, "--log-level");
     if (flags->params && snprintf(config->param_cache, PATH_MAX, "%s", flags->params) >= PATH_MAX)
@@ -151,7 +154,9 @@ static void announce(config_t *config, const source_t *source) {
 }
 
 static status_t load(config_t *config, const config_flags_t *flags, bool for_daemon) {
-    *config = (config_t){.server = server_default_options(), .engine = engine_default_options()};
+    *config = (config_t){.server = server_default_options(),
+                         .engine = engine_default_options(),
+                         .cluster = cluster_default_options()};
     source_t source = {.config = config,
                        .path = flags->file ? flags->file : default_file(),
                        .for_daemon = for_daemon};

@@ -1,6 +1,7 @@
 /* The daemon's settings, from its file, flags and environment. docs/configuration.md lists them. */
 #pragma once
 
+#include "cluster/options.h"
 #include "rpc/server.h"
 
 #define DEFAULT_LISTEN "unix:///run/curio/cuzk.sock"
@@ -13,10 +14,17 @@
             &(given)                                                                               \
     }
 
+#define LOG_LEVEL_OPTION(given)                                                                    \
+    { "log-level", 0, "LEVEL", "error, warn, info or debug; RUST_LOG beats it", &(given) }
+
+#define CLUSTER_OPTION(given)                                                                      \
+    { "cluster", 0, "URL", "The NATS servers of a pool; beats cluster.url", &(given) }
+
 /* `engine` points into it, so it must not be moved. */
 typedef struct {
     server_options_t server;
     engine_options_t engine;
+    cluster_options_t cluster;
     const char *file; /* NULL if there is none */
     size_t unknown_keys;
     char param_cache[PATH_MAX], prepared_cache[PATH_MAX];
@@ -24,7 +32,7 @@ typedef struct {
 
 /* Each is NULL if it was not given. The strings must outlive the config. */
 typedef struct {
-    const char *file, *listen, *log_level, *params, *prepared_cache, *dev_keys, *backend;
+    const char *file, *listen, *log_level, *params, *prepared_cache, *dev_keys, *backend, *cluster;
 } config_flags_t;
 
 /* Also sets up the log, and logs the keys and variables that are unknown or have no effect. A

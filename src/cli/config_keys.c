@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "cli/config.h"
+#include "cli/config_cluster.h"
 
 #define KEY(name, type, member)                                                                    \
     { name, &type##_type, offsetof(config_t, member), NULL }
@@ -58,6 +59,18 @@ const config_key_t config_keys[] = {
     UNUSED_KEY("pipeline.max_parallel_synthesis", count, "witnesses are made on the card"),
     UNUSED_KEY("pipeline.slot_size", count, "a job's partitions are proved together"),
     UNUSED_KEY("pipeline.max_gpu_queue_depth", count, "pipeline.synthesis_lookahead sets that"),
+
+    KEY("cluster.url", url, cluster.url),
+    KEY("cluster.name", name, cluster.name),
+    KEY("cluster.user", user, cluster.user),
+    KEY("cluster.password_file", path, cluster.password_file),
+    KEY("cluster.credentials", path, cluster.credentials),
+    KEY("cluster.tls_ca", path, cluster.tls_ca),
+    KEY("cluster.tls_cert", path, cluster.tls_cert),
+    KEY("cluster.tls_key", path, cluster.tls_key),
+    KEY("cluster.replicas", positive_count, cluster.replicas),
+    KEY("cluster.lease", timeout, cluster.lease),
+    KEY("cluster.wait_timeout", timeout, cluster.wait_timeout),
 
     KEY("logging.level", log_level, engine.log_level),
     KEY("logging.format", log_style, engine.log_style),

@@ -16,6 +16,7 @@ static int command_card(int argc, char **argv);
 
 static const command_t commands[] = {
     {"serve", command_serve, "Run the daemon that Curio calls"},
+    {"worker", command_worker, "Prove for the daemons of a pool"},
     {"status", command_status, "Show a daemon's cards, keys and queues"},
     {"metrics", command_metrics, "Print a daemon's metrics"},
     {"preload", command_preload, "Have a daemon load a key"},

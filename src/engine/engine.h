@@ -36,7 +36,7 @@ typedef struct {
     double deadline; /* by clock_seconds, when the caller will abandon it; 0: never */
 
     /* For pools; otherwise zero. */
-    uint64_t tag;       /* goes to the delegate */
+    uint64_t tag;       /* for the delegate, and for snapshots */
     const char *job_id; /* that the job had in an earlier run */
     /* Partitions that another machine has decoded and checked, without their `vanilla`. The engine
      * frees it. The request then needs only its kind. */

@@ -2,8 +2,11 @@
 #include "engine/metrics.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
+#include "engine/delegate.h"
 #include "engine/state.h"
 
 static const double bounds[HISTOGRAM_BOUNDS] = {0.001, 0.0025, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
@@ -178,6 +181,36 @@ static void write_cards(writer_t *writer, const engine_t *engine) {
     }
 }
 
+static void write_pool(writer_t *writer, const pool_snapshot_t *pool) {
+    static const char *const families[][3] = {
+        {"czk_worker_up", "gauge", "0 once the worker has gone silent."},
+        {"czk_worker_cards", "gauge", "Its cards that work."},
+        {"czk_worker_orders", "gauge", "Orders that it holds, of any front."},
+        {"czk_worker_partitions_total", "counter", "Partitions that it has proved, for any front."},
+        {"czk_worker_faults_total", "counter", "Its failures and invalid proofs for this front."},
+        {"czk_worker_skipped_total", "counter", "Messages that it could not read."},
+    };
+    single(writer, "czk_pool_connected", "gauge", "1 while a server answers.", pool->connected);
+    single(writer, "czk_pool_orders_waiting", "gauge", "Orders in the queue.", pool->waiting);
+    single(writer, "czk_pool_orders_held", "gauge", "Orders that workers have.", pool->held);
+    single(writer, "czk_pool_orders_total", "counter", "Orders posted.", pool->posted);
+    single(writer, "czk_pool_workers_lost_total", "counter", "Times that a worker went silent.",
+           pool->workers_lost);
+    single(writer, "czk_pool_invalid_proofs_total", "counter", "Proofs that the front rejected.",
+           pool->invalid_proofs);
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        begin(writer, families[family][0], families[family][1], families[family][2]);
+        for (size_t i = 0; i < pool->worker_count; i++) {
+            const worker_snapshot_t *worker = &pool->workers[i];
+            uint64_t values[COUNT_OF(families)] = {
+                strcmp(worker->state, "lost") != 0, worker->cards,  worker->parts,
+                worker->partitions_proved,          worker->faults, worker->skipped};
+            set_labels(writer, "worker=\"%s\"", worker->name);
+            sample(writer, "", (double)values[family]);
+        }
+    }
+}
+
 status_t engine_metrics(engine_t *engine, text_t *text) {
     writer_t writer = {.text = text};
     char trouble[DEGRADED_BYTES];
@@ -193,7 +226,14 @@ status_t engine_metrics(engine_t *engine, text_t *text) {
     write_memory(&writer, engine);
     write_cards(&writer, engine);
     metrics_t metrics = engine->metrics;
+    const delegate_t *delegate = engine->options.delegate;
+    pool_snapshot_t *pool = NULL;
+    status_t status = delegate ? delegate->describe(delegate->context, &pool) : STATUS_OK;
     engine_unlock(engine);
+    TRY(status);
+    if (pool)
+        write_pool(&writer, pool);
+    free(pool);
     write_durations(&writer, &metrics);
     return text_status(text);
 }

@@ -95,6 +95,7 @@ static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, double no
                              .gpu_seconds = stopwatch_gpu_seconds(&job->watch)};
     if (job->record) {
         copy->stage = record_stage(job->record);
+        copy->tag = job->submission.tag;
         copy->pulse = job_pulse(job);
     }
     kind_snapshot_t *kind = &snapshot->kinds[copy->kind - 1];

@@ -27,6 +27,7 @@ typedef struct {
     double age_seconds;
     double synthesis_seconds, gpu_seconds; /* as in job_result_t; 0 until known */
     spent_t stage;                         /* of an unfinished job */
+    uint64_t tag;                          /* the submission's */
     uint64_t pulse;                        /* see job_pulse */
 } job_snapshot_t;
 

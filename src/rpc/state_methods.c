@@ -1,6 +1,9 @@
 /* GetStatus, GetMetrics, PreloadSRS and EvictSRS. */
+#include <stdlib.h>
+
 #include "cuzk/v1/proving.pb-c.h"
 #include "rpc/methods.h"
+#include "rpc/pool_status.h"
 
 /* A GetStatusResponse with room for its lists. Its strings are the snapshot's. */
 typedef struct {
@@ -77,7 +80,12 @@ void serve_status(call_t *call, const ProtobufCMessage *message) {
     report.reply.commit = (char *)call->link->identity.commit;
     if (request->with_settings)
         report.reply.settings = (char *)call->link->identity.settings;
-    call_reply(call, &report.reply.base);
+    status = snapshot->pool ? pool_status_make(&report.reply.pool, snapshot->pool) : STATUS_OK;
+    if (status == STATUS_OK)
+        call_reply(call, &report.reply.base);
+    else
+        call_fail(call, status);
+    free(report.reply.pool);
     engine_snapshot_free(snapshot);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/json_writer.h"
+#include "rpc/pool_json.h"
 
 static void put_seconds(text_t *json, const char *name, double value) {
     put_decimal(json, name, value, 3);
@@ -169,6 +170,8 @@ status_t status_json(text_t *json, const engine_snapshot_t *snapshot) {
     for (size_t i = 0; i < snapshot->card_count; i++)
         put_card(json, i, &snapshot->cards[i]);
     text_printf(json, "]");
+
+    put_pool(json, snapshot->pool);
 
     put_raw(json, "allocations", "{");
     put_raw(json, "srs", "[");

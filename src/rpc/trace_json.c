@@ -53,7 +53,8 @@ static void begin(text_t *json, const timeline_t *timeline) {
     }
     for (size_t i = 0; i < timeline->incident_count; i++) {
         const incident_t *incident = &timeline->incidents[i];
-        const char *name = incident->job ? job_state_name(incident->job->state) : "card fault";
+        const char *fault = incident->card == NO_CARD ? "worker fault" : "card fault";
+        const char *name = incident->job ? job_state_name(incident->job->state) : fault;
         put_event(json, "i", name, incident->card, 0);
         put_string(json, "s", "p");
         put_count(json, "ts", microseconds(timeline, incident->moment));

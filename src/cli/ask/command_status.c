@@ -44,6 +44,28 @@ static void print_key(const Cuzk__V1__SRSStatus *key) {
            key->ref_count);
 }
 
+static void print_worker(const Cuzk__V1__WorkerStatus *worker) {
+    printf("  %s: %s", printable(worker->name), printable(worker->state));
+    for (size_t i = 0; i < worker->n_job_ids; i++)
+        printf("%s %s", i ? "," : "", printable(worker->job_ids[i]));
+    printf("; %u x %s; %" PRIu64 " partitions proved; takes", worker->cards,
+           printable(worker->card_name), worker->partitions_proved);
+    for (size_t i = 0; i < worker->n_takes; i++)
+        printf(" %s", printable(worker->takes[i]));
+    printf("%s\n", worker->n_takes ? "" : " nothing");
+    if (worker->faults)
+        printf("    %" PRIu64 " faults, at last: %s\n", worker->faults,
+               printable(worker->last_fault));
+}
+
+static void print_pool(const Cuzk__V1__PoolStatus *pool) {
+    printf("\nPool: %zu workers; this front, %s, has %" PRIu64 " orders held and %" PRIu64
+           " waiting\n",
+           pool->n_workers, printable(pool->front), pool->orders_held, pool->orders_waiting);
+    for (size_t i = 0; i < pool->n_workers; i++)
+        print_worker(pool->workers[i]);
+}
+
 static void print_heading(const char *heading, size_t count) {
     printf("\n%s:%s\n", heading, count ? "" : " none");
 }
@@ -53,6 +75,8 @@ static void print_status(const Cuzk__V1__GetStatusResponse *status) {
     print_heading("Cards", status->n_gpus);
     for (size_t i = 0; i < status->n_gpus; i++)
         print_card(status->gpus[i]);
+    if (status->pool)
+        print_pool(status->pool);
     print_heading("Keys", status->n_loaded_srs);
     for (size_t i = 0; i < status->n_loaded_srs; i++)
         print_key(status->loaded_srs[i]);

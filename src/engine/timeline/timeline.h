@@ -6,8 +6,8 @@
 
 enum { MAX_INCIDENTS = 32 };
 
-/* A job that failed, a PoSt that was cancelled, which may have cost a deadline, or a card's process
- * that was given up. */
+/* A job that failed, a PoSt that was cancelled, which may have cost a deadline, a card's process
+ * that was given up, or with NO_CARD a fault of a pool's worker. */
 typedef struct {
     double moment;
     int card;                       /* as in span_t */

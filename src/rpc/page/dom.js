@@ -49,3 +49,11 @@ function patchChildren(parent, children) {
 export function show(id, ...children) {
     patchChildren(document.getElementById(id), [...text('div', ...children).childNodes]);
 }
+
+export function table(headings, rows, ifEmpty) {
+    if (!rows.length) return text('p.muted', ifEmpty);
+    const line = (tag, cells) => text('tr', cells.map(cell => text(tag, cell)));
+    return text(
+        'table', text('thead', line('th', headings)),
+        text('tbody', rows.map(cells => line('td', cells))));
+}

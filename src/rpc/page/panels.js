@@ -1,19 +1,12 @@
 // All but the timeline.
 
-import {element, show, text} from './dom.js';
+import {element, show, table, text} from './dom.js';
 import {isFinished} from './history.js';
+import {showPool} from './pool.js';
 import {activity} from './stages.js';
 import {age, bytes, cardName, clockTime, KINDS, list, percent} from './words.js';
 
 const QUEUE_ROWS = 10;
-
-function table(headings, rows, ifEmpty) {
-    if (!rows.length) return text('p.muted', ifEmpty);
-    const line = (tag, cells) => text('tr', cells.map(cell => text(tag, cell)));
-    return text(
-        'table', text('thead', line('th', headings)),
-        text('tbody', rows.map(cells => line('td', cells))));
-}
 
 /** In the order in which they will be proved. */
 function unfinishedJobs(history) {
@@ -83,7 +76,7 @@ function showKeys(keys) {
 function drawFailure(status, history, failure) {
     const card = status.gpu_workers[failure.worker_id];
     const where = card && cardName(status, card);
-    const title = failure.job_id ?? `${where} was restarted`;
+    const title = failure.job_id ?? (card ? `${where} was restarted` : 'A worker failed');
     const facts = failure.job_id && list(failure.circuit_id ?? KINDS[failure.proof_kind], where);
     const when = element(
         'p.muted', {title: clockTime(history.startedAt + failure.at)},
@@ -95,9 +88,10 @@ function drawFailure(status, history, failure) {
 
 export function showPanels(status, history) {
     const jobs = unfinishedJobs(history);
-    const backend = status.backend.toUpperCase();
+    const backend = status.pool ? `front ${status.pool.front}` : status.backend.toUpperCase();
     show('about', list(`Version ${status.version}`, backend, `up ${age(status.uptime_secs)}`));
     showCounts(status, jobs);
+    showPool(status.pool);
     showQueue(jobs);
     showMemory(status);
     showKeys(status.allocations.srs);

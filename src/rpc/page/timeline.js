@@ -157,7 +157,8 @@ export function showTimeline(status, history, view) {
     const cards =
         status.gpu_workers.map(card => drawCard(status, card, on(card.worker_id), history, view));
     const cardless = on(null).filter(stay => stay.end >= view.start);
-    const host = text('div.card', text('h3', 'Not on a card'), drawRows(cardless, history, view));
+    const elsewhere = status.pool ? 'In the pool' : 'Not on a card';
+    const host = text('div.card', text('h3', elsewhere), drawRows(cardless, history, view));
     const legend = GROUPS.map(
         group => element('li', {title: group.stages.join(', ')}, swatch(group), group.label));
     show('timeline', cards, host, drawAxis(history, view), text('ul.legend.muted', legend));
