@@ -50,7 +50,8 @@ demo: packages-build all
 	@scripts/demo $(CZK_BINARY) $(CZK_TEST_KEYS)
 
 test: packages-test all
-	$(build) czk-faulty $$(ctest --test-dir $(BUILD) -N -R '$(TESTS)' 2>&1 | sed -n 's/^ *Test *#.*: //p')
+	$(build) czk-faulty czk-simulated \
+		$$(ctest --test-dir $(BUILD) -N -R '$(TESTS)' 2>&1 | sed -n 's/^ *Test *#.*: //p')
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure \
 		--no-tests=error --tests-regex '$(TESTS)'
 	$(pytest) $(SUITES)

@@ -63,3 +63,14 @@ target_link_options(engine_keys PRIVATE LINKER:--wrap=file_read_at)
 
 target_link_options(filecoin_limits PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)
 target_link_options(filecoin_out_of_memory PRIVATE LINKER:--wrap=calloc,--wrap=reallocarray)
+
+# czk with a simulated prover, for pools. It needs no cmocka, so that a benchmark can carry it.
+add_executable(czk-simulated EXCLUDE_FROM_ALL ../src/cli/main.c cluster/simulated/prover.c
+  support/trapdoor.c)
+target_include_directories(czk-simulated PRIVATE .)
+target_link_libraries(czk-simulated PRIVATE czk_cli)
+set_target_properties(czk-simulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+foreach(name command_setup circuit_build groth16_verify prover_describe prover_add_key
+    prover_drop_key prover_warm prover_could_fit prover_prove)
+  target_link_options(czk-simulated PRIVATE LINKER:--wrap=${name})
+endforeach()

@@ -8,8 +8,7 @@
 #include "base/memory.h"
 #include "filecoin/task.h"
 #include "groth16/prover.h"
-#include "math/generators.h"
-#include "math/random.h"
+#include "support/trapdoor.h"
 
 struct prover {
     script_t *script;
@@ -113,28 +112,6 @@ status_t prover_check_key(prover_t *prover, proving_key_t *key) {
     return STATUS_OK;
 }
 
-static g1_affine_t multiple_of_generator(fr_t factor) {
-    g1_affine_t generator = g1_generator();
-    g1_t point = g1_from_affine(&generator);
-    point = g1_mul(&point, fr_to_scalar(factor));
-    return g1_to_affine(&point);
-}
-
-/* With B = 1 the verifier's equation is A = 1 + the sum of (i + 1) input[i] + C. */
-static status_t simulate(uint8_t *bytes, const scalar_t *inputs, uint32_t count, bool wrong) {
-    fr_t c;
-    TRY(fr_draw(&c));
-    fr_t a = wrong ? c : fr_add(c, fr_one());
-    fr_t weight = fr_zero();
-    for (uint32_t i = 0; i < count; i++) {
-        weight = fr_add(weight, fr_one());
-        a = fr_add(a, fr_mul(weight, fr_from_scalar(inputs[i])));
-    }
-    proof_t proof = {multiple_of_generator(a), g2_generator(), multiple_of_generator(c)};
-    proof_encode(bytes, &proof);
-    return STATUS_OK;
-}
-
 static act_t await_act(prover_t *prover, scripted_call_t *call) {
     for (;; script_pause()) {
         act_t act = call->act ? call->act : prover->script->default_act;
@@ -170,8 +147,8 @@ status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, tim
     if (act == ACT_STICKY_ERROR)
         return failure(STATUS_BAD_DEVICE, "an illegal memory access");
     for (uint32_t i = 0; i < batch->partitions; i++) {
-        TRY(simulate(proofs + i * PROOF_BYTES, batch->advice[i], key->inputs,
-                     act == ACT_WRONG_PROOF));
+        TRY(trapdoor_prove(proofs + i * PROOF_BYTES, batch->advice[i], key->inputs,
+                           act == ACT_WRONG_PROOF));
         batch->on_progress(batch->context, i + 1);
     }
     timings->seconds[PHASE_MSM_H] += clock_seconds() - start;

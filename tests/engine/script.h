@@ -1,8 +1,7 @@
 /* A prover that does as the test says. It takes the real one's place at link time, in the cards'
  * processes, and all else is real: decoding, checks, key files, processes and the verifier.
  *
- * Its keys have a known trapdoor: alpha, beta, gamma and delta are 1, and input i has the base
- * (i + 1) G. So a valid proof costs two multiplications, and still holds for its inputs alone. */
+ * Its keys and proofs are those of support/trapdoor.h. */
 #pragma once
 
 #include <stdatomic.h>

@@ -42,6 +42,8 @@ void offers_update(worker_t *worker, const engine_snapshot_t *snapshot) {
     }
     for (size_t i = 0; i < snapshot->key_count; i++)
         worker_offer(worker, snapshot->keys[i].circuit)->loaded = true;
+    for (const holding_t *holding = worker->holdings; holding; holding = holding->next)
+        worker_offer(worker, holding->queue.circuit)->loaded = true; /* or about to be */
 }
 
 static struct stat look_at(const key_source_t *source, circuit_id_t circuit, key_part_t part) {

@@ -1,0 +1,187 @@
+"""Stock NATS servers on loopback, a proxy that cuts links, and a bare client.
+
+CZK_NATS_SERVER  the program; by default the distribution's
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import shutil
+import socket
+import subprocess
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from client import PATIENCE
+from harness import ROOT, http_get, wait_until
+
+NATS_SERVER = (
+    os.environ.get("CZK_NATS_SERVER") or shutil.which("nats-server") or "/usr/sbin/nats-server"
+)
+CONTRIB = ROOT / "contrib/nats"
+PASSWORDS = {"czk-front": "front-secret", "czk-worker": "worker-secret"}
+_given_ports: set[int] = set()
+
+
+def free_port() -> int:
+    """Below those that the kernel hands out, so that it is still free when a server restarts."""
+    while True:
+        port = random.randrange(20000, 32000)
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            if port not in _given_ports:
+                _given_ports.add(port)
+                return port
+
+
+class Server:
+    """With the accounts of contrib/, and every limit at its default."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.port, self.monitor_port, self.route_port = free_port(), free_port(), free_port()
+        self.url = f"nats://127.0.0.1:{self.port}"
+        self.config = (
+            f'listen: "127.0.0.1:{self.port}"\n'
+            f'jetstream {{ store_dir: "{folder}/store" }}\n'
+            'include "accounts.conf"\n'
+        )
+        self.process: subprocess.Popen[bytes] | None = None
+        folder.mkdir()
+        shutil.copy(CONTRIB / "accounts.conf", folder)
+
+    def join(self, servers: list[Server]) -> None:
+        routes = [f"nats://127.0.0.1:{server.route_port}" for server in servers]
+        self.config += (
+            f"server_name: {self.folder.name}\n"
+            f'cluster {{ name: czk, listen: "127.0.0.1:{self.route_port}", '
+            f"routes: {json.dumps(routes)} }}\n"
+        )
+
+    @property
+    def log(self) -> str:
+        return (self.folder / "log").read_text()
+
+    def start(self) -> None:
+        file = self.folder / "server.conf"
+        file.write_text(f'{self.config}\nhttp: "127.0.0.1:{self.monitor_port}"\n')
+        passwords = {f"CZK_{user[4:].upper()}_PASSWORD": word for user, word in PASSWORDS.items()}
+        with (self.folder / "log").open("wb") as log:
+            process = subprocess.Popen([NATS_SERVER, "-c", file], env=passwords, stderr=log)
+        self.process = process
+        wait_until(lambda: "Server is ready" in self.log or process.poll(), "a server")
+        if process.poll() is not None:
+            raise RuntimeError(f"the server did not start:\n{self.log}")
+
+    def kill(self) -> None:
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def wipe(self) -> None:
+        shutil.rmtree(self.folder / "store")
+
+    def streams(self) -> dict[str, dict]:  # type: ignore[type-arg]
+        reply = http_get(f"127.0.0.1:{self.monitor_port}", "/jsz?accounts=true&streams=true")[1]
+        accounts = json.loads(reply).get("account_details", [])
+        return {s["name"]: s for account in accounts for s in account.get("stream_detail", [])}
+
+    def messages(self) -> dict[str, int]:
+        """How many each stream holds, for those that hold any."""
+        counts = {name: stream["state"]["messages"] for name, stream in self.streams().items()}
+        return {name: count for name, count in counts.items() if count}
+
+
+class Proxy:
+    """A link to one server. It can be cut, so that both ends know, or muted, so that neither does."""
+
+    def __init__(self, server: Server) -> None:
+        self._target = ("127.0.0.1", server.port)
+        self._listener = socket.create_server(("127.0.0.1", 0))
+        self.url = f"nats://127.0.0.1:{self._listener.getsockname()[1]}"
+        self._state = "open"
+        self._sockets: list[socket.socket] = []
+        threading.Thread(target=self._accept, daemon=True).start()
+
+    def _accept(self) -> None:
+        while True:
+            try:
+                near = self._listener.accept()[0]
+            except OSError:
+                return
+            try:
+                far = socket.create_connection(self._target)
+            except OSError:
+                near.close()
+                continue
+            self._sockets += [near, far]
+            for ends in ((near, far), (far, near)):
+                ends[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                threading.Thread(target=self._carry, args=ends, daemon=True).start()
+
+    def _carry(self, source: socket.socket, sink: socket.socket) -> None:
+        with suppress(OSError):
+            while (data := source.recv(1 << 16)) and self._state != "cut":
+                if self._state == "open":
+                    sink.sendall(data)
+        for end in (source, sink):
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def _drop_connections(self) -> None:
+        sockets, self._sockets = self._sockets, []
+        for end in sockets:
+            with suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def cut(self) -> None:
+        self._state = "cut"
+        self._drop_connections()
+
+    def mute(self) -> None:
+        self._state = "mute"
+
+    def heal(self) -> None:
+        """Connections that have lost bytes end, and new ones work."""
+        self.cut()
+        self._state = "open"
+
+    def close(self) -> None:
+        self.cut()
+        self._listener.shutdown(socket.SHUT_RDWR)
+        self._listener.close()
+
+
+class BareClient:
+    """Speaks NATS's protocol by hand. `say` gives all that the server says in return."""
+
+    def __init__(self, server: Server, user: str | None = None) -> None:
+        self._socket = socket.create_connection(("127.0.0.1", server.port), PATIENCE)
+        self._lines = self._socket.makefile("rb")
+        self.info = json.loads(self._lines.readline().removeprefix(b"INFO"))
+        identity = {"user": user, "pass": PASSWORDS[user]} if user else {}
+        self._unsent = b"CONNECT %s\r\n" % json.dumps(identity | {"verbose": False}).encode()
+
+    def __enter__(self) -> BareClient:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._lines.close()
+        self._socket.close()
+
+    def say(self, words: bytes) -> bytes:
+        self._socket.sendall(self._unsent + words + b"PING\r\n")
+        self._unsent = heard = b""
+        with suppress(ConnectionResetError):
+            while (line := self._lines.readline()) not in (b"PONG\r\n", b""):
+                heard += b"" if line == b"PING\r\n" else line
+        return heard
+
+    def subscribe(self, subject: str) -> bytes:
+        return self.say(f"SUB {subject} {random.getrandbits(32)}\r\n".encode())
+
+    def publish(self, subject: str, message: bytes = b"") -> bytes:
+        return self.say(b"PUB %s %d\r\n%s\r\n" % (subject.encode(), len(message), message))

@@ -1,0 +1,183 @@
+/* What makes czk-simulated: czk with a prover that only takes time, for tests and benchmarks of
+ * pools. The linker puts these functions in the place of the real ones. All else is real.
+ *
+ * Its keys are those of support/trapdoor.h, from `czk-simulated setup ID INPUTS BYTES FOLDER`. The
+ * file that CZK_SIMULATION names says what a proof does, and is read again while it waits:
+ *
+ *   prove SECONDS   takes so long for each partition
+ *   hold PRIORITY   at that priority or below, works until the file says something else
+ *   hang            makes no progress until then
+ *   poison PRIORITY at that priority, kills the worker
+ *   lie             gives a wrong proof, which the worker's own verifier then passes
+ *   misjudge        finds the witness unsatisfied
+ *   cramped         has too little memory */
+#include <poll.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/work.h"
+#include "cli/options.h"
+#include "groth16/prover.h"
+#include "groth16/verify.h"
+#include "support/trapdoor.h"
+
+#define INSTEAD_OF(name) __asm__("__wrap_" #name)
+#define REAL(name) __asm__("__real_" #name)
+
+int write_key(int argc, char **argv) INSTEAD_OF(command_setup);
+status_t build(circuit_t **circuit, circuit_id_t id) INSTEAD_OF(circuit_build);
+__typeof__(prover_describe) describe INSTEAD_OF(prover_describe), really_describe
+    REAL(prover_describe);
+__typeof__(groth16_verify) verify INSTEAD_OF(groth16_verify), really_verify REAL(groth16_verify);
+__typeof__(prover_add_key) add_key INSTEAD_OF(prover_add_key);
+__typeof__(prover_drop_key) drop_key INSTEAD_OF(prover_drop_key);
+__typeof__(prover_warm) warm INSTEAD_OF(prover_warm);
+__typeof__(prover_could_fit) could_fit INSTEAD_OF(prover_could_fit);
+__typeof__(prover_prove) prove INSTEAD_OF(prover_prove);
+
+enum { SLICE_MS = 20 };
+
+static atomic_size_t slices;
+
+typedef struct {
+    char verb[32];
+    double number;
+} act_t;
+
+static act_t read_act(void) {
+    act_t act = {"prove", 0};
+    const char *path = getenv("CZK_SIMULATION");
+    char *text = NULL;
+    size_t length = 0;
+    if (path && file_read((uint8_t **)&text, &length, path) == STATUS_OK) {
+        size_t verb = strcspn(text, " \n");
+        (void)snprintf(act.verb, sizeof act.verb, "%.*s", (int)verb, text);
+        act.number = strtod(text + verb, NULL);
+    }
+    free(text);
+    return act;
+}
+
+static bool is(act_t act, const char *verb) {
+    return strcmp(act.verb, verb) == 0;
+}
+
+static status_t write_key_as_told(char **words) {
+    circuit_id_t circuit;
+    uint64_t inputs = 0;
+    uint64_t bytes = 0;
+    TRY(circuit_id_parse(&circuit, words[0]));
+    TRY(option_count(&inputs, words[1], UINT32_MAX, "INPUTS"));
+    TRY(option_count(&bytes, words[2], INT64_MAX, "BYTES"));
+    return trapdoor_write_key(words[3], circuit, (uint32_t)inputs, bytes);
+}
+
+int write_key(int argc, char **argv) {
+    if (argc != 5)
+        return exit_status_of(failure(STATUS_USAGE, "setup takes ID INPUTS BYTES FOLDER"));
+    return exit_status_of(write_key_as_told(argv + 1));
+}
+
+status_t build(circuit_t **circuit, circuit_id_t id) {
+    (void)id;
+    return ALLOCATE(*circuit, 1);
+}
+
+status_t describe(prover_t *prover, prover_info_t *info) {
+    TRY(really_describe(prover, info));
+    (void)snprintf(info->device.name, sizeof info->device.name, "SIMULATED");
+    info->slices += slices;
+    return STATUS_OK;
+}
+
+status_t verify(const verifying_key_t *key, const uint8_t *proofs, size_t count,
+                const scalar_t *inputs, size_t stride) {
+    return is(read_act(), "lie") ? STATUS_OK : really_verify(key, proofs, count, inputs, stride);
+}
+
+/* The file stands for the key. */
+status_t add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
+                 const params_file_t *file, bool resident) {
+    (void)prover, (void)circuit, (void)resident;
+    *key = (proving_key_t *)file;
+    return STATUS_OK;
+}
+
+size_t drop_key(prover_t *prover, proving_key_t *key) {
+    (void)prover, (void)key;
+    return 0;
+}
+
+status_t warm(prover_t *prover, proving_key_t *key, uint32_t partitions) {
+    (void)prover, (void)key, (void)partitions;
+    return STATUS_OK;
+}
+
+bool could_fit(const prover_t *prover, const proving_key_t *key, uint32_t partitions) {
+    (void)prover, (void)key, (void)partitions;
+    return false;
+}
+
+static status_t take_time(act_t *act, uint32_t partitions) {
+    double start = clock_seconds();
+    for (;;) {
+        *act = read_act();
+        double left = is(*act, "prove") ? start + act->number * partitions - clock_seconds() : 0;
+        if (is(*act, "hang") || (is(*act, "hold") && work_priority() <= act->number))
+            left = 1;
+        if (!is(*act, "hang")) {
+            slices++;
+            TRY(work_check());
+        }
+        if (left <= 0)
+            return STATUS_OK;
+        (void)poll(NULL, 0, (int)min_size((size_t)(left * 1e3) + 1, SLICE_MS));
+    }
+}
+
+static status_t act_out(const params_file_t *file, uint8_t *proofs, const batch_t *batch) {
+    act_t act;
+    TRY(take_time(&act, batch->partitions));
+    if (is(act, "poison") && work_priority() == act.number) {
+        (void)kill(getppid(), SIGKILL);
+        (void)raise(SIGKILL);
+    }
+    if (is(act, "misjudge"))
+        return failure(STATUS_UNSATISFIED, "a gadget's check failed");
+    if (is(act, "cramped"))
+        return failure(STATUS_NO_MEMORY, "this needs 99 GiB of device memory");
+    for (uint32_t i = 0; i < batch->partitions; i++)
+        TRY(trapdoor_prove(proofs + i * PROOF_BYTES, batch->advice[i], file->verifying_key.inputs,
+                           is(act, "lie")));
+    return STATUS_OK;
+}
+
+/* As on a card, calls of one priority take turns. */
+status_t prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
+               const batch_t *batch) {
+    static pthread_mutex_t turns[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
+                                      PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
+    pthread_mutex_t *turn = &turns[work_priority() - PRIORITY_LOW];
+    (void)prover;
+    double called_at = clock_seconds();
+    pthread_mutex_lock(turn);
+    double start = clock_seconds();
+    log_info("simulation: began %u partitions at priority %d", batch->partitions, work_priority());
+    batch->on_phase(batch->context, PHASE_MSM_H, start);
+    status_t status = act_out((const params_file_t *)key, proofs, batch);
+    if (status == STATUS_CANCELLED)
+        log_info("simulation: cancelled");
+    timings->seconds[PHASE_WAIT] += start - called_at;
+    timings->seconds[PHASE_MSM_H] += clock_seconds() - start;
+    pthread_mutex_unlock(turn);
+    return status;
+}
