@@ -26,8 +26,8 @@ reference = $(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/$(REFERENCE_PROF
 pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
-.PHONY: all configure install package demo test test-install test-page test-gpu sanitize-gpu reference \
-	rust supraseal conformance fuzz soak bench lint clean
+.PHONY: all configure install package demo test test-install test-page test-gpu sanitize-gpu \
+	cluster-demo bench-cluster reference rust supraseal conformance fuzz soak bench lint clean
 
 all: configure
 	$(build) czk
@@ -48,6 +48,9 @@ package: packages-build all
 
 demo: packages-build all
 	@scripts/demo $(CZK_BINARY) $(CZK_TEST_KEYS)
+
+cluster-demo: packages-cluster all
+	@scripts/cluster-demo $(CZK_BINARY) $(CZK_TEST_KEYS)
 
 test: packages-test all
 	$(build) czk-faulty czk-simulated \
@@ -93,6 +96,10 @@ fuzz: packages-fuzz configure
 
 bench: packages-test all $(PEERS)
 	CZK_REFERENCE=$(reference) $(PYTHON) bench/run.py $(BENCH_ARGS)
+
+bench-cluster: packages-test all
+	$(build) czk-simulated
+	$(PYTHON) bench/cluster.py $(BENCH_ARGS)
 
 lint: packages-lint configure
 	$(build) czk_protocol czk_build_info

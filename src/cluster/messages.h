@@ -12,10 +12,14 @@ enum {
     PIECE_DIGEST_BYTES = 32,
     MAX_BLOB_BYTES = 1 << 30,
     MAX_JOB_PARTITIONS = 16,
-    BEATS_PER_LEASE = 5,
     /* A job fails when it has cost so many workers, and no more of them try one order. */
     MAX_WORKERS_TRIED = 3,
 };
+
+/* Between a worker's beats, and between a front's bells. */
+static inline double beat_seconds(double lease) {
+    return lease < 5 ? lease / 5 : 1;
+}
 
 typedef Czk__Pool__V1__Blob pool_blob_t;
 typedef Czk__Pool__V1__Blob__Piece pool_piece_t;

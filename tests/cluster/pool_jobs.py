@@ -36,3 +36,13 @@ def failure(result):
 
 def first_to_begin(workers):
     return wait_until(lambda: next((w for w in workers if w.begun()), None), "a proof to begin")
+
+
+def wait_when_restored(front, job):
+    """The finished AwaitProof call, once the front knows the jobs of its earlier runs."""
+
+    def ask():
+        call = front.client.start("AwaitProof", {"jobId": job})
+        return None if call.code().name == "UNAVAILABLE" else [call]
+
+    return wait_until(ask, "the front to restore its jobs")[0]

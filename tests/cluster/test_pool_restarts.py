@@ -13,6 +13,7 @@ from pool_jobs import (
     outcome,
     start,
     submit,
+    wait_when_restored,
 )
 
 HOLD = f"hold {NORMAL}"
@@ -53,14 +54,6 @@ def test_a_job_fails_with_the_cause_when_the_server_stays_away(quick_pool):
     assert refused.code().name == "UNAVAILABLE"
     assert "could not be saved in the pool" in refused.details()
     front.wait_for_jobs(0)
-
-
-def wait_when_restored(front, job):
-    def ask():
-        call = front.client.start("AwaitProof", {"jobId": job})
-        return None if call.code().name == "UNAVAILABLE" else [call]
-
-    return wait_until(ask, "the front to restore its jobs")[0]
 
 
 @pytest.mark.parametrize("ending", ["kill", "stop"])

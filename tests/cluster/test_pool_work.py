@@ -183,7 +183,7 @@ def test_a_worker_takes_only_what_it_has_the_key_and_the_memory_for(quick_pool, 
 def test_a_worker_whose_card_is_too_small_says_so_once(pool):
     front = pool.front()
     (cramped,) = pool.crew(front, 1, "cramped")
-    assert "worker-0: this needs 99 GiB" in failure(outcome(start(front)))
+    assert "worker-0: card 0 is too small: this needs 99 GiB" in failure(outcome(start(front)))
     wait_until(lambda: SEAL not in front.workers()[cramped.name]["takes"])
     assert front.workers()[cramped.name]["faults"] == 0
     pool.crew(front, 1)

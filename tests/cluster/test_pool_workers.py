@@ -120,6 +120,7 @@ def test_a_worker_that_is_stopped_finishes_its_order_or_hands_it_back(make_pool)
     pool = make_pool(lease=600).start_servers()  # so that no lease ends
     front = pool.front()
     workers = [pool.worker(HOLD, {"daemon.drain_timeout": "1h"}) for _ in range(2)]
+    front.wait_for_workers(*workers)
     call = start(front)
     first = first_to_begin(workers)
     (second,) = set(workers) - {first}

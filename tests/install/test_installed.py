@@ -51,6 +51,14 @@ def test_the_services_command_proves_sealed_sectors(prefix, tmp_path, monkeypatc
     czk("verify", "request", "proof", *dev(keys))
 
 
+def test_a_pools_unit_and_server_config(prefix):
+    folder, installed_as = prefix
+    unit = (folder / "lib/systemd/system/czk-worker.service").read_text()
+    assert f"\nExecStart={installed_as}/bin/czk worker\n" in unit
+    assert "czk.socket" not in unit
+    assert (folder / "share/doc/czk/examples/nats/accounts.conf").is_file()
+
+
 def test_cuzks_names_and_their_manual(prefix):
     folder, _ = prefix
     for name in NAMES:
@@ -62,7 +70,7 @@ def test_cuzks_names_and_their_manual(prefix):
 
 def test_the_package_declares_its_libraries_and_its_config(package):
     depends = run("dpkg-deb", ["--field", package, "Depends"], DONE).stdout
-    for library in ["libc6", "libssl3", "libnghttp2", "libevent", "libyajl", "libcurl4"]:
+    for library in ["libc6", "libssl3", "libnghttp2", "libevent", "libyajl", "libcurl4", "libnats"]:
         assert library in depends
     assert run("dpkg-deb", ["--info", package, "conffiles"], DONE).stdout == "/etc/czk/czk.toml\n"
     listing = run("dpkg-deb", ["--contents", package], DONE).stdout.splitlines()

@@ -41,17 +41,26 @@ static void put_enum(text_t *json, const ProtobufCFieldDescriptor *field, int nu
         put_number(json, field->name, number);
 }
 
-/* The types are those that replies have; their only lists are of messages. */
+/* Either is stored as a pointer. A message that is absent is left out. */
+static void put_string_or_message(text_t *json, const char *name, ProtobufCType type,
+                                  const void *value) {
+    if (type == PROTOBUF_C_TYPE_STRING)
+        put_string(json, name, value);
+    else if (value)
+        put_message(json, name, value);
+}
+
+/* The types are those that replies have; their only lists are of messages and of strings. */
 static void put_field(text_t *json, const ProtobufCFieldDescriptor *field, const char *message) {
     const void *value = message + field->offset;
-    if (field->type == PROTOBUF_C_TYPE_MESSAGE && field->label == PROTOBUF_C_LABEL_REPEATED) {
+    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         const void *count = message + field->quantifier_offset;
         put_raw(json, field->name, "[");
         for (size_t i = 0; i < *(const size_t *)count; i++)
-            put_message(json, NULL, (*(ProtobufCMessage * *const *)value)[i]);
+            put_string_or_message(json, NULL, field->type, (*(void **const *)value)[i]);
         text_printf(json, "]");
-    } else if (field->type == PROTOBUF_C_TYPE_STRING) {
-        put_string(json, field->name, *(char *const *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_MESSAGE) {
+        put_string_or_message(json, field->name, field->type, *(void *const *)value);
     } else if (field->type == PROTOBUF_C_TYPE_UINT32) {
         put_count(json, field->name, *(const uint32_t *)value);
     } else if (field->type == PROTOBUF_C_TYPE_UINT64) {

@@ -61,7 +61,7 @@ static inline void front_unlock(front_t *front) {
 }
 
 static inline double front_beat_seconds(const front_t *front) {
-    return front->options.lease / BEATS_PER_LEASE;
+    return beat_seconds(front->options.lease);
 }
 
 /* The rest need the lock. */

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "cluster/worker/state.h"
 
-/* In leases. A card reports five times in one, but a slice of a slow one can be long. */
+/* In leases. A card reports at each beat, but a slice of a slow one can be long. */
 static const double longest_standstill = 2;
 
 /* Two for each card and priority. */
@@ -129,7 +129,7 @@ void worker_keep_beating(void *argument) {
     for (bool is_last = false; !is_last;) {
         /* Until a card works, so that the worker is of use as soon as one does. */
         double haste = worker->cards ? 1 : 10;
-        double next = clock_seconds() + worker->lease / BEATS_PER_LEASE / haste;
+        double next = clock_seconds() + beat_seconds(worker->lease) / haste;
         while (!worker->beat_due && clock_seconds() < next)
             thread_wait_for(&worker->changed, &worker->lock, next - clock_seconds());
         worker->beat_due = false;

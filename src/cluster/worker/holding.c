@@ -163,7 +163,7 @@ static bool store_report(holding_t *holding, const pool_report_t *report) {
         worker_lock(worker);
         may_retry &= !work_is_cancelled(&holding->work) &&
                      clock_seconds() - began_at < REPORTING_LEASES * worker->lease;
-        double next = clock_seconds() + worker->lease / BEATS_PER_LEASE;
+        double next = clock_seconds() + beat_seconds(worker->lease);
         while (may_retry && clock_seconds() < next)
             thread_wait_for(&worker->changed, &worker->lock, next - clock_seconds());
         worker_unlock(worker);
@@ -196,7 +196,7 @@ static void conclude(findings_t *findings, double lease) {
     /* Before the report, so that the order is there for whoever the front then calls. */
     if (findings->outcome == OUTCOME(RETURNED))
         delivery_return(broker, holding->receipt,
-                        work_is_cancelled(&holding->work) ? 0 : lease / BEATS_PER_LEASE);
+                        work_is_cancelled(&holding->work) ? 0 : beat_seconds(lease));
     if (store_report(holding, &report) && findings->outcome != OUTCOME(RETURNED))
         delivery_finish(broker, holding->receipt);
 }

@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "cluster/worker/state.h"
 
-/* In leases: how long an order is left to a worker that is better placed for it. */
-static const double for_loaded_key = 0.2;
-static const double for_idle_card = 0.02;
+/* In beats: how long an order is left to a worker that is better placed for it. */
+static const double for_loaded_key = 1;
+static const double for_idle_card = 0.1;
 
 static const double spare_margin_seconds = 0.05;
 static const double glance_seconds = 0.01; /* while there are orders that it may not take yet */
@@ -28,7 +28,7 @@ static void note_demand(worker_t *worker, const pool_demand_t *demand) {
         return;
     for (size_t i = 0; i < demand->n_shunned; i++)
         if (demand->shunned[i] == worker->run)
-            offer->shunned_until = clock_seconds() + worker->lease / 2;
+            offer->shunned_until = clock_seconds() + 2 * beat_seconds(worker->lease);
     interest->rings++;
     interest->waited_at = clock_seconds() - (double)demand->waited_ms / 1e3;
     interest->idle_elsewhere = demand->idle;
@@ -97,12 +97,12 @@ static room_t room_for(worker_t *worker, order_queue_t queue) {
 static bool may_pull(worker_t *worker, order_queue_t queue, room_t room) {
     const interest_t *interest = &worker->interests[queue_index(queue)];
     const offer_t *offer = worker_offer(worker, queue.circuit);
-    double leases = (clock_seconds() - interest->waited_at) / worker->lease;
+    double beats = (clock_seconds() - interest->waited_at) / beat_seconds(worker->lease);
     if (room == ROOM_NONE || clock_seconds() < offer->shunned_until)
         return false;
-    if (!offer->loaded && interest->loaded_elsewhere && leases < for_loaded_key)
+    if (!offer->loaded && interest->loaded_elsewhere && beats < for_loaded_key)
         return false;
-    return room == ROOM_IDLE || !interest->idle_elsewhere || leases >= for_idle_card;
+    return room == ROOM_IDLE || !interest->idle_elsewhere || beats >= for_idle_card;
 }
 
 /* Priority first. Then a loaded key, unless that would starve a queue; then by turns. */
