@@ -15,8 +15,8 @@ static status_t work(int argc, char **argv) {
     };
     const usage_t usage = {
         .command = "worker",
-        .description = "Proves for the fronts of a pool, on this machine's cards. It only dials "
-                       "out. SIGTERM and SIGINT drain it.",
+        .description =
+            "Proves for the fronts of a pool. It only dials out. SIGTERM and SIGINT drain it.",
         .example = "czk worker --cluster tls://nats.example.org:4222",
         .options = options,
         .option_count = COUNT_OF(options)};
