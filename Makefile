@@ -63,6 +63,7 @@ test-install: packages-test all
 	$(pytest) tests/install
 
 test-page: packages-page all
+	$(build) czk-simulated
 	CZK_TEST_PAGE=1 $(pytest) tests/page
 
 test-gpu:

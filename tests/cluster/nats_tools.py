@@ -14,6 +14,7 @@ import subprocess
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from client import PATIENCE
 from harness import ROOT, http_get, wait_until
@@ -84,8 +85,9 @@ class Server:
     def wipe(self) -> None:
         shutil.rmtree(self.folder / "store")
 
-    def streams(self) -> dict[str, dict]:  # type: ignore[type-arg]
-        reply = http_get(f"127.0.0.1:{self.monitor_port}", "/jsz?accounts=true&streams=true")[1]
+    def streams(self) -> dict[str, Any]:
+        path = "/jsz?accounts=true&streams=true&config=true"
+        reply = http_get(f"127.0.0.1:{self.monitor_port}", path)[1]
         accounts = json.loads(reply).get("account_details", [])
         return {s["name"]: s for account in accounts for s in account.get("stream_detail", [])}
 

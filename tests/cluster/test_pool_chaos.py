@@ -99,7 +99,7 @@ class Storm:
 def test_every_accepted_job_is_answered(make_pool):
     pool = make_pool(lease=1, servers=3).start_servers()
     storm = Storm(pool)
-    assert {len(s["cluster"]["replicas"]) for s in pool.server.streams().values()} == {2}
+    assert {stream["config"]["num_replicas"] for stream in pool.server.streams().values()} == {3}
     blows = [
         storm.kill_a_worker,
         storm.cut_off_the_front,

@@ -2,12 +2,14 @@
 
 import json
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 from harness import (
     BACKENDS,
     CZK,
+    KEYS,
     Daemon,
     dev_keys,
     load_request,
@@ -16,6 +18,7 @@ from harness import (
     wait_until,
     was_found_unsound,
 )
+from jobs import needs_keys_on_disk
 from nats_tools import BareClient
 from pool import CRITICAL, HIGH, LOW, NORMAL, SIMULATED, request_of, write_keys
 from pool_jobs import (
@@ -157,6 +160,46 @@ def test_a_worker_prefers_the_key_that_it_has_loaded(pool):
     for _ in range(6):
         assert_completed(outcome(start(front)))
     assert cold.begun() == []
+
+
+def test_a_worker_fetches_one_order_ahead_when_its_proof_should_be_ending(pool):
+    front = pool.front()
+    (worker,) = pool.crew(front, 1)
+    assert_completed(outcome(start(front)))  # from which it learns how long a proof takes
+    worker.act(f"hold {NORMAL}")
+    calls = [start(front) for _ in range(4)]
+    front.wait_for_orders(held=2, waiting=2)
+    assert_completed(outcome(start(front, POST)))
+    front.wait_for_orders(held=2, waiting=2)
+    worker.act("prove")
+    for call in calls:
+        assert_completed(outcome(call))
+
+
+def test_a_backlog_for_the_loaded_key_starves_no_other_circuit(make_pool):
+    pool = make_pool(lease=0.5).start_servers()
+    front = pool.front()
+    pool.crew(front, 1, "prove 0.3")
+    backlog = [start(front) for _ in range(5)]
+    outcome(backlog.pop(0))
+    other = start(front, SECTOR)
+    for _ in range(100):
+        backlog.append(start(front))
+        assert_completed(outcome(backlog.pop(0)))
+        if other.done():
+            break
+    assert other.done()
+    assert_completed(outcome(other))
+
+
+@needs_keys_on_disk
+def test_a_worker_does_not_take_a_key_that_its_host_cannot_hold(pool):
+    front = pool.front()
+    with tempfile.TemporaryDirectory(dir=KEYS) as folder:
+        keys = write_keys(write_keys(Path(folder), SEAL, size=1 << 30), POST)
+        small = pool.worker(config={"memory.total_budget": "1GiB"}, keys=keys)
+        small.wait_for_log("porep-2k is not taken: its key has 1.0 GiB")
+        wait_until(lambda: front.workers().get(small.name, {}).get("takes") == [POST])
 
 
 def test_a_worker_takes_only_what_it_has_the_key_and_the_memory_for(quick_pool, tmp_path):

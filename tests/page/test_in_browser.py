@@ -10,6 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from harness import ROOT, Daemon, dev_keys, http_get, load_request, unsound_request, wait_until
 from jobs import WINDOW, cancel, cards, submit
+from pool import Pool, request_of, write_keys
 
 # `make test-page` has installed the browser, so there a lack of it is a failure.
 if os.environ.get("CZK_TEST_PAGE") != "1":
@@ -84,6 +85,7 @@ def test_it_shows_jobs_keys_and_failures_and_breaks_no_policy(page, daemon):
     assert page.each(".job.completed", "e.title.split(' ')[0]") == ["good"]
     assert page.each(".job.completed .quotient")
     assert page.each("#keys td")[0] == WINDOW
+    assert page.each("#pool", "e.hidden") == [True]
     assert "Host budget" in page.text("#memory")
     assert "998445" in page.text("#failures")
     page.click("[data-window='300']")
@@ -169,3 +171,24 @@ def test_it_follows_a_daemon_through_a_fault_a_stop_and_a_new_start(page):
     with serve(address):
         page.wait_for("#health", "Healthy")
         assert page.each(".stale, .job, .failure, .notice") == []
+
+
+def test_it_shows_the_workers_of_a_pool(page, tmp_path):
+    with Pool(write_keys(tmp_path, WINDOW), lease=30).start_servers() as pool:
+        front = pool.front({"daemon.status_listen": ["127.0.0.1:0"]})
+        front.status_address = front.tcp_address("/status and /metrics")
+        (faulty,) = pool.crew(front, 1, "hold 4")
+        call = front.client.start("Prove", request_of(WINDOW, requestId=MARKUP))
+        faulty.wait_until_begun()
+        pool.crew(front, 1, "hold 4")
+        faulty.act("lie")
+        page.open(front.status_address)
+        page.wait_for("#pool tbody tr:last-child", f"worker-1 {MARKUP} (wpost-2k, 1 partition)")
+        page.wait_for("#pool tbody tr:first-child", "shunned")
+        page.wait_for("#queue", "Proving")
+        assert "2 workers · 2 cards · 1 order held" in page.text("#pool")
+        assert "worker worker-0, with job" in page.text("#failures")
+        assert page.text("#health") == "Healthy"
+        assert "In the pool" in page.text("#timeline")
+        assert page.driver.get_log("browser") == []
+        call.cancel()

@@ -119,6 +119,8 @@ status_t front_describe(void *context, pool_snapshot_t **pool) {
 static status_t check_pool(const front_t *front) {
     if (front->store_trouble[0])
         return failure(STATUS_IO, "JetStream: %s", front->store_trouble);
+    if (!front->restored)
+        return failure(STATUS_IO, "the jobs of earlier runs have yet to be read from the pool");
     if (front_has_namesake(front))
         return failure(STATUS_USAGE, "another front has the name %s; change cluster.name",
                        front->options.name);
