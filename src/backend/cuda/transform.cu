@@ -91,12 +91,10 @@ __global__ __launch_bounds__(BLOCK, 4) void run_pass(fr_t *vector, const fr_t *t
             uint32_t node = pair >> gap_bits;
             uint32_t first = pair + (node << gap_bits), second = first + (1U << gap_bits);
             fr_t u = tile.get(first), v = tile.get(second), w = twiddles.get((1U << level) + node);
-            bool by_one = (node | subtree | shape.first_node) == 0;
-            if (!INVERSE && !by_one)
+            if (!INVERSE && (node | subtree | shape.first_node) != 0) /* node 0's w is one */
                 v = fr_mul(v, w);
             tile.set(first, fr_add(u, v));
-            v = fr_sub(u, v);
-            tile.set(second, INVERSE && !by_one ? fr_mul(v, w) : v);
+            tile.set(second, INVERSE ? fr_mul(fr_sub(u, v), w) : fr_sub(u, v));
         }
         __syncthreads();
     }
