@@ -58,8 +58,8 @@ def measure_overhead(keys: Path, circuit: str, runs: int, servers: list[int]) ->
         packed = single.client.pack("Prove", generated(circuit))
         bare = single.client.pack("SubmitProof", generated(circuit)["submit"])
         alone = one_by_one(single, packed, runs, "alone")
-    report = {"request_bytes": len(packed), "single_machine": alone}
-    print(f"{circuit}, {len(packed) / 1e6:.0f} MB, no proving: {alone['mean_ms']} ms without a pool")
+    report: dict[str, Any] = {"request_bytes": len(packed), "single_machine": alone}
+    print(f"{circuit}, {len(packed) / 1e6:.0f} MB, no proving: {alone['mean_ms']} ms alone")
     for count in servers:
         with Pool(keys, servers=count).start_servers() as pool:
             front = pool.front(FRONT)

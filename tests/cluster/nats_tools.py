@@ -98,7 +98,7 @@ class Server:
 
 
 class Proxy:
-    """A link to one server. It can be cut, so that both ends know, or muted, so that neither does."""
+    """A link to one server. When it is cut both ends know, and when it is muted neither does."""
 
     def __init__(self, server: Server) -> None:
         self._target = ("127.0.0.1", server.port)

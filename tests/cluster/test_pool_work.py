@@ -124,6 +124,22 @@ def test_partitions_spread_over_idle_workers_and_stay_together_under_load(pool):
     pool.wait_until_tidy()
 
 
+def test_each_card_of_a_worker_takes_an_order_unless_it_is_kept_for_post(pool):
+    front = pool.front()
+    worker = pool.worker("hold 4", {"gpus.devices": [0, 1, 2], "gpus.post_device": 2})
+    front.wait_for_workers(worker)
+    wait_until(lambda: front.workers()[worker.name]["cards"] == 3)
+    calls = [start(front, SECTOR)]
+    worker.wait_until_begun(2)
+    calls += [start(front, SECTOR), *(start(front, POST) for _ in range(4))]
+    front.wait_for_orders(held=5, waiting=2)
+    worker.wait_until_begun(5)
+    assert worker.begun() == [(2, NORMAL)] * 2 + [(1, HIGH)] * 3
+    worker.act("prove")
+    for call in calls:
+        assert_completed(outcome(call))
+
+
 def test_orders_go_by_priority_and_a_busy_worker_takes_a_post_at_once(pool):
     front = pool.front()
     priorities = [LOW, NORMAL, CRITICAL, LOW, HIGH]

@@ -16,11 +16,11 @@ status_t nats_check(natsStatus result) {
         return STATUS_OK;
     natsStatus last = NATS_OK;
     const char *text = nats_GetLastError(&last);
-    const char *after_place = text ? strstr(text, "): ") : NULL;
-    if (last != result || !text)
+    const char *end_of_place = text ? strstr(text, "): ") : NULL; /* "(file.c:12): cause" */
+    if (end_of_place)
+        text = end_of_place + strlen("): ");
+    if (last != result || !text || !*text)
         text = natsStatus_GetText(result);
-    else if (after_place)
-        text = after_place + strlen("): ");
     return failure(STATUS_IO, "%s", text);
 }
 

@@ -78,10 +78,10 @@ void front_withdraw(front_t *front, uint64_t tag);
 /* Tells the workers what waits. Lets go of the lock. */
 void front_ring(front_t *front);
 
-/* Bodies of threads, which take the lock themselves and end once the front is stopping. */
-void front_keep_ringing(void *front);
-void front_keep_streams(void *front);
+/* Bodies of threads, which get the front, take its lock themselves, and end once it is stopping. */
+void front_keep_ringing(void *argument);
+void front_keep_streams(void *argument);
 
 /* The delegate's. These take the lock themselves. */
-status_t front_describe(void *front, pool_snapshot_t **pool);
-void front_describe_trouble(void *front, char text[DEGRADED_BYTES]);
+status_t front_describe(void *context, pool_snapshot_t **pool);
+void front_describe_trouble(void *context, char text[DEGRADED_BYTES]);

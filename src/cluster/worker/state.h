@@ -79,13 +79,14 @@ static inline void worker_unlock(worker_t *worker) {
     pthread_mutex_unlock(&worker->lock);
 }
 
-/* Bodies of threads, which end once the worker is stopping; the first when it drains. */
-void worker_keep_pulling(void *worker);
-void worker_keep_beating(void *worker);
-void worker_keep_offers(void *worker);
+/* Bodies of threads, which get the worker, and end once it is stopping; the first when it drains.
+ */
+void worker_keep_pulling(void *argument);
+void worker_keep_beating(void *argument);
+void worker_keep_offers(void *argument);
 
 /* For the broker's listener. */
-void worker_hear_bell(void *worker, bytes_t message);
+void worker_hear_bell(void *context, bytes_t message);
 
 /* The rest need the lock. */
 
