@@ -1,4 +1,5 @@
 /* The engine's life, from engine_open to engine_close. */
+#include <malloc.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -82,6 +83,9 @@ status_t engine_open(engine_t **engine, const engine_options_t *options) {
     pthread_cond_init(&opened->changed, NULL);
     parallel_configure(options->host_threads);
     key_pages_raise_limit();
+    /* Left alone, this threshold rises with each large block that is freed, and every thread's heap
+     * then keeps the largest request that it has seen. */
+    (void)mallopt(M_MMAP_THRESHOLD, 128 << 10);
 
     const delegate_t *delegate = options->delegate;
     opened->restoring = delegate != NULL;

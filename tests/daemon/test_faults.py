@@ -47,7 +47,7 @@ def kill_card(daemon):
 
 
 def test_the_release_program_has_no_injection(start, faults):
-    for mark in (PLAN_VARIABLE.encode(), b"an injected error", b"__wrap_backend_choose"):
+    for mark in (PLAN_VARIABLE.encode(), b"an injected error", b"an injected lack of memory"):
         assert mark in FAULTY.read_bytes()
         assert mark not in CZK.read_bytes()
     faults.inject("open", ERROR)

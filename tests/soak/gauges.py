@@ -5,10 +5,10 @@ import statistics
 from pathlib import Path
 
 MIB = 1 << 20
-# The growth that still counts as flat, by the end of a gauge's name. An allocator keeps freed
-# memory for each thread, and a driver hands out card memory in pieces of 2 MiB.
+# The growth that still counts as flat, by the end of a gauge's name. A heap's free space
+# fragments a little, and a driver hands out card memory in pieces of 2 MiB.
 ALLOWED = {
-    "host_bytes": 16 * MIB,
+    "host_bytes": 3 * MIB,
     "descriptors": 0,
     "threads": 0,
     "held_bytes": 0,

@@ -137,6 +137,7 @@ def soak(plan):
     rounds = make_rounds(plan)
     jobs = [job for each in rounds for job in each]
     config = {"gpus.devices": [0] * plan.provers, "scheduler.max_batch_size": 2}
+    config["scheduler.max_results"] = 256  # so that the list is full before memory is judged
     samples, verdicts = [], []
     with (
         Daemon(dev_keys(*plan.circuits), config, backend=plan.backend) as daemon,
