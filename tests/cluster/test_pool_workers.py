@@ -75,10 +75,19 @@ def test_a_long_proof_keeps_its_lease_and_a_hung_card_loses_it(quick_pool):
     wait_until(lambda: front.workers()[first.name]["cards"] == 1)
 
 
-def test_a_job_that_kills_three_workers_fails_and_spares_the_fourth(quick_pool):
+@pytest.mark.parametrize("order", ["kept", "posted again"])
+def test_a_job_that_kills_three_workers_fails_and_spares_the_fourth(quick_pool, order):
     front = quick_pool.front()
-    workers = quick_pool.crew(front, 4, f"poison {LOW}")
-    message = failure(outcome(start(front, priority=LOW)))
+    workers = quick_pool.crew(front, 1, f"poison {LOW}")
+    call = start(front, priority=LOW)
+    workers[0].wait()
+    if order == "posted again":  # so that JetStream's count of its deliveries starts anew
+        wait_until(lambda: "is lost" in incidents(front))
+        quick_pool.server.kill()
+        quick_pool.server.wipe()
+        quick_pool.server.start()
+    workers += [quick_pool.worker(f"poison {LOW}") for _ in range(3)]
+    message = failure(outcome(call))
     assert "this job killed 3 workers" in message
     (spared,) = [worker for worker in workers if worker.process.poll() is None]
     assert [worker for worker in workers if worker.name not in message] == [spared]

@@ -76,7 +76,8 @@ void front_ring(front_t *front) {
     bell->n_withdrawn = front->withdrawn_count;
     front->withdrawn_count = 0;
     for (const errand_t *errand = front->errands; errand; errand = errand->next)
-        note_waiting_parts(draft, errand);
+        if (!verdict_is_pending(errand))
+            note_waiting_parts(draft, errand);
     for (size_t i = 0; i < QUEUE_COUNT; i++)
         if (draft->queues[i].oldest > 0)
             add_demand(draft, front, queue_at(i));

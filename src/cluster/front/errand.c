@@ -13,7 +13,7 @@ typedef struct {
     bool adopting; /* an earlier run may have left orders and reports */
     bool has_posted;
     char obstacle[DEGRADED_BYTES]; /* why the last use of JetStream failed; empty if it did not */
-    double hopeful_at, caught_up_at;
+    double hopeful_at, caught_up_at, retry_at;
     spent_t shown_stage;
     uint32_t shown_done;
 } progress_t;
@@ -96,14 +96,14 @@ static status_t use_streams(errand_t *errand, progress_t *progress, bool *did_so
 /* Whether to take another turn at once. */
 static bool advance(errand_t *errand, progress_t *progress) {
     bool did_something = false;
-    if (clock_seconds() >= errand->may_post_at) {
+    if (clock_seconds() >= progress->retry_at) {
         bool failed = use_streams(errand, progress, &did_something) != STATUS_OK;
         if (failed && !progress->obstacle[0] && !work_is_cancelled(errand->work))
             log_info("job %s waits: %s", errand->commission->id, status_message());
         (void)snprintf(progress->obstacle, sizeof progress->obstacle, "%.*s", DEGRADED_BYTES - 1,
                        failed ? status_message() : "");
         if (failed)
-            errand->may_post_at = clock_seconds() + front_beat_seconds(errand->front);
+            progress->retry_at = clock_seconds() + front_beat_seconds(errand->front);
         did_something |= failed;
     }
     const part_t *held = furthest_held(errand);

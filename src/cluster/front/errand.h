@@ -47,7 +47,6 @@ typedef struct errand {
     pool_blob_t *advice[MAX_JOB_PARTITIONS]; /* NULL until it is stored */
     uint32_t setbacks;                       /* parts that had to be posted again */
     char last_setback[POOL_TEXT_BYTES];
-    double may_post_at;
 
     letter_t *letters; /* oldest first */
     uint64_t *seen;    /* ids of reports */
@@ -102,5 +101,10 @@ status_t reports_take_next(errand_t *errand);
 status_t verdict_find_taker(errand_t *errand, taker_t **taker, const pool_report_t *report);
 /* Fails, with the reason, once the job has cost too much. */
 status_t verdict_check(const errand_t *errand);
-/* By when silent takers will have spoken, or will count as killed. */
-double verdict_due_at(const errand_t *errand);
+/* The workers that it may have cost. Each silent one will speak again, or else count as killed. */
+uint32_t verdict_count_tried(const errand_t *errand);
+
+/* While that is open, the job is offered to no other worker. */
+static inline bool verdict_is_pending(const errand_t *errand) {
+    return verdict_count_tried(errand) >= MAX_WORKERS_TRIED;
+}

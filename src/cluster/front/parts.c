@@ -67,7 +67,8 @@ static status_t store_advice(errand_t *errand, const part_t *part) {
     return STATUS_OK;
 }
 
-static status_t store_order(errand_t *errand, uint64_t *sequence, const part_t *part) {
+static status_t store_order(errand_t *errand, uint64_t *sequence, const part_t *part,
+                            uint32_t tried) {
     front_t *front = errand->front;
     const commission_t *commission = errand->commission;
     TRY(store_advice(errand, part));
@@ -84,6 +85,7 @@ static status_t store_order(errand_t *errand, uint64_t *sequence, const part_t *
     order.n_advice = part->count;
     order.inputs = commission->task->inputs;
     order.checked = errand->checked;
+    order.workers_tried = tried;
     if (commission->deadline > 0)
         order.patience_ms = (uint64_t)fmax(1, (commission->deadline - clock_seconds()) * 1e3);
     return store_put(front->broker, sequence,
@@ -97,7 +99,7 @@ status_t parts_post_next(errand_t *errand, bool *posted) {
     while (part < errand->parts + errand->part_count && (part->sequence || part->holder))
         part++;
     *posted = false;
-    if (part == errand->parts + errand->part_count)
+    if (part == errand->parts + errand->part_count || verdict_is_pending(errand))
         return STATUS_OK;
     if (errand->setbacks) /* a worker must hear that it is shunned before it can see the order */
         front_ring(front);
@@ -105,13 +107,14 @@ status_t parts_post_next(errand_t *errand, bool *posted) {
     bool provided = queue->provided;
     part->order = part->order ? part->order : draw_tag();
     part_t copy = *part;
+    uint32_t tried = (uint32_t)min_size(verdict_count_tried(errand), MAX_WORKERS_TRIED - 1);
     uint64_t sequence = 0;
     front_unlock(front);
     status_t status =
         provided ? STATUS_OK
                  : streams_provide_queue(front->broker, errand->queue, front->options.lease);
     if (status == STATUS_OK)
-        status = store_order(errand, &sequence, &copy);
+        status = store_order(errand, &sequence, &copy, tried);
     front_lock(front);
     if (status == STATUS_IO)
         front_doubt_streams(front);

@@ -169,7 +169,6 @@ static status_t act_on(errand_t *errand, const pool_report_t *report) {
         drop_order(errand, report, report->message);
         return STATUS_OK;
     case OUTCOME(SPENT):
-        errand->may_post_at = verdict_due_at(errand);
         drop_order(errand, report, report->message);
         return STATUS_OK;
     default:

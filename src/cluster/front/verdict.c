@@ -35,12 +35,18 @@ static bool was_killed(const front_t *front, const taker_t *taker) {
     return front_listened_since(front, heard_at) > DEAD_LEASES * front->options.lease;
 }
 
-double verdict_due_at(const errand_t *errand) {
-    size_t open = 0;
+static bool may_be_killed(const front_t *front, const taker_t *taker) {
+    if (taker->open <= 0)
+        return false;
+    const member_t *member = roster_find(front, taker->run);
+    return !member || clock_seconds() - member->heard_at > front->options.lease / 2;
+}
+
+uint32_t verdict_count_tried(const errand_t *errand) {
+    uint32_t tried = 0;
     for (size_t i = 0; i < errand->taker_count; i++)
-        open += errand->takers[i].open > 0;
-    double leases = open < MAX_WORKERS_TRIED ? 0 : DEAD_LEASES;
-    return clock_seconds() + leases * errand->front->options.lease;
+        tried += errand->takers[i].faults || may_be_killed(errand->front, &errand->takers[i]);
+    return tried;
 }
 
 static status_t fail_naming_workers(const errand_t *errand, size_t killed, size_t faulty) {

@@ -206,8 +206,8 @@ static ticket_t begin(findings_t *findings) {
     /* No need to wait: it is stored before any advice can come back on the same line. */
     pool_report_t taken = make_report(holding, OUTCOME(TAKEN));
     (void)broker_send(holding->worker->broker, report_subject(holding), &taken.base);
-    if (holding->deliveries > MAX_WORKERS_TRIED) {
-        find(findings, OUTCOME(SPENT), "its order had been delivered three times before");
+    if (holding->tries > MAX_WORKERS_TRIED) {
+        find(findings, OUTCOME(SPENT), "three workers had been given it before");
         return 0;
     }
     work_adopt(&holding->work);
@@ -274,7 +274,7 @@ status_t holding_start(worker_t *worker, pool_order_t *order, const delivery_t *
                            .order = order,
                            .queue = {pool_circuit(order->circuit), (priority_t)order->priority},
                            .receipt = delivery->receipt,
-                           .deliveries = delivery->count,
+                           .tries = delivery->count + order->workers_tried,
                            .work.priority = (priority_t)order->priority,
                            .taken_at = clock_seconds(),
                            .is_spare = ahead >= worker->seal_cards,

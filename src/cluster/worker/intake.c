@@ -69,7 +69,7 @@ void worker_hear_bell(void *context, bytes_t message) {
 static bool is_nearly_done(worker_t *worker, const holding_t *holding) {
     const offer_t *offer = worker_offer(worker, holding->queue.circuit);
     double end = holding->began_at + offer->pace * (double)holding->order->n_advice;
-    return holding->began_at > 0 && offer->pace > 0 && holding->deliveries == 1 &&
+    return holding->began_at > 0 && offer->pace > 0 && holding->tries == 1 &&
            clock_seconds() >= end - 2 * offer->fetch_seconds - spare_margin_seconds;
 }
 

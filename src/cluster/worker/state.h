@@ -36,8 +36,8 @@ typedef struct holding {
     pool_order_t *order;
     order_queue_t queue;
     subject_t receipt;
-    uint64_t deliveries;
-    work_t work; /* cancelled when it is withdrawn or recalled */
+    uint64_t tries; /* workers that have been given the job, this one included */
+    work_t work;    /* cancelled when it is withdrawn or recalled */
 
     double taken_at;
     double began_at; /* on a card, as far as is known; 0 until then */
