@@ -23,7 +23,8 @@ def encoded(data):
 
 
 def changes_within_c1():
-    """The seed is left out: which others draw the same challenges, only a search can tell."""
+    """The seed is left out: which others draw the same challenges, only a search can tell. So is
+    `_h`, with which the reference cannot read the request."""
     wrapper = json.loads(base64.b64decode(load_request("porep-2k")["submit"]["vanillaProof"]))
     for change in {"SectorNum": 0}, {"SectorSize": 1}:
         yield {"vanillaProof": encoded(json.dumps(wrapper | change).encode())}

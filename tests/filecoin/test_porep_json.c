@@ -74,6 +74,32 @@ static void any_spelling_of_the_same_json_is_taken(void **state) {
     assert_ok(try_edit("\"c_x\"", "\"}}}]\":\"{\\\"\",\"c_x\""));
 }
 
+static void the_marker_of_a_column_is_not_read(void **state) {
+    (void)state;
+    assert_ok(try_edit("\"_h\":null", "\"_h\":{}"));
+    assert_ok(try_edit(",\"_h\":null", ""));
+}
+
+/* Every key of the top object comes twice. The first time, the byte after `changed` is another. */
+static status_t try_doubled(const char *changed) {
+    text_t text = {0};
+    text_printf(&text, "%.*s,%s", (int)strlen(inner) - 1, inner, inner + 1);
+    if (changed) {
+        char *digit = strstr(text.bytes, changed) + strlen(changed);
+        while (digit[1] >= '0' && digit[1] <= '9')
+            digit++;
+        *digit ^= 1;
+    }
+    return try_inner(&text);
+}
+
+static void a_key_may_be_repeated_only_with_the_same_value(void **state) {
+    (void)state;
+    assert_ok(try_doubled(NULL));
+    assert_fails(try_doubled("\"seed\":["), STATUS_BAD_INPUT, "seed is given twice");
+    assert_fails(try_doubled("\"index\":"), STATUS_BAD_INPUT, "vanilla_proofs is given twice");
+}
+
 static void white_space_and_unknown_keys_may_be_anywhere(void **state) {
     (void)state;
     text_t text = {0};
@@ -109,7 +135,7 @@ static void each_fault_of_the_wrapper_has_its_message(void **state) {
         {"{\"SectorNum\":18446744073709551616}", "SectorNum is not an unsigned integer"},
         {"{\"SectorNum\":18446744073709551615}", "SectorSize is missing"},
         {WRAPPED("null"), "Phase1Out is not a string"},
-        {WRAPPED("\"\",\"Phase1Out\":\"\""), "Phase1Out is given twice"},
+        {WRAPPED("\"e30=\",\"Phase1Out\":\"W10=\""), "Phase1Out is given twice"},
         {WRAPPED("\"\""), "Phase1Out: it is empty"},
         {WRAPPED("\"e30\""), "Phase1Out: it is not padded base64"},
         {WRAPPED("\"e=0=\""), "Phase1Out: it is not base64"},
@@ -144,8 +170,8 @@ static void each_fault_of_the_proof_has_its_message(void **state) {
         {"\"index\":", "\"index\":2", "is past the last of 2 children"},
         {"\"rows\":[", "\"rows\":[0,0],\"x\":[", "c_x: rows[0]: it is not an array of 32 bytes"},
         {"\"exp_parents\":[", "\"exp_parents\":[0,", "exp_parents has 9 items, not 8"},
-        {"\"index\":", "\"index\":0,\"index\":", "path[0]: index is given twice"},
-        {"\"_h\":null", "\"_h\":0", "c_x: _h is not null"},
+        {"\"index\":", "\"index\":9,\"index\":", "path[0]: index is given twice"},
+        {"\"c_x\":", "\"c_x\":{},\"c_x\":", "c_x is given twice"},
         {"layer_index", "layer", "labeling_proofs[0]: layer_index is missing"},
         {"encoding_proof", "encoding", "partition 0, challenge 0: encoding_proof is missing"},
     };
@@ -189,6 +215,8 @@ static void a_document_cannot_take_unbounded_memory(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_spelling_of_the_same_json_is_taken),
+        cmocka_unit_test(the_marker_of_a_column_is_not_read),
+        cmocka_unit_test(a_key_may_be_repeated_only_with_the_same_value),
         cmocka_unit_test(white_space_and_unknown_keys_may_be_anywhere),
         cmocka_unit_test(a_saved_file_is_taken_as_the_payload),
         cmocka_unit_test(each_fault_of_the_wrapper_has_its_message),

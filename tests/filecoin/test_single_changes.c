@@ -15,7 +15,7 @@
 /* By kind. PoRep's seed only draws two challenges among 63 nodes, which another may draw too.
  * The two versions of WindowPoSt have the same challenges for a first sector. */
 static const char *const harmless[KIND_COUNT] = {
-    " sector_size registered_proof partition_index SectorNum SectorSize seed ",
+    " sector_size registered_proof partition_index SectorNum SectorSize _h seed ",
     " sector_size partition_index sector_number miner_id ",
     " sector_size partition_index sector_number miner_id registered_proof ",
     " sector_size partition_index sector_number miner_id ",

@@ -3,13 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <yajl/yajl_parse.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "cli/bench/result.h"
 #include "cli/saved_text.h"
-#include "filecoin/formats/json.h"
 
 #define WALL "wall_ms"
 
@@ -17,6 +17,9 @@
 static const double false_alarm_risk = 0.05;
 /* Steady runs say nothing of the drift between two sittings, so less than this is never flagged. */
 static const double least_share = 0.01, least_milliseconds = 0.1;
+
+/* Freeing a tree recurses, and a result is five levels deep. */
+enum { MOST_DEPTH = 1000 };
 
 /* ---- Reading. Each of these takes NULL, and values of the wrong type. ---- */
 
@@ -44,12 +47,35 @@ static const char *text_of(yajl_val value) {
     return YAJL_IS_TRUE(value) ? "true" : YAJL_IS_FALSE(value) ? "false" : "";
 }
 
-/* Freeing a tree recurses, and a result is five levels deep. */
+static int go_deeper(void *depth) {
+    return ++*(size_t *)depth < MOST_DEPTH;
+}
+
+static int come_back(void *depth) {
+    --*(size_t *)depth;
+    return 1;
+}
+
+/* Reads the text as yajl_tree_parse will, which takes comments, and leaves other faults to it. */
+static status_t check_depth(const uint8_t *text, size_t length) {
+    static const yajl_callbacks callbacks = {.yajl_start_map = go_deeper,
+                                             .yajl_end_map = come_back,
+                                             .yajl_start_array = go_deeper,
+                                             .yajl_end_array = come_back};
+    size_t depth = 0;
+    yajl_handle parser = yajl_alloc(&callbacks, NULL, &depth);
+    if (!parser)
+        return failure(STATUS_NO_MEMORY, "out of host memory");
+    (void)yajl_config(parser, yajl_allow_comments, 1);
+    (void)yajl_parse(parser, text, length);
+    yajl_free(parser);
+    return depth < MOST_DEPTH ? STATUS_OK
+                              : failure(STATUS_BAD_INPUT, "the JSON is nested too deeply");
+}
+
 static status_t parse(yajl_val *result, const uint8_t *text, size_t length) {
-    enum { MOST_DEPTH = 1000 };
     char why[256] = "";
-    if (json_depth((bytes_t){text, length}) >= MOST_DEPTH)
-        return failure(STATUS_BAD_INPUT, "the JSON is nested too deeply");
+    TRY(check_depth(text, length));
     if (!(*result = yajl_tree_parse((const char *)text, why, sizeof why)))
         return failure(STATUS_BAD_INPUT, "it is not JSON (%.*s); save results with --json",
                        (int)strcspn(why, "\n"), why);

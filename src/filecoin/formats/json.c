@@ -40,7 +40,7 @@ static int on_null(void *context) {
     builder_t *builder = context;
     bytes_t text = builder->postponed;
     builder->postponed = (bytes_t){0};
-    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_NULL, .text = text});
+    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_OTHER, .text = text});
 }
 
 static int on_boolean(void *builder, int value) {
@@ -177,16 +177,6 @@ status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_
     return builder.status;
 }
 
-size_t json_depth(bytes_t text) {
-    size_t deepest = 0;
-    for (size_t at = 0, depth = 0; (at = next_bracket(text, at)) < text.length; at++) {
-        bool opens = text.bytes[at] == '[' || text.bytes[at] == '{';
-        depth = opens ? depth + 1 : depth - (depth > 0);
-        deepest = depth > deepest ? depth : deepest;
-    }
-    return deepest;
-}
-
 void json_free(json_document_t *document) {
     for (size_t i = 0; i < document->copy_count; i++)
         free(document->copies[i]);
@@ -201,14 +191,38 @@ bool json_is_text(const json_t *value, const char *text) {
 }
 
 status_t json_expect(const json_t *value, const char *name, json_type_t type) {
-    static const char *const types[] = {
-        [JSON_NULL] = "null",          [JSON_INTEGER] = "an unsigned integer",
-        [JSON_STRING] = "a string",    [JSON_DIGEST] = "an array of 32 bytes",
-        [JSON_ARRAY] = "a list",       [JSON_OBJECT] = "an object",
-        [JSON_POSTPONED] = "an object"};
+    static const char *const types[] = {[JSON_INTEGER] = "an unsigned integer",
+                                        [JSON_STRING] = "a string",
+                                        [JSON_DIGEST] = "an array of 32 bytes",
+                                        [JSON_ARRAY] = "a list",
+                                        [JSON_OBJECT] = "an object",
+                                        [JSON_POSTPONED] = "an object"};
     if (value->type != type)
         return failure(STATUS_BAD_INPUT, "%s is not %s", name, types[type]);
     return STATUS_OK;
+}
+
+static bool have_same_content(const json_t *a, const json_t *b) {
+    switch (a->type) {
+    case JSON_INTEGER:
+        return a->integer == b->integer;
+    case JSON_DIGEST:
+        return memcmp(a->digest, b->digest, JSON_DIGEST_BYTES) == 0;
+    case JSON_STRING:
+    case JSON_POSTPONED:
+        return a->text.length == b->text.length &&
+               memcmp(a->text.bytes, b->text.bytes, a->text.length) == 0;
+    default:
+        return true; /* it has none, or none that is ever read */
+    }
+}
+
+static bool are_equal(const json_t *a, const json_t *b) {
+    for (const json_t *end = json_next(a); a != end; a++, b++) {
+        if (a->type != b->type || a->span != b->span || !have_same_content(a, b))
+            return false;
+    }
+    return true;
 }
 
 status_t json_member(const json_t **value, const json_t *object, const char *key,
@@ -219,9 +233,9 @@ status_t json_member(const json_t **value, const json_t *object, const char *key
     for (const json_t *name = object + 1; name != json_next(object); name = json_next(name + 1)) {
         if (!json_is_text(name, key))
             continue;
-        /* Go would take the last, and Rust neither. */
-        if (found)
-            return failure(STATUS_BAD_INPUT, "%s is given twice", key);
+        /* Of two that differ, Go would take the last, and Rust neither. */
+        if (found && !are_equal(found, name + 1))
+            return failure(STATUS_BAD_INPUT, "%s is given twice, with different values", key);
         found = name + 1;
     }
     if (!found)

@@ -6,7 +6,6 @@
 
 typedef enum {
     JSON_OTHER,
-    JSON_NULL,
     JSON_INTEGER, /* 0 to 2^64 - 1 */
     JSON_STRING,
     JSON_DIGEST, /* an array of 32 integers below 256 */
@@ -42,16 +41,13 @@ typedef struct {
 status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_depth);
 void json_free(json_document_t *document);
 
-/* How deeply brackets outside strings nest, in a text that a zero byte follows. */
-size_t json_depth(bytes_t text);
-
 static inline const json_t *json_next(const json_t *value) {
     return value + value->span;
 }
 
 bool json_is_text(const json_t *value, const char *text);
 
-/* These name the key or `name` when they fail. An object must have the key once. */
+/* These name the key or `name` when they fail. A key may be repeated only with the same value. */
 status_t json_expect(const json_t *value, const char *name, json_type_t type);
 status_t json_member(const json_t **value, const json_t *object, const char *key, json_type_t type);
 /* Both give the first item of an array that must have `count`. */

@@ -85,8 +85,6 @@ static status_t read_column(column_t *column, const json_t *object,
     TRY(json_member(&labels, object, "column", JSON_OBJECT));
     TRY(read_integer(&column->node, labels, "index"));
     TRY(read_elements(column->labels, labels, "rows", sector->layers));
-    const json_t *marker = NULL; /* it says nothing, but the network's reader insists */
-    TRY(json_member(&marker, labels, "_h", JSON_NULL));
     return read_opening(&column->opening, object, "inclusion_proof", sector->replica_tree);
 }
 
