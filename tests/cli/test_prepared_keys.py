@@ -154,6 +154,7 @@ def test_the_daemon_follows_the_file_and_loses_no_job(keys, good, tmp_path):
             warnings, used = preload(daemon)
             assert (len(warnings), used) == (number + 1, uses)
             assert words in warnings[-1]
+        assert "in memory with the disk" not in daemon.log  # a PoSt must not wait for that
         assert all(card["restarts"] == 0 for card in daemon.status()["gpu_workers"])
 
 

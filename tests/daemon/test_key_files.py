@@ -162,6 +162,13 @@ def test_a_bad_file_is_named_and_works_once_mended(site, part, damage, words):
     site.expect_to_work()
 
 
+def test_a_bad_point_has_the_copy_in_memory_compared(site):
+    known = len(site.daemon.log)
+    flipped_in_h(POINT - 1)(site, site.params)
+    assert "list h" in error_of(site.daemon.client.prove(REQUEST))
+    assert f"comparing the {WINDOW} key in memory with the disk" in site.daemon.log[known:]
+
+
 def test_a_file_that_still_grows_is_used_once_it_is_whole(site):
     key = site.good[site.params]
     with site.params.open("wb", buffering=0) as file:

@@ -22,6 +22,7 @@ static status_t check_heads(bool *differs, const cached_key_t *key) {
 /* Pages that differ go at once, or the key's next opening would find them in the cache. */
 static status_t check_memory(cached_key_t *key) {
     bool differs = false;
+    log_info("comparing the %s key in memory with the disk", circuit_id_name(key->circuit));
     engine_unlock(key->engine);
     status_t status = check_heads(&differs, key);
     if (status == STATUS_OK)
@@ -54,10 +55,18 @@ static void end_turn(cached_key_t *key) {
     engine_update(key->engine);
 }
 
+static bool prepared_may_be_why(const cached_key_t *key, status_t status) {
+    return key->open && key->file->prepared &&
+           prepared_is_suspect(status, key->file->prepared_path);
+}
+
 bool key_may_be_mended(cached_key_t *key) {
     if (key_is_stale(key))
         return true;
     if (!key->open || key->status != STATUS_OK)
+        return false;
+    /* The comparison can take minutes, and a PoSt has the shipped key to go on with. */
+    if (lane_of(key->circuit.kind) != LANE_SEAL && prepared_may_be_why(key, STATUS_BAD_KEY))
         return false;
     char message[REPLY_MESSAGE_BYTES];
     (void)snprintf(message, sizeof message, "%s", status_message());
@@ -115,8 +124,7 @@ status_t key_examine(cached_key_t *key, card_t *card, const task_t *task, const 
 
 bool key_fall_back(cached_key_t **key, status_t status) {
     cached_key_t *failed = *key;
-    if (!failed->open || !failed->file->prepared ||
-        !prepared_is_suspect(status, failed->file->prepared_path))
+    if (!prepared_may_be_why(failed, status))
         return false;
     struct stat *bad = &failed->engine->bad_prepared[circuit_id_index(failed->circuit)];
     if (!file_is_untouched(bad, &failed->file->prepared_as))
