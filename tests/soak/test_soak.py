@@ -17,7 +17,7 @@ SHORT = {
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_mixed_jobs_are_all_answered_and_leak_nothing(backend, monkeypatch):
     monkeypatch.setenv("ASAN_OPTIONS", "quarantine_size_mb=1")  # it would look like a leak
-    monkeypatch.setitem(gauges.ALLOWED, "host_bytes", 16 * gauges.MIB)  # the lists are still filling
+    monkeypatch.setitem(gauges.ALLOWED, "host_bytes", 16 * gauges.MIB)  # its lists still fill
     result = soak(SHORT[backend])
     show(result)
     assert result["faults"] == []
