@@ -3,8 +3,9 @@
 import pytest
 from client import status_name
 from harness import unsound_request, wait_until, was_found_unsound
-from pool import NORMAL, request_of
+from pool import NORMAL, SIMULATED, request_of
 from pool_jobs import (
+    POST,
     SEAL,
     SECTOR,
     assert_completed,
@@ -41,6 +42,24 @@ def test_every_job_survives_a_restart_of_the_server(quick_pool, disk):
     for result in (outcome(running), outcome(late), front.client.wait(stored)):
         assert_completed(result)
     pool.wait_until_tidy(results=1)
+
+
+def test_a_lost_order_is_posted_again_though_no_worker_is_idle(quick_pool):
+    pool = quick_pool
+    front = pool.front()
+    (worker,) = pool.crew(front, 1, HOLD)
+    running = start(front)
+    worker.wait_until_begun()
+    queued = start(front, requestId="queued")
+    wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == 2)
+    pool.server.kill()
+    pool.server.wipe()
+    pool.server.start()
+    front.wait_for_log("job queued goes back to the queue: JetStream has lost its order")
+    wait_until(lambda: pool.server.messages().get("CZK_ORDERS"))
+    worker.act("prove")
+    assert_valid(pool, outcome(queued))
+    assert_valid(pool, outcome(running))
 
 
 def test_a_job_fails_with_the_cause_when_the_server_stays_away(quick_pool):
@@ -111,3 +130,40 @@ def test_a_new_front_withdraws_the_calls_of_the_old_and_keeps_few_results(quick_
     assert wait_when_restored(front, jobs[0]).code().name == "NOT_FOUND"
     assert status_name(wait_when_restored(front, jobs[3]).result()) == "COMPLETED"
     quick_pool.wait_until_tidy(results=2)
+
+
+def test_a_post_that_comes_before_the_old_jobs_are_read_takes_no_old_id(pool):
+    front = pool.front()
+    pool.crew(front, 1)
+    old = submit(front, requestId="twin")
+    assert_completed(front.client.wait(old))
+    pool.wait_until_tidy(results=1)
+    front.stop()
+
+    (link,) = pool.proxies()
+    link.cut()
+    front = pool.front(keys=pool.keys, program=SIMULATED, via=[link])
+    new = submit(front, POST, requestId="twin")
+    assert new != old
+    link.heal()
+    assert_valid(pool, wait_when_restored(front, old).result())
+    assert_valid(pool, front.client.wait(new), POST)
+
+
+def test_an_id_that_was_given_twice_stays_with_the_later_job(pool):
+    # Neither of two fronts with one name clears away the other's jobs, so both entries stay.
+    first, second = pool.front(), pool.front()
+    for front in (first, second):
+        wait_until(lambda front=front: "another front" in (front.status()["degraded"] or ""))
+    worker = pool.worker()
+    assert_completed(first.client.wait(submit(first, requestId="twin")))
+    wait_until(lambda: pool.server.messages().get("CZK_ENTRIES") == 2)  # its id, then its result
+    worker.act(HOLD)
+    assert submit(second, SECTOR, requestId="twin") == "twin"
+    worker.wait_until_begun(2)
+    first.kill()
+    second.kill()
+
+    front = pool.front()
+    worker.act("prove")
+    assert_valid(pool, wait_when_restored(front, "twin").result(), SECTOR)

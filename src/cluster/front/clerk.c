@@ -231,7 +231,7 @@ static bool is_at_home(front_t *front, const request_t *request) {
            key_find(path, &front->verifiers.source, likely, KEY_PARAMS) == STATUS_OK;
 }
 
-/* Until then a new job could be given the id of an old one. */
+/* Until then a job cannot have the id that it asks for, which only a PoSt is worth. */
 static status_t check_restored(front_t *front) {
     front_lock(front);
     bool restored = front->restored;

@@ -88,6 +88,7 @@ static status_t use_streams(errand_t *errand, progress_t *progress, bool *did_so
     } else if (clock_seconds() - progress->caught_up_at > errand->front->options.lease) {
         progress->caught_up_at = clock_seconds();
         *did_something = true;
+        TRY(parts_look_for_orders(errand));
         return reports_catch_up(errand);
     }
     return STATUS_OK;

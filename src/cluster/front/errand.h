@@ -4,6 +4,9 @@
 
 #include "cluster/front/state.h"
 
+/* Whether the stream still has an order that waits. */
+typedef enum { PRESENCE_ASSUMED, PRESENCE_SOUGHT, PRESENCE_SEEN, PRESENCE_LOST } presence_t;
+
 /* Partitions that are, or are to be, one order. An errand's parts do not overlap. */
 typedef struct {
     uint32_t first, count;
@@ -13,6 +16,7 @@ typedef struct {
     double since;        /* it began to wait, or its holder last spoke of it */
     double overtaken_at; /* when a later order was seen taken; 0: none was */
     spent_t stage;       /* on its holder */
+    presence_t presence;
 } part_t;
 
 /* What one run of a worker has had to do with the job. */
@@ -77,8 +81,11 @@ void parts_plan(errand_t *errand);
 status_t parts_post_next(errand_t *errand, bool *posted);
 /* Takes over the orders that an earlier run left in the stream. Lets go of the lock. */
 status_t parts_adopt(errand_t *errand);
-/* Frees the parts of silent holders, and drops one that JetStream seems to have lost. Lets go of
- * the lock. */
+/* Notes which waiting orders are still in the stream. Catch up on reports before the next audit:
+ * an order also leaves when it is done. Lets go of the lock. */
+status_t parts_look_for_orders(errand_t *errand);
+/* Frees the parts of silent holders, and drops those that JetStream has lost or does not deliver.
+ * Lets go of the lock. */
 void parts_audit(errand_t *errand);
 void parts_set_holder(errand_t *errand, part_t *part, uint64_t run);
 /* So that its partitions are planned anew. */

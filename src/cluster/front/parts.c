@@ -128,29 +128,67 @@ status_t parts_post_next(errand_t *errand, bool *posted) {
     return STATUS_OK;
 }
 
-static status_t adopt(void *context, uint64_t sequence, bytes_t message) {
-    errand_t *errand = context;
+typedef struct {
+    errand_t *errand;
+    void (*note)(errand_t *errand, const pool_order_t *order, uint64_t sequence);
+} survey_t;
+
+static status_t visit_order(void *context, uint64_t sequence, bytes_t message) {
+    const survey_t *survey = context;
     pool_order_t *order = NULL;
     if (pool_read_order(&order, message) != STATUS_OK)
         return STATUS_OK;
-    front_lock(errand->front);
-    if (!(partition_bits(order->first_partition, (uint32_t)order->n_advice) & ~uncovered(errand))) {
-        part_t *part = add_part(errand, order->first_partition, (uint32_t)order->n_advice);
-        part->order = order->id;
-        part->sequence = sequence;
-    }
-    front_unlock(errand->front);
+    front_lock(survey->errand->front);
+    survey->note(survey->errand, order, sequence);
+    front_unlock(survey->errand->front);
     pool_free(order);
     return STATUS_OK;
 }
 
-status_t parts_adopt(errand_t *errand) {
+/* Notes each order that the stream has for the job. Lets go of the lock. */
+static status_t survey_orders(survey_t survey) {
+    const errand_t *errand = survey.errand;
     front_t *front = errand->front;
     front_unlock(front);
     status_t status = store_visit(front->broker, SHELF_ORDER,
                                   subject_of_order(errand->queue, front->options.name, errand->tag),
-                                  &(uint64_t){0}, adopt, errand);
+                                  &(uint64_t){0}, visit_order, &survey);
     front_lock(front);
+    return status;
+}
+
+static void adopt(errand_t *errand, const pool_order_t *order, uint64_t sequence) {
+    if (partition_bits(order->first_partition, (uint32_t)order->n_advice) & ~uncovered(errand))
+        return;
+    part_t *part = add_part(errand, order->first_partition, (uint32_t)order->n_advice);
+    part->order = order->id;
+    part->sequence = sequence;
+}
+
+status_t parts_adopt(errand_t *errand) {
+    return survey_orders((survey_t){errand, adopt});
+}
+
+static void note_seen(errand_t *errand, const pool_order_t *order, uint64_t sequence) {
+    part_t *part = parts_find(errand, order->id);
+    if (part && part->presence == PRESENCE_SOUGHT && part->sequence == sequence)
+        part->presence = PRESENCE_SEEN;
+}
+
+status_t parts_look_for_orders(errand_t *errand) {
+    const part_t *end = errand->parts + errand->part_count;
+    /* A replica may lack a newer one. */
+    double settled_at = clock_seconds() - errand->front->options.lease;
+    bool is_any_sought = false;
+    for (part_t *part = errand->parts; part < end; part++)
+        if (part->sequence && !part->holder && part->since < settled_at) {
+            part->presence = PRESENCE_SOUGHT;
+            is_any_sought = true;
+        }
+    status_t status = is_any_sought ? survey_orders((survey_t){errand, note_seen}) : STATUS_OK;
+    for (part_t *part = errand->parts; part < end; part++)
+        if (part->presence == PRESENCE_SOUGHT)
+            part->presence = status == STATUS_OK ? PRESENCE_LOST : PRESENCE_ASSUMED;
     return status;
 }
 
@@ -165,10 +203,11 @@ void parts_set_holder(errand_t *errand, part_t *part, uint64_t run) {
     part->holder = run;
     part->since = clock_seconds();
     part->overtaken_at = 0;
+    part->presence = PRESENCE_ASSUMED;
 }
 
-/* A server may have lost its disk, or a consumer its place. The order has then been passed over,
- * for a later one or by a worker with nothing to do. */
+/* A consumer may have lost its place. The order has then been passed over, for a later one or by a
+ * worker with nothing to do. */
 static bool is_overdue(errand_t *errand, part_t *part) {
     const front_t *front = errand->front;
     const queue_state_t *queue = &front->queues[queue_index(errand->queue)];
@@ -183,20 +222,28 @@ static bool is_overdue(errand_t *errand, part_t *part) {
            roster_supply(front, errand->queue.circuit, errand_key_name(errand)).long_idle;
 }
 
+/* The other streams may have been lost too, and then count from 1 again. */
+static void post_anew(errand_t *errand, part_t *part, const char *why) {
+    parts_drop(errand, part, why);
+    parts_forget_advice(errand);
+    errand->report_cursor = 0;
+    front_doubt_streams(errand->front);
+}
+
 void parts_audit(errand_t *errand) {
     front_t *front = errand->front;
-    for (part_t *part = errand->parts; part < errand->parts + errand->part_count; part++) {
+    for (size_t i = errand->part_count; i-- > 0;) {
+        part_t *part = &errand->parts[i];
         if (part->holder && front_listened_since(front, part->since) > front->options.lease) {
             parts_set_holder(errand, part, 0);
-        } else if (!part->holder && part->sequence && is_overdue(errand, part)) {
+        } else if (part->presence == PRESENCE_LOST) {
+            post_anew(errand, part, "JetStream has lost its order");
+        } else if (part->presence == PRESENCE_SEEN && is_overdue(errand, part)) {
             uint64_t sequence = part->sequence;
-            parts_drop(errand, part, "JetStream delivered its order to no worker");
-            parts_forget_advice(errand);
-            front_doubt_streams(front);
+            post_anew(errand, part, "JetStream delivered its order to no worker");
             front_unlock(front);
             (void)streams_remove_order(front->broker, sequence);
             front_lock(front);
-            return;
         }
     }
 }

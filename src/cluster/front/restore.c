@@ -1,5 +1,6 @@
 /* Reading the ledger of a front's earlier runs. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "cluster/broker/streams.h"
@@ -10,17 +11,28 @@
 typedef struct {
     uint64_t tag;
     pool_entry_t *entry;
+    bool superseded; /* a later job has its id */
 } found_t;
 
-/* Results come first, since an unfinished job may have taken over the id of a failed one. */
-static int compare_found(const void *first, const void *second) {
-    const pool_entry_t *a = ((const found_t *)first)->entry;
-    const pool_entry_t *b = ((const found_t *)second)->entry;
-    int by_state = (a->state == ENTRY_STATE(UNFINISHED)) - (b->state == ENTRY_STATE(UNFINISHED));
-    if (by_state)
-        return by_state;
-    return (a->unix_microseconds > b->unix_microseconds) -
-           (a->unix_microseconds < b->unix_microseconds);
+static int compare_moments(const void *first, const void *second) {
+    uint64_t a = ((const found_t *)first)->entry->unix_microseconds;
+    uint64_t b = ((const found_t *)second)->entry->unix_microseconds;
+    return (a > b) - (a < b);
+}
+
+static int compare_ids(const void *first, const void *second) {
+    int by_id =
+        strcmp(((const found_t *)first)->entry->job_id, ((const found_t *)second)->entry->job_id);
+    return by_id ? by_id : compare_moments(first, second);
+}
+
+/* An id is free again once its job has failed or its result is no longer kept, and the ledger may
+ * still have that job. */
+static void put_in_order(found_t *found, size_t count) {
+    qsort(found, count, sizeof *found, compare_ids);
+    for (size_t i = 1; i < count; i++)
+        found[i - 1].superseded = strcmp(found[i - 1].entry->job_id, found[i].entry->job_id) == 0;
+    qsort(found, count, sizeof *found, compare_moments);
 }
 
 /* Keeps the job's things in JetStream: as a result, or as they are. */
@@ -48,6 +60,8 @@ static status_t restore_result(front_t *front, found_t found, job_state_t state,
 
 static status_t restore(front_t *front, found_t found) {
     const pool_entry_t *entry = found.entry;
+    if (found.superseded)
+        return remember(front, found.tag, true);
     if (entry->state != ENTRY_STATE(UNFINISHED)) {
         job_state_t state = entry->state == ENTRY_STATE(COMPLETED) ? JOB_COMPLETED
                             : entry->state == ENTRY_STATE(FAILED)  ? JOB_FAILED
@@ -99,7 +113,7 @@ status_t restore_jobs(front_t *front) {
         TRY_OUT(read_entry(front, &found[count]));
         count += found[count].entry != NULL;
     }
-    qsort(found, count, sizeof *found, compare_found);
+    put_in_order(found, count);
     for (size_t i = 0; i < count; i++)
         TRY_OUT(restore(front, found[i]));
     engine_end_restoring(front->engine);

@@ -82,21 +82,28 @@ static bool id_is_taken(const engine_t *engine, const char *id) {
 
 static status_t name_job(job_t *job, const char *request_id) {
     text_t text = {0};
-    if (request_id && *request_id)
+    bool is_chosen = request_id && *request_id;
+    if (is_chosen)
         text_printf(&text, "%s", request_id);
     else
         TRY(draw_uuid(&text));
     job->request_id = text.bytes;
     TRY(text_status(&text));
 
+    status_t status = STATUS_OK;
     text = (text_t){0};
     text_printf(&text, "%s", job->submission.job_id ? job->submission.job_id : job->request_id);
+    if (is_chosen && job->stored && job->engine->restoring && !job->submission.job_id) {
+        text_printf(&text, "#"); /* any shorter id may be that of an earlier run's job */
+        status = draw_uuid(&text);
+    }
     while (job->stored && !text.failed && id_is_taken(job->engine, text.bytes)) {
         text_free(&text);
         text = (text_t){0};
         text_printf(&text, "%s#%" PRIu64, job->request_id, ++job->engine->last_number);
     }
     job->id = text.bytes;
+    TRY(status);
     return text_status(&text);
 }
 
