@@ -71,6 +71,7 @@ typedef struct {
     unsigned payload;  /* 0 to 3: each is another valid request */
     bool damaged;      /* one bit of a Merkle path is flipped */
     bool slow_release; /* sets holds_release */
+    bool only_inputs;  /* it comes decoded, as to a worker, and lacks the rest of its advice */
     size_t bytes;      /* as told to the engine; 0: the payload's */
 } ask_t;
 
@@ -79,9 +80,9 @@ typedef struct {
 #define prove_refused(admission, ...) rig_prove((ask_t){.id = __VA_ARGS__}, admission)
 #define submit(...) rig_submit((ask_t){.id = __VA_ARGS__})
 client_t *rig_prove(ask_t ask, admission_t expected);
-/* The id lasts until the test ends. */
 /* NULL if it is refused, with the thread's message set. */
 client_t *rig_try_to_prove(ask_t ask);
+/* The id lasts until the test ends. */
 receipt_t rig_submit(ask_t ask);
 /* NULL if the engine does not know the id. */
 client_t *await(const char *id);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "filecoin/generate.h"
 #include "groth16/verify.h"
 
@@ -74,6 +75,18 @@ static void damage(request_t *request) {
     request->vanilla_proof_count = 1;
 }
 
+static task_t *inputs_of(const task_t *whole) {
+    task_t *task = NULL;
+    assert_ok(ALLOCATE(task, 1));
+    *task = (task_t){.circuit = whole->circuit,
+                     .partitions = 1,
+                     .advice_count = whole->inputs,
+                     .inputs = whole->inputs};
+    assert_ok(ALLOCATE(task->advice, task->inputs));
+    memcpy(task->advice, whole->advice, task->inputs * sizeof *task->advice);
+    return task;
+}
+
 static submission_t submission_of(ask_t ask, client_t *client) {
     request_t request = *payload_of(ask.kind, ask.payload)->request;
     client->holds_release = ask.slow_release;
@@ -86,6 +99,8 @@ static submission_t submission_of(ask_t ask, client_t *client) {
                           .priority = ask.priority,
                           .request = request,
                           .bytes = ask.bytes ? ask.bytes : bytes,
+                          .task =
+                              ask.only_inputs ? inputs_of(task_of(ask.kind, ask.payload)) : NULL,
                           .release = release,
                           .owner = client};
 }

@@ -66,6 +66,12 @@ static status_t prove(child_call_t *call, proving_key_t *key) {
     for (uint32_t job = 0; job < call->order.jobs; job++) {
         advice_view_t *view = &call->advice[job];
         TRY(advice_map(view, call->descriptors[job]));
+        /* A worker's advice was laid out on another machine. */
+        size_t needed = child_key_advice_count(call->key);
+        if (view->count / each < needed)
+            return failure(STATUS_BAD_INPUT,
+                           "a partition has %zu values of advice, and %s needs %zu",
+                           view->count / each, circuit_id_name(call->order.circuit), needed);
         for (uint32_t partition = 0; partition < each; partition++)
             batch.advice[batch.partitions++] = view->values + partition * (view->count / each);
     }

@@ -94,6 +94,10 @@ status_t child_key_open(child_keys_t *keys, child_key_t *key, proving_key_t **pr
     return status;
 }
 
+size_t child_key_advice_count(const child_key_t *key) {
+    return key->circuit->header.witness.advice;
+}
+
 size_t child_keys_circuit_bytes(child_keys_t *keys) {
     pthread_mutex_lock(&keys->lock);
     size_t bytes = keys->circuit_bytes;

@@ -22,6 +22,8 @@ void child_key_release(child_keys_t *keys, child_key_t *key);
 /* The first caller builds the circuit and opens the file, and callers for other keys go on. */
 status_t child_key_open(child_keys_t *keys, child_key_t *key, proving_key_t **proving_key,
                         const order_t *order);
+/* The values that a partition needs. Once the key is open. */
+size_t child_key_advice_count(const child_key_t *key);
 
 size_t child_keys_circuit_bytes(child_keys_t *keys);
 /* When no call is left. */
