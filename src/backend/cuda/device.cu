@@ -9,9 +9,10 @@
 status_t cuda_failure(cudaError_t error, const char *call, const char *file, int line) {
     (void)cudaGetLastError(); /* or the next launch would report it again */
     const char *slash = strrchr(file, '/');
-    return failure(error == cudaErrorMemoryAllocation ? STATUS_NO_MEMORY : STATUS_BAD_DEVICE,
-                   "CUDA: %s (%s at %s:%d)", cudaGetErrorString(error), call,
-                   slash ? slash + 1 : file, line);
+    /* In exclusive mode another program has all of the card, which is worth waiting for too. */
+    bool is_taken = error == cudaErrorMemoryAllocation || error == cudaErrorDevicesUnavailable;
+    return failure(is_taken ? STATUS_NO_MEMORY : STATUS_BAD_DEVICE, "CUDA: %s (%s at %s:%d)",
+                   cudaGetErrorString(error), call, slash ? slash + 1 : file, line);
 }
 
 namespace {
