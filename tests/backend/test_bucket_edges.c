@@ -61,12 +61,9 @@ static const fp2_t fp2_beta = {{{G1_BETA}}, {{0}}};
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        guarded_test(g1_adds_any_two_coordinates),
-        guarded_test(g2_adds_any_two_coordinates),
-        guarded_test(g1_meets_its_own_sums),
-        guarded_test(g2_meets_its_own_sums),
-        guarded_test(g1_meets_its_own_sums_briefly),
-        guarded_test(g2_meets_its_own_sums_briefly),
+        guarded_test(g1_adds_any_two_coordinates),   guarded_test(g2_adds_any_two_coordinates),
+        guarded_test(g1_meets_its_own_sums),         guarded_test(g2_meets_its_own_sums),
+        guarded_test(g1_meets_its_own_sums_briefly), guarded_test(g2_meets_its_own_sums_briefly),
     };
     return run_on_backends(tests);
 }

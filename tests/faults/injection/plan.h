@@ -9,13 +9,14 @@
 #define PLAN_VARIABLE "CZK_TEST_FAULTS"
 
 /* Every call of the backend's table that touches a device. */
-#define BACKEND_CALLS(X)                                                                           \
-    X(count_devices)                                                                               \
-    X(open)                                                                                        \
-    X(close) X(describe) X(allocate) X(release) X(open_queue) X(close_queue) X(finish) X(zero)     \
-        X(upload) X(download) X(read_file) X(decode_points) X(run_stage) X(evaluate_rows)          \
-            X(multiply_rows) X(transform) X(multiply) X(combine) X(add_scalars) X(add_fields)      \
-                X(add_bits) X(fold) X(multiply_fixed) X(scale_points) X(split_points)
+// clang-format off
+#define BACKEND_CALLS(X) \
+    X(count_devices) X(open) X(close) X(describe) X(allocate) X(release) X(open_queue) \
+    X(close_queue) X(finish) X(zero) X(upload) X(download) X(read_file) X(decode_points) \
+    X(run_stage) X(evaluate_rows) X(multiply_rows) X(transform) X(multiply) X(combine) \
+    X(add_scalars) X(add_fields) X(add_bits) X(fold) X(multiply_fixed) X(scale_points) \
+    X(split_points)
+// clang-format on
 
 /* Those, and three more: "report" is a `describe` that no job asked for. */
 #define SITES(X) BACKEND_CALLS(X) X(report) X(daemon_allocation) X(card_process_allocation)
