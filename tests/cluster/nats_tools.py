@@ -86,10 +86,14 @@ class Server:
         shutil.rmtree(self.folder / "store")
 
     def streams(self) -> dict[str, Any]:
-        path = "/jsz?accounts=true&streams=true&config=true"
+        path = "/jsz?accounts=true&streams=true&consumers=true&config=true"
         reply = http_get(f"127.0.0.1:{self.monitor_port}", path)[1]
         accounts = json.loads(reply).get("account_details", [])
         return {s["name"]: s for account in accounts for s in account.get("stream_detail", [])}
+
+    def waiting_pulls(self) -> int:
+        queues = self.streams()["CZK_ORDERS"]["consumer_detail"]
+        return sum(queue["num_waiting"] for queue in queues)
 
     def messages(self) -> dict[str, int]:
         """How many each stream holds, for those that hold any."""

@@ -158,6 +158,17 @@ def test_orders_go_by_priority_and_a_busy_worker_takes_a_post_at_once(pool):
         assert_completed(outcome(call))
 
 
+def test_no_pull_is_left_waiting_when_workers_race_for_an_order(make_pool):
+    """A worker takes no PoSt, and cannot stop, while it waits for an answer."""
+    pool = make_pool(lease=600).start_servers()  # so that no worker gives up by itself
+    front = pool.front()
+    pool.crew(front, 4)
+    for _ in range(40):
+        for call in [start(front) for _ in range(3)]:
+            assert_completed(outcome(call))
+        wait_until(lambda: pool.server.waiting_pulls() == 0, "every pull to be answered")
+
+
 def test_a_worker_prefers_the_key_that_it_has_loaded(pool):
     front = pool.front()
     (warm,) = pool.crew(front, 1, f"hold {NORMAL}")

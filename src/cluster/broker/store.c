@@ -226,7 +226,7 @@ static status_t take_delivery(void *context, natsMsg *reply) {
     delivery_t *delivery = context;
     const char *code = nats_header(reply, "Status");
     bool found = false;
-    if (code && strcmp(code, "408") == 0) /* what there is goes to pulls that came earlier */
+    if (code && strcmp(code, "408") == 0) /* it expired, or earlier pulls get what there is */
         return STATUS_OK;
     TRY(check_found(&found, reply));
     if (!found)
@@ -246,11 +246,13 @@ static status_t take_delivery(void *context, natsMsg *reply) {
 }
 
 status_t queue_pull(broker_t *broker, delivery_t *delivery, order_queue_t queue) {
+    /* With no_wait alone, a server never answers a pull that has lost a race for the last order. */
+    static const char request[] = "{\"batch\":1,\"no_wait\":true,\"expires\":50000000}";
     *delivery = (delivery_t){0};
     return ask(broker,
                subject_format("$JS.API.CONSUMER.MSG.NEXT.%s.%s", shelf_stream(SHELF_ORDER),
                               consumer_of_queue(queue).text),
-               (question_t){bytes_of("{\"batch\":1,\"no_wait\":true}"), take_delivery, delivery});
+               (question_t){bytes_of(request), take_delivery, delivery});
 }
 
 void delivery_renew(broker_t *broker, subject_t receipt) {
