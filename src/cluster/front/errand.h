@@ -10,12 +10,13 @@ typedef enum { PRESENCE_ASSUMED, PRESENCE_SOUGHT, PRESENCE_SEEN, PRESENCE_LOST }
 /* Partitions that are, or are to be, one order. An errand's parts do not overlap. */
 typedef struct {
     uint32_t first, count;
-    uint64_t order;      /* its id; 0 until it is being posted */
-    uint64_t sequence;   /* in the stream; 0 until it is there */
-    uint64_t holder;     /* a worker's run; 0 while it waits */
-    double since;        /* it began to wait, or its holder last spoke of it */
-    double overtaken_at; /* when a later order was seen taken; 0: none was */
-    spent_t stage;       /* on its holder */
+    uint64_t order;       /* its id; 0 until it is being posted */
+    uint64_t sequence;    /* in the stream; 0 until it is there */
+    uint64_t holder;      /* a worker's run; 0 while it waits */
+    uint64_t given_up_by; /* the run that handed it back, if none has taken it since */
+    double since;         /* it began to wait, or its holder last spoke of it */
+    double overtaken_at;  /* when a later order was seen taken; 0: none was */
+    spent_t stage;        /* on its holder */
     presence_t presence;
 } part_t;
 

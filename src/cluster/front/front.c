@@ -44,6 +44,8 @@ static void hear_bell(void *context, bytes_t message) {
 static void check_holding(front_t *front, const pool_holding_t *holding, uint64_t run) {
     errand_t *errand = errand_find(front, holding->job);
     part_t *part = errand ? parts_find(errand, holding->order) : NULL;
+    if (part && part->given_up_by == run)
+        return; /* the beat was written before the report, and sent after it */
     if (part && (!part->holder || part->holder == run)) {
         spent_t stage = pool_stage(holding->stage);
         if (!part->holder || stage != part->stage)

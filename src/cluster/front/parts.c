@@ -201,6 +201,7 @@ void parts_set_holder(errand_t *errand, part_t *part, uint64_t run) {
     if (run != part->holder)
         part->stage = SPENT_CARD_WAIT;
     part->holder = run;
+    part->given_up_by = 0;
     part->since = clock_seconds();
     part->overtaken_at = 0;
     part->presence = PRESENCE_ASSUMED;

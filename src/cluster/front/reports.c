@@ -154,8 +154,10 @@ static status_t act_on(errand_t *errand, const pool_report_t *report) {
             parts_set_holder(errand, part, report->run);
         return STATUS_OK;
     case OUTCOME(RETURNED):
-        if (part && part->holder == report->run)
+        if (part && part->holder == report->run) {
             parts_set_holder(errand, part, 0);
+            part->given_up_by = report->run;
+        }
         front_ring(errand->front);
         return STATUS_OK;
     case OUTCOME(PROVED):
