@@ -12,6 +12,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -24,18 +25,18 @@ NATS_SERVER = (
 )
 CONTRIB = ROOT / "contrib/nats"
 PASSWORDS = {"czk-front": "front-secret", "czk-worker": "worker-secret"}
-_given_ports: set[int] = set()
+_claims: list[socket.socket] = []  # keep tests in other processes off the port of a dead server
 
 
 def free_port() -> int:
     """Below those that the kernel hands out, so that it is still free when a server restarts."""
     while True:
         port = random.randrange(20000, 32000)
-        with socket.socket() as probe, suppress(OSError):
+        with socket.socket() as probe, socket.socket(socket.AF_UNIX) as claim, suppress(OSError):
             probe.bind(("127.0.0.1", port))
-            if port not in _given_ports:
-                _given_ports.add(port)
-                return port
+            claim.bind(f"\0czk-test-port-{port}")
+            _claims.append(claim.dup())
+            return port
 
 
 class Server:
@@ -109,6 +110,7 @@ class Proxy:
         self._listener = socket.create_server(("127.0.0.1", 0))
         self.url = f"nats://127.0.0.1:{self._listener.getsockname()[1]}"
         self._state = "open"
+        self.delay = 0.0  # seconds, in each direction
         self._sockets: list[socket.socket] = []
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -131,6 +133,7 @@ class Proxy:
     def _carry(self, source: socket.socket, sink: socket.socket) -> None:
         with suppress(OSError):
             while (data := source.recv(1 << 16)) and self._state != "cut":
+                time.sleep(self.delay)
                 if self._state == "open":
                     sink.sendall(data)
         for end in (source, sink):

@@ -169,6 +169,16 @@ def test_no_pull_is_left_waiting_when_workers_race_for_an_order(make_pool):
         wait_until(lambda: pool.server.waiting_pulls() == 0, "every pull to be answered")
 
 
+def test_a_far_worker_gets_an_order_that_comes_after_it_withdrew_its_pull(make_pool):
+    pool = make_pool(lease=600).start_servers()  # so that a lost order would not come again
+    front = pool.front()
+    (link,) = pool.proxies()
+    front.wait_for_workers(pool.worker(via=[link]))
+    link.delay = 0.3
+    assert_valid(pool, outcome(start(front)))
+    link.delay = 0
+
+
 def test_a_worker_prefers_the_key_that_it_has_loaded(pool):
     front = pool.front()
     (warm,) = pool.crew(front, 1, f"hold {NORMAL}")

@@ -110,6 +110,18 @@ static status_t take_reply(const exchange_t *exchange, natsMsg *reply) {
     return exchange->take_reply(exchange->context, index, reply);
 }
 
+static natsStatus await_reply(const line_t *line, natsMsg **reply, natsSubscription *replies,
+                              int64_t withdraw_after_ms) {
+    if (withdraw_after_ms) {
+        natsStatus result = natsSubscription_NextMsg(reply, replies, withdraw_after_ms);
+        if (result == NATS_TIMEOUT) /* the next wait ends once the server knows */
+            result = natsSubscription_DrainTimeout(replies, line->patience_ms);
+        if (result != NATS_OK || *reply)
+            return result;
+    }
+    return natsSubscription_NextMsg(reply, replies, line->patience_ms);
+}
+
 static status_t run_exchange(const line_t *line, const exchange_t *exchange, const char *inbox,
                              natsSubscription *replies) {
     for (size_t sent = 0, answered = 0; answered < exchange->count; answered++) {
@@ -121,7 +133,7 @@ static status_t run_exchange(const line_t *line, const exchange_t *exchange, con
                                                    request.bytes, (int)request.length));
         }
         natsMsg *reply = NULL;
-        TRY_NATS(natsSubscription_NextMsg(&reply, replies, line->patience_ms));
+        TRY_NATS(await_reply(line, &reply, replies, exchange->withdraw_after_ms));
         status_t status = take_reply(exchange, reply);
         natsMsg_Destroy(reply);
         TRY(status);

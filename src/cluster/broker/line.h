@@ -35,6 +35,9 @@ typedef struct {
     bytes_t (*request)(void *context, size_t index);
     status_t (*take_reply)(void *context, size_t index, natsMsg *reply);
     void *context;
+    /* For one request that may get no reply; otherwise 0. The server has so long to answer, and a
+     * reply that is then on its way is still taken. */
+    int64_t withdraw_after_ms;
 } exchange_t;
 
 /* Stops at the first failure, and when the thread's work is cancelled. */

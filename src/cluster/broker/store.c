@@ -62,8 +62,13 @@ static status_t take_answer(void *context, size_t index, natsMsg *reply) {
     return question->take_reply(question->context, reply);
 }
 
+static exchange_t exchange_of(subject_t subject, question_t *question) {
+    return (exchange_t){subject, 1, put_question, take_answer, .context = question};
+}
+
 static status_t ask(broker_t *broker, subject_t subject, question_t question) {
-    return line_exchange(broker, &(exchange_t){subject, 1, put_question, take_answer, &question});
+    exchange_t exchange = exchange_of(subject, &question);
+    return line_exchange(broker, &exchange);
 }
 
 static status_t take_sequence(void *sequence, natsMsg *reply) {
@@ -172,8 +177,8 @@ status_t store_put_blob(broker_t *broker, pool_blob_t **blob, subject_t subject,
     transfer_t transfer = {.blob = made, .bytes = (uint8_t *)bytes.bytes};
     if (!urgent)
         line_begin_bulk(broker);
-    status_t status = line_exchange(
-        broker, &(exchange_t){subject, made->n_pieces, send_piece, note_piece, &transfer});
+    status_t status = line_exchange(broker, &(exchange_t){subject, made->n_pieces, send_piece,
+                                                          note_piece, .context = &transfer});
     if (!urgent)
         line_end_bulk(broker);
     if (status == STATUS_OK)
@@ -210,7 +215,7 @@ static status_t take_piece(void *context, size_t index, natsMsg *reply) {
 status_t store_get_blob(broker_t *broker, uint8_t *bytes, shelf_t shelf, const pool_blob_t *blob) {
     transfer_t transfer = {.blob = blob, .bytes = bytes};
     exchange_t exchange = {direct_subject(shelf), blob->n_pieces, ask_for_piece, take_piece,
-                           &transfer};
+                           .context = &transfer};
     status_t status = line_exchange(broker, &exchange);
     /* A replica that has yet to catch up may have answered. */
     for (int64_t pause_ms = 4; status == STATUS_BAD_INPUT && pause_ms <= 256; pause_ms *= 4) {
@@ -222,11 +227,13 @@ status_t store_get_blob(broker_t *broker, uint8_t *bytes, shelf_t shelf, const p
 
 /* ---- Queues ---- */
 
+enum { PULL_MS = 250 };
+
 static status_t take_delivery(void *context, natsMsg *reply) {
     delivery_t *delivery = context;
     const char *code = nats_header(reply, "Status");
     bool found = false;
-    if (code && strcmp(code, "408") == 0) /* it expired, or earlier pulls get what there is */
+    if (code && strcmp(code, "408") == 0) /* what there is goes to pulls that came earlier */
         return STATUS_OK;
     TRY(check_found(&found, reply));
     if (!found)
@@ -245,14 +252,17 @@ static status_t take_delivery(void *context, natsMsg *reply) {
     return STATUS_OK;
 }
 
+/* A server never answers a pull that has lost a race for the last order. An expiry would not do:
+ * the pull would then wait at an empty queue, and get an order that is meant for another worker. */
 status_t queue_pull(broker_t *broker, delivery_t *delivery, order_queue_t queue) {
-    /* With no_wait alone, a server never answers a pull that has lost a race for the last order. */
-    static const char request[] = "{\"batch\":1,\"no_wait\":true,\"expires\":50000000}";
     *delivery = (delivery_t){0};
-    return ask(broker,
-               subject_format("$JS.API.CONSUMER.MSG.NEXT.%s.%s", shelf_stream(SHELF_ORDER),
-                              consumer_of_queue(queue).text),
-               (question_t){bytes_of(request), take_delivery, delivery});
+    question_t question = {bytes_of("{\"batch\":1,\"no_wait\":true}"), take_delivery, delivery};
+    exchange_t exchange =
+        exchange_of(subject_format("$JS.API.CONSUMER.MSG.NEXT.%s.%s", shelf_stream(SHELF_ORDER),
+                                   consumer_of_queue(queue).text),
+                    &question);
+    exchange.withdraw_after_ms = PULL_MS;
+    return line_exchange(broker, &exchange);
 }
 
 void delivery_renew(broker_t *broker, subject_t receipt) {

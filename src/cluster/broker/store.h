@@ -27,7 +27,7 @@ typedef struct {
     bytes_t message;   /* the caller frees it; NULL if the queue had none */
 } delivery_t;
 
-/* Waits at most 50 ms for an order to come. */
+/* Does not wait for an order to come. */
 status_t queue_pull(broker_t *broker, delivery_t *delivery, order_queue_t queue);
 
 /* If one of these is lost, the order is delivered again when its lease ends. */
