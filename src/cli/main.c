@@ -1,3 +1,4 @@
+#include <openssl/crypto.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -95,6 +96,8 @@ static bool stands_in_for_cuzk(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    /* At exit, the NATS client frees a list that OpenSSL's own handler would free again. */
+    (void)OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     if (argc > 0 && stands_in_for_cuzk(argc, argv))
         return run_command("serve", argc, argv);
     if (argc > 0 && is_named(argv[0], "cuzk-bench"))
