@@ -41,6 +41,7 @@ __typeof__(groth16_verify) verify INSTEAD_OF(groth16_verify), really_verify REAL
 __typeof__(prover_add_key) add_key INSTEAD_OF(prover_add_key);
 __typeof__(prover_drop_key) drop_key INSTEAD_OF(prover_drop_key);
 __typeof__(prover_warm) warm INSTEAD_OF(prover_warm);
+__typeof__(prover_check_key) check_key INSTEAD_OF(prover_check_key);
 __typeof__(prover_could_fit) could_fit INSTEAD_OF(prover_could_fit);
 __typeof__(prover_prove) prove INSTEAD_OF(prover_prove);
 
@@ -119,6 +120,11 @@ size_t drop_key(prover_t *prover, proving_key_t *key) {
 
 status_t warm(prover_t *prover, proving_key_t *key, uint32_t partitions) {
     (void)prover, (void)key, (void)partitions;
+    return STATUS_OK;
+}
+
+status_t check_key(prover_t *prover, proving_key_t *key) {
+    (void)prover, (void)key;
     return STATUS_OK;
 }
 
