@@ -252,17 +252,34 @@ static status_t take_delivery(void *context, natsMsg *reply) {
     return STATUS_OK;
 }
 
+static status_t ignore_reply(void *context, natsMsg *reply) {
+    (void)context, (void)reply;
+    return STATUS_OK;
+}
+
+/* A server keeps a withdrawn pull until it is asked about the queue. An order that is handed back
+ * meanwhile would go to that pull, and be lost for a lease. */
+static void clear_withdrawn_pulls(broker_t *broker, subject_t consumer) {
+    (void)ask(
+        broker,
+        subject_format("$JS.API.CONSUMER.INFO.%s.%s", shelf_stream(SHELF_ORDER), consumer.text),
+        (question_t){bytes_of(""), ignore_reply, NULL});
+}
+
 /* A server never answers a pull that has lost a race for the last order. An expiry would not do:
  * the pull would then wait at an empty queue, and get an order that is meant for another worker. */
 status_t queue_pull(broker_t *broker, delivery_t *delivery, order_queue_t queue) {
     *delivery = (delivery_t){0};
     question_t question = {bytes_of("{\"batch\":1,\"no_wait\":true}"), take_delivery, delivery};
-    exchange_t exchange =
-        exchange_of(subject_format("$JS.API.CONSUMER.MSG.NEXT.%s.%s", shelf_stream(SHELF_ORDER),
-                                   consumer_of_queue(queue).text),
-                    &question);
+    subject_t consumer = consumer_of_queue(queue);
+    exchange_t exchange = exchange_of(
+        subject_format("$JS.API.CONSUMER.MSG.NEXT.%s.%s", shelf_stream(SHELF_ORDER), consumer.text),
+        &question);
     exchange.withdraw_after_ms = PULL_MS;
-    return line_exchange(broker, &exchange);
+    status_t status = line_exchange(broker, &exchange);
+    if (status != STATUS_OK)
+        clear_withdrawn_pulls(broker, consumer);
+    return status;
 }
 
 void delivery_renew(broker_t *broker, subject_t receipt) {
