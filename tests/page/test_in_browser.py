@@ -88,9 +88,9 @@ def test_it_shows_jobs_keys_and_failures_and_breaks_no_policy(page, daemon):
     assert page.each("#pool", "e.hidden") == [True]
     assert "Host budget" in page.text("#memory")
     assert "998445" in page.text("#failures")
+    page.click(".job.completed")  # in a longer window its neighbour may cover it
     page.click("[data-window='300']")
     page.wait_for(".axis", "5 min")
-    page.each(".job.completed", "e.click()")  # a pointer may hit its neighbour, a pixel away
     page.wait_for("#details", "msm_h")
     assert page.driver.get_log("browser") == []
 
@@ -129,7 +129,7 @@ def test_it_fits_a_phone_in_either_scheme(page, daemon, scheme):
     page.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
     page.open(daemon.status_address, width=340)
     page.wait_for("#failures", MARKUP)
-    assert set(page.each("html, section", "e.scrollWidth > e.clientWidth")) == {False}
+    assert page.each("html, section", "e.scrollWidth > e.clientWidth") == [False] * 6
     (red,) = page.each("body", "parseInt(getComputedStyle(e).backgroundColor.slice(4))")
     assert (red < 128) == (scheme == "dark")
 
