@@ -62,18 +62,19 @@ static void note_phase(void *context, phase_t phase, double moment) {
 
 static status_t prove(child_call_t *call, proving_key_t *key) {
     uint32_t each = call->order.partitions;
+    size_t needed = child_key_advice_count(call->key);
     batch_t batch = {.on_progress = send_progress, .on_phase = note_phase, .context = call};
     for (uint32_t job = 0; job < call->order.jobs; job++) {
         advice_view_t *view = &call->advice[job];
         TRY(advice_map(view, call->descriptors[job]));
+        size_t stride = view->count / each;
         /* A worker's advice was laid out on another machine. */
-        size_t needed = child_key_advice_count(call->key);
-        if (view->count / each < needed)
+        if (stride < needed)
             return failure(STATUS_BAD_INPUT,
-                           "a partition has %zu values of advice, and %s needs %zu",
-                           view->count / each, circuit_id_name(call->order.circuit), needed);
+                           "a partition has %zu values of advice, and %s needs %zu", stride,
+                           circuit_id_name(call->order.circuit), needed);
         for (uint32_t partition = 0; partition < each; partition++)
-            batch.advice[batch.partitions++] = view->values + partition * (view->count / each);
+            batch.advice[batch.partitions++] = view->values + partition * stride;
     }
     phase_log_open(&call->phases, call->order.call);
     status_t status =

@@ -95,16 +95,17 @@ static status_t name_job(job_t *job, const char *request_id) {
     text_printf(&text, "%s", job->submission.job_id ? job->submission.job_id : job->request_id);
     if (is_chosen && job->stored && job->engine->restoring && !job->submission.job_id) {
         text_printf(&text, "#"); /* any shorter id may be that of an earlier run's job */
-        status = draw_uuid(&text);
+        TRY_OUT(draw_uuid(&text));
     }
     while (job->stored && !text.failed && id_is_taken(job->engine, text.bytes)) {
         text_free(&text);
         text = (text_t){0};
         text_printf(&text, "%s#%" PRIu64, job->request_id, ++job->engine->last_number);
     }
+    status = text_status(&text);
+out:
     job->id = text.bytes;
-    TRY(status);
-    return text_status(&text);
+    return status;
 }
 
 /* Gives the number of jobs that go before it. */
