@@ -7,13 +7,13 @@
 #include <string.h>
 
 #include "base/bits.h"
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 
 typedef struct loop {
     struct loop *next;
     parallel_body_t body;
     void *context;
-    work_t *work;
+    cancel_ctx_t *work;
     priority_t priority;
     size_t count, grain, claimed, running;
     status_t status;
@@ -73,11 +73,11 @@ static void run_grain(loop_t *loop) {
         close_loop(loop);
     pthread_mutex_unlock(&pool.lock);
 
-    work_t *previous = work_adopt(loop->work);
-    status_t status = work_check();
+    cancel_ctx_t *previous = cancel_ctx_adopt(loop->work);
+    status_t status = cancel_ctx_check();
     if (status == STATUS_OK)
         status = loop->body(loop->context, begin, end);
-    work_adopt(previous);
+    cancel_ctx_adopt(previous);
 
     pthread_mutex_lock(&pool.lock);
     if (status != STATUS_OK)
@@ -123,13 +123,13 @@ static void start_threads(void) {
 
 status_t parallel_for(size_t count, size_t grain, parallel_body_t body, void *context) {
     if (count <= grain) {
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         return count ? body(context, 0, count) : STATUS_OK;
     }
     loop_t loop = {.body = body,
                    .context = context,
-                   .work = work_current(),
-                   .priority = work_priority(),
+                   .work = cancel_ctx_current(),
+                   .priority = cancel_ctx_priority(),
                    .count = count,
                    .grain = max_size(grain, 1)};
     pthread_mutex_lock(&pool.lock);

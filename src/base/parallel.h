@@ -8,9 +8,9 @@ C_LINKAGE_BEGIN
 typedef status_t (*parallel_body_t)(void *context, size_t begin, size_t end);
 
 /* Calls `body` on [0, count) in ranges of at most `grain`, on the caller's thread and the pool's,
- * under the caller's work_t. Keep a grain under about 20 ms: it bounds how long urgent work and a
- * cancel wait. Of several failures, that of the lowest range comes back, with its message. Loops
- * may nest. */
+ * under the caller's cancel_ctx_t. Keep a grain under about 20 ms: it bounds how long urgent work
+ * and a cancel wait. Of several failures, that of the lowest range comes back, with its message.
+ * Loops may nest. */
 status_t parallel_for(size_t count, size_t grain, parallel_body_t body, void *context);
 
 /* The threads that one loop can use, the caller's included. */

@@ -21,7 +21,7 @@ struct engine {
     backend_choice_t backend; /* never BACKEND_AUTO */
     double opened_at;
     monitor_t monitor;
-    crew_t threads;
+    thread_group_t threads;
 
     budget_t budget;
     metrics_t metrics;
@@ -268,7 +268,7 @@ static status_t start_threads(engine_t *engine) {
     TRY(runners_start(engine->runners));
     TRY(gpus_start(engine->gpus));
     (void)make_pass(engine);
-    TRY(crew_start(&engine->threads, schedule, engine));
+    TRY(thread_group_start(&engine->threads, schedule, engine));
     bool can_prove = gpus_count(engine->gpus) || engine->options.cpu_fallback;
     return can_prove ? keys_start(engine->keys) : STATUS_OK;
 }
@@ -282,7 +282,7 @@ status_t engine_open(engine_t **engine, const engine_options_t *options) {
     opened->options = *options;
     opened->opened_at = clock_seconds();
     opened->monitor = (monitor_t)MONITOR_INITIALIZER;
-    opened->threads = (crew_t)CREW_INITIALIZER;
+    opened->threads = (thread_group_t)THREAD_GROUP_INITIALIZER;
     parallel_configure(options->host_threads);
     /* Left alone, this threshold rises with each large block that is freed, and every thread's heap
      * then keeps the largest request that it has seen. */
@@ -322,7 +322,7 @@ void engine_close(engine_t *engine) {
     }
     if (pool)
         pool->stop(pool->context);
-    crew_join(&engine->threads);
+    thread_group_join(&engine->threads);
     if (engine->keys)
         keys_close(engine->keys);
     runners_free(engine->runners);

@@ -20,7 +20,7 @@ status_t engine_open(engine_t **engine, const engine_options_t *options);
 /* Cancels what is left, and returns when every callback has run. */
 void engine_close(engine_t *engine);
 
-#define GPU_COMMAND "card"
+#define GPU_COMMAND "gpu"
 /* The whole life of such a process. */
 status_t engine_serve_gpu(void);
 

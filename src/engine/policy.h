@@ -1,7 +1,7 @@
 /* All that the engine does differently for each kind of proof, in one table. */
 #pragma once
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "filecoin/circuit_id.h"
 
 /* Each lane has a queue and a share of memory of its own, and outranks those before it. */

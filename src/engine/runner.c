@@ -23,7 +23,7 @@ struct runners {
     monitor_t *monitor;
     jobs_t *jobs;
     gpus_t *gpus;
-    crew_t *threads;
+    thread_group_t *threads;
     lane_threads_t lanes[LANE_COUNT];
     bool stopping;
 };
@@ -33,7 +33,7 @@ struct runners {
 
 static status_t relock(const runners_t *runners, status_t status) {
     monitor_lock(runners->monitor);
-    TRY(work_check());
+    TRY(cancel_ctx_check());
     return status;
 }
 
@@ -116,7 +116,7 @@ static status_t exchange_key_unlocked(const runners_t *runners, job_t *job, stat
     monitor_lock(runners->monitor);
     if (next && job->finished)
         key_release(next);
-    TRY(work_check());
+    TRY(cancel_ctx_check());
     if (!next)
         return status;
     let_go_of_key(runners, job);
@@ -285,7 +285,7 @@ static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t 
                          attempt->batch, &failed,        attempt->sent_at};
     if (setback.fault == FAULT_NONE && (attempt_mask(attempt) & job_undone(job))) {
         failure_keep(&failed, verify_unlocked(runners, job, attempt));
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         if (failed.status == STATUS_OK)
             keep_proofs(runners, job, attempt);
         else if (failed.status == STATUS_NO_MEMORY) /* the host's, and not the prover's */
@@ -315,7 +315,7 @@ static status_t meet_obstacle_unlocked(const runners_t *runners, job_t *job) {
 }
 
 static status_t advance_unlocked(const runners_t *runners, job_t *job) {
-    TRY(work_check());
+    TRY(cancel_ctx_check());
     if (!job->prepared)
         return prepare_unlocked(runners, job);
     for (attempt_t *attempt = NULL; job_undone(job) && (attempt = job_ended_attempt(job));)
@@ -334,9 +334,9 @@ static void conclude(const runners_t *runners, job_t *job, status_t status) {
 }
 
 static void run(const runners_t *runners, job_t *job) {
-    work_adopt(&job->work);
+    cancel_ctx_adopt(&job->work);
     status_t status = advance_unlocked(runners, job);
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     if (!job->finished && (status != STATUS_OK || !job_undone(job)))
         conclude(runners, job, status);
     jobs_yield(runners->jobs, job);
@@ -391,13 +391,13 @@ static void free_finished_jobs(void *argument) {
 }
 
 static status_t add_thread(lane_threads_t *lane) {
-    TRY(crew_start(lane->runners->threads, serve_lane, lane));
+    TRY(thread_group_start(lane->runners->threads, serve_lane, lane));
     lane->idle++;
     return STATUS_OK;
 }
 
 status_t runners_open(runners_t **runners, const engine_options_t *options,
-                      dispatcher_t *dispatcher, crew_t *threads) {
+                      dispatcher_t *dispatcher, thread_group_t *threads) {
     TRY(ALLOCATE(*runners, 1));
     **runners = (runners_t){.options = options,
                             .dispatcher = dispatcher,
@@ -413,7 +413,7 @@ status_t runners_open(runners_t **runners, const engine_options_t *options,
 status_t runners_start(runners_t *runners) {
     for (lane_t lane = 0; lane < LANE_COUNT; lane++)
         TRY(add_thread(&runners->lanes[lane]));
-    return crew_start(runners->threads, free_finished_jobs, runners);
+    return thread_group_start(runners->threads, free_finished_jobs, runners);
 }
 
 void runners_keep_up(runners_t *runners) {

@@ -10,7 +10,7 @@ typedef struct runners runners_t;
 
 /* All three must outlive it. */
 status_t runners_open(runners_t **runners, const engine_options_t *options,
-                      dispatcher_t *dispatcher, crew_t *threads);
+                      dispatcher_t *dispatcher, thread_group_t *threads);
 /* Starts the threads that stay. */
 status_t runners_start(runners_t *runners);
 /* Starts one more for each job that would otherwise wait for one, as far as the host allows. */

@@ -1,7 +1,7 @@
 /* The engine's state at one moment: all that GetStatus, /status and health show. */
 #pragma once
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "engine/jobs/stages.h"
 #include "engine/options.h"
 #include "engine/pool_snapshot.h"

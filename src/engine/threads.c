@@ -9,18 +9,18 @@
 #include "base/memory.h"
 
 typedef struct {
-    crew_t *crew;
+    thread_group_t *group;
     void (*body)(void *argument);
     void *argument;
 } launch_t;
 
 /* Takes over the duty to join the thread that ended last, and lets go of the lock. */
-static void relieve(crew_t *crew, bool ending) {
-    bool has_previous = crew->has_ended_one;
-    pthread_t previous = crew->ended;
-    crew->has_ended_one = ending;
-    crew->ended = pthread_self();
-    pthread_mutex_unlock(&crew->lock);
+static void relieve(thread_group_t *group, bool ending) {
+    bool has_previous = group->has_ended_one;
+    pthread_t previous = group->ended;
+    group->has_ended_one = ending;
+    group->ended = pthread_self();
+    pthread_mutex_unlock(&group->lock);
     if (has_previous)
         pthread_join(previous, NULL);
 }
@@ -29,10 +29,10 @@ static void *run(void *argument) {
     launch_t launch = *(launch_t *)argument;
     free(argument);
     launch.body(launch.argument);
-    pthread_mutex_lock(&launch.crew->lock);
-    if (--launch.crew->running == 0)
-        pthread_cond_broadcast(&launch.crew->emptied);
-    relieve(launch.crew, true);
+    pthread_mutex_lock(&launch.group->lock);
+    if (--launch.group->running == 0)
+        pthread_cond_broadcast(&launch.group->emptied);
+    relieve(launch.group, true);
     return NULL;
 }
 
@@ -48,19 +48,19 @@ status_t thread_explain(int error, const char *what) {
                    strerrordesc_np(error), remedy);
 }
 
-status_t crew_start(crew_t *crew, void (*body)(void *argument), void *argument) {
+status_t thread_group_start(thread_group_t *group, void (*body)(void *argument), void *argument) {
     launch_t *launch = NULL;
     TRY(ALLOCATE(launch, 1));
-    *launch = (launch_t){crew, body, argument};
+    *launch = (launch_t){group, body, argument};
     sigset_t all;
     sigset_t previous;
     pthread_t thread;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pthread_mutex_lock(&crew->lock);
+    pthread_mutex_lock(&group->lock);
     int error = pthread_create(&thread, NULL, run, launch);
-    crew->running += error == 0;
-    pthread_mutex_unlock(&crew->lock);
+    group->running += error == 0;
+    pthread_mutex_unlock(&group->lock);
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (error == 0)
         return STATUS_OK;
@@ -68,23 +68,23 @@ status_t crew_start(crew_t *crew, void (*body)(void *argument), void *argument) 
     return thread_explain(error, "a thread");
 }
 
-void crew_join(crew_t *crew) {
-    pthread_mutex_lock(&crew->lock);
-    while (crew->running)
-        pthread_cond_wait(&crew->emptied, &crew->lock);
-    relieve(crew, false);
+void thread_group_join(thread_group_t *group) {
+    pthread_mutex_lock(&group->lock);
+    while (group->running)
+        pthread_cond_wait(&group->emptied, &group->lock);
+    relieve(group, false);
 }
 
-bool crew_join_within(crew_t *crew, double seconds) {
+bool thread_group_join_within(thread_group_t *group, double seconds) {
     double end = clock_seconds() + seconds;
-    pthread_mutex_lock(&crew->lock);
-    while (crew->running && clock_seconds() < end)
-        thread_wait_for(&crew->emptied, &crew->lock, end - clock_seconds());
-    bool is_empty = !crew->running;
+    pthread_mutex_lock(&group->lock);
+    while (group->running && clock_seconds() < end)
+        thread_wait_for(&group->emptied, &group->lock, end - clock_seconds());
+    bool is_empty = !group->running;
     if (is_empty)
-        relieve(crew, false);
+        relieve(group, false);
     else
-        pthread_mutex_unlock(&crew->lock);
+        pthread_mutex_unlock(&group->lock);
     return is_empty;
 }
 

@@ -12,17 +12,17 @@ typedef struct {
     size_t running;
     bool has_ended_one;
     pthread_t ended;
-} crew_t;
+} thread_group_t;
 
-#define CREW_INITIALIZER                                                                           \
+#define THREAD_GROUP_INITIALIZER                                                                   \
     { .lock = PTHREAD_MUTEX_INITIALIZER, .emptied = PTHREAD_COND_INITIALIZER }
 
 /* The thread takes no signals. */
-status_t crew_start(crew_t *crew, void (*body)(void *argument), void *argument);
+status_t thread_group_start(thread_group_t *group, void (*body)(void *argument), void *argument);
 /* Returns when no thread is left, those started meanwhile included. */
-void crew_join(crew_t *crew);
+void thread_group_join(thread_group_t *group);
 /* The same, unless that takes longer: then it gives false. */
-bool crew_join_within(crew_t *crew, double seconds);
+bool thread_group_join_within(thread_group_t *group, double seconds);
 
 /* Fails with the reason for which a thread or a process did not start, and the limit to raise. */
 status_t thread_explain(int error, const char *what);

@@ -24,16 +24,16 @@ typedef struct {
     row_bases_t bases;
     uint32_t ntts;
     matrix_id_t offsets, matrix;
-} step_t;
+} prepare_step_t;
 
-static const step_t steps_with_offsets[] = {
+static const prepare_step_t steps_with_offsets[] = {
     {.stage = STAGE_G, .name = "G", .bases = ROW_BASES_G, .ntts = 1},
     {.stage = STAGE_C, .name = "K", .bases = ROW_BASES_K, .ntts = 1, .matrix = MATRIX_C},
     {STAGE_A, "M(b0)", ROW_BASES_M, 2, MATRIX_B, MATRIX_SHORT_A},
     {STAGE_WHOLE, "M(a0)", ROW_BASES_M, 2, MATRIX_A, MATRIX_B},
 };
 
-static const step_t steps_without_offsets[] = {
+static const prepare_step_t steps_without_offsets[] = {
     {.stage = STAGE_G, .name = "G", .bases = ROW_BASES_G, .ntts = 1},
     {.stage = STAGE_WHOLE, .name = "K", .bases = ROW_BASES_K, .ntts = 1, .matrix = MATRIX_C},
 };
@@ -47,7 +47,7 @@ typedef struct {
     size_t rows;           /* of the domain */
     g1_affine_t *bases;    /* the step's point for each row */
     row_offset_t *offsets; /* the file's, which an earlier run may have chosen */
-    const step_t *step;
+    const prepare_step_t *step;
     uint32_t ntts_done, ntts;
     progress_t progress;
 } preparing_t;
@@ -211,7 +211,7 @@ static status_t run_step(preparing_t *job, const char *label) {
 
 static status_t run_steps(preparing_t *job) {
     bool with_offsets = job->options.row_offsets != NULL;
-    const step_t *steps = with_offsets ? steps_with_offsets : steps_without_offsets;
+    const prepare_step_t *steps = with_offsets ? steps_with_offsets : steps_without_offsets;
     size_t count = with_offsets ? COUNT_OF(steps_with_offsets) : COUNT_OF(steps_without_offsets);
     if (job->partial.header.stage == STAGE_WHOLE) /* but for its length and its name */
         return partial_file_commit(&job->partial, STAGE_WHOLE);

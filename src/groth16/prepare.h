@@ -27,8 +27,8 @@ typedef struct {
 
 /* Makes sure that `path` is the prepared key of `params`, and shows progress. A whole file stays,
  * unless it lacks offsets and some are given; any other is replaced. A run that was cut short goes
- * on from its last finished step. The host's loops have the priority of the caller's work_t, and
- * cancelling that ends the run within a slice. */
+ * on from its last finished step. The host's loops have the priority of the caller's cancel_ctx_t,
+ * and cancelling that ends the run within a slice. */
 status_t groth16_prepare(const char *path, const params_file_t *params, const circuit_t *circuit,
                          const prepare_options_t *options);
 

@@ -1,9 +1,9 @@
 /* Groth16 proving on one device, for any number of threads.
  *
- * Operations take turns by the priority of their thread's work_t, then by arrival. A more urgent
- * operation starts at once, and the others pause at the end of their slice. If it needs their
- * memory they give it up and later resume, having lost at most the step in flight. Cancelling an
- * operation's work_t ends it within a slice.
+ * Operations take turns by the priority of their thread's cancel_ctx_t, then by arrival. A more
+ * urgent operation starts at once, and the others pause at the end of their slice. If it needs
+ * their memory they give it up and later resume, having lost at most the step in flight. Cancelling
+ * an operation's cancel_ctx_t ends it within a slice.
  *
  * Keys stream from their files, that is from the page cache, under the arithmetic. Device memory
  * that no proof needs caches decoded chunks of them, and workspaces for the next proof. On a GPU

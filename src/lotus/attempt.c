@@ -23,7 +23,7 @@ static bool should_give_up(void *context) {
     return is_cancelled(watch->cancel) || clock_seconds() > heard_at + SILENCE_SECONDS;
 }
 
-static attempt_end_t take_result(attempt_t *attempt, circuit_id_t circuit) {
+static attempt_end_t take_result(lotus_attempt_t *attempt, circuit_id_t circuit) {
     const Cuzk__V1__AwaitProofResponse *result = attempt->reply->result;
     if (result->status == CUZK__V1__AWAIT_PROOF_RESPONSE__STATUS__FAILED) {
         attempt->bad_sectors = result->bad_sectors;
@@ -38,8 +38,8 @@ static attempt_end_t take_result(attempt_t *attempt, circuit_id_t circuit) {
     return ATTEMPT_PROVED;
 }
 
-attempt_end_t attempt_run(attempt_t *attempt, daemon_monitor_t *daemon, const lotus_job_t *job,
-                          int cancel) {
+attempt_end_t attempt_run(lotus_attempt_t *attempt, daemon_monitor_t *daemon,
+                          const lotus_job_t *job, int cancel) {
     attempt_free(attempt);
     attempt_watch_t watch = {daemon, cancel, clock_seconds()};
     client_t *client = NULL;
@@ -60,7 +60,7 @@ attempt_end_t attempt_run(attempt_t *attempt, daemon_monitor_t *daemon, const lo
     return code < 0 ? ATTEMPT_LOST : ATTEMPT_FAILED;
 }
 
-void attempt_free(attempt_t *attempt) {
+void attempt_free(lotus_attempt_t *attempt) {
     client_free_reply(attempt->reply);
-    *attempt = (attempt_t){0};
+    *attempt = (lotus_attempt_t){0};
 }

@@ -19,9 +19,9 @@ typedef struct {
     bytes_t proof;
     const uint64_t *bad_sectors; /* of a PoSt that failed; ascending */
     size_t bad_sector_count;
-} attempt_t;
+} lotus_attempt_t;
 
 /* Any end but the first sets the status message. `cancel` is as in cancel.h. */
-attempt_end_t attempt_run(attempt_t *attempt, daemon_monitor_t *daemon, const lotus_job_t *job,
-                          int cancel);
-void attempt_free(attempt_t *attempt);
+attempt_end_t attempt_run(lotus_attempt_t *attempt, daemon_monitor_t *daemon,
+                          const lotus_job_t *job, int cancel);
+void attempt_free(lotus_attempt_t *attempt);

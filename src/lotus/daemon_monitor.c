@@ -26,7 +26,7 @@ typedef struct {
 struct daemon_monitor {
     const char *address;
     int stop;
-    crew_t threads;
+    thread_group_t threads;
     pthread_mutex_t lock;
     Cuzk__V1__GetStatusResponse *status; /* NULL while it does not answer */
     char trouble[512];                   /* why not */
@@ -194,20 +194,20 @@ status_t daemon_monitor_open(daemon_monitor_t **monitor, const char *address, in
     daemon_monitor_t *made = *monitor;
     *made = (daemon_monitor_t){.address = address,
                                .stop = stop,
-                               .threads = CREW_INITIALIZER,
+                               .threads = THREAD_GROUP_INITIALIZER,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .trouble = "the daemon has not answered yet"};
     for (size_t i = 0; i < KIND_COUNT; i++) {
         made->keys[i].monitor = made;
-        TRY(crew_start(&made->threads, watch_key, &made->keys[i]));
+        TRY(thread_group_start(&made->threads, watch_key, &made->keys[i]));
     }
-    return crew_start(&made->threads, watch_status, made);
+    return thread_group_start(&made->threads, watch_status, made);
 }
 
 void daemon_monitor_close(daemon_monitor_t *monitor) {
     if (!monitor)
         return;
-    crew_join(&monitor->threads);
+    thread_group_join(&monitor->threads);
     client_free_reply(monitor->status);
     free(monitor);
 }

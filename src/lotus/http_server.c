@@ -51,7 +51,7 @@ struct http_server {
     http_server_options_t options;
     struct evhttp *http;
     TAILQ_HEAD(, lotus_connection) connections; /* the oldest first */
-    crew_t threads;
+    thread_group_t threads;
     double quiet_until;
 };
 
@@ -104,7 +104,7 @@ static void refuse(lotus_connection_t *connection, int code) {
 static void start_thread(lotus_connection_t *connection, http_phase_t phase, void (*body)(void *)) {
     (void)bufferevent_disable(connection->stream, EV_READ);
     connection->phase = phase;
-    if (crew_start(&connection->server->threads, body, connection) != STATUS_OK)
+    if (thread_group_start(&connection->server->threads, body, connection) != STATUS_OK)
         refuse(connection, 503);
 }
 
@@ -297,8 +297,9 @@ static struct bufferevent *on_accepted(struct event_base *events, void *argument
 status_t http_server_open(http_server_t **server, const http_server_options_t *options) {
     http_server_t *made = NULL;
     TRY(ALLOCATE(made, 1));
-    *made = (http_server_t){
-        .options = *options, .http = evhttp_new(options->events), .threads = CREW_INITIALIZER};
+    *made = (http_server_t){.options = *options,
+                            .http = evhttp_new(options->events),
+                            .threads = THREAD_GROUP_INITIALIZER};
     TAILQ_INIT(&made->connections);
     struct evconnlistener *listener =
         made->http ? evconnlistener_new(options->events, NULL, NULL, LEV_OPT_CLOSE_ON_EXEC, 0,
@@ -329,7 +330,7 @@ void http_server_close(http_server_t *server) {
     for (const lotus_connection_t *at = TAILQ_FIRST(&server->connections); at;
          at = TAILQ_NEXT(at, siblings))
         (void)shutdown(at->descriptor, SHUT_RDWR);
-    crew_join(&server->threads);
+    thread_group_join(&server->threads);
     if (server->http)
         evhttp_free(server->http);
     free(server);

@@ -23,7 +23,7 @@ static post_end_t read_sectors(vanilla_reader_t *reader, sector_state_t *states,
     return POST_ANSWERED;
 }
 
-static post_end_t prove(attempt_t *attempt, daemon_monitor_t *daemon, sector_state_t *states,
+static post_end_t prove(lotus_attempt_t *attempt, daemon_monitor_t *daemon, sector_state_t *states,
                         const lotus_job_t *job, int cancel) {
     double wait =
         job->request.kind == KIND_WINDOW_POST ? WINDOW_WAIT_SECONDS : WINNING_WAIT_SECONDS;
@@ -98,7 +98,7 @@ post_end_t post_run(vanilla_reader_t *reader, daemon_monitor_t *daemon, json_wri
     sector_state_t *states = NULL;
     if (ALLOCATE(states, job->payload_count) != STATUS_OK)
         return POST_FAILED;
-    attempt_t attempt = {0};
+    lotus_attempt_t attempt = {0};
     double began_at = clock_seconds();
     post_end_t end = read_sectors(reader, states, job, cancel);
     double read_at = clock_seconds();

@@ -25,7 +25,7 @@ enum {
 struct role {
     role_options_t options;
     proof_kind_t first_kind, last_kind;
-    crew_t thread;
+    thread_group_t thread;
 
     pthread_mutex_t lock;
     lotus_uuid_t session; /* ours, from just before the first registration */
@@ -209,14 +209,14 @@ status_t role_open(role_t **role, const role_options_t *options) {
     **role = (role_t){.options = *options,
                       .first_kind = kinds[options->which][0],
                       .last_kind = kinds[options->which][1],
-                      .thread = CREW_INITIALIZER,
+                      .thread = THREAD_GROUP_INITIALIZER,
                       .lock = PTHREAD_MUTEX_INITIALIZER};
-    return crew_start(&(*role)->thread, run_role, *role);
+    return thread_group_start(&(*role)->thread, run_role, *role);
 }
 
 void role_close(role_t *role) {
     if (role)
-        crew_join(&role->thread);
+        thread_group_join(&role->thread);
     free(role);
 }
 

@@ -24,7 +24,7 @@ enum {
 
 struct seals {
     seals_options_t options;
-    crew_t threads;
+    thread_group_t threads;
     atomic_size_t count;
 };
 
@@ -51,7 +51,7 @@ static attempt_end_t judge_failure(seal_t *seal, int *failures) {
     return failure(++*failures < 2 ? ATTEMPT_REFUSED : ATTEMPT_FAILED, "%s", seal->message);
 }
 
-static lotus_outcome_t prove(seal_t *seal, attempt_t *attempt) {
+static lotus_outcome_t prove(seal_t *seal, lotus_attempt_t *attempt) {
     const seals_options_t *options = &seal->seals->options;
     double waited = 0;
     for (int tries = 0, lost = 0, failures = 0;; tries++) {
@@ -82,7 +82,7 @@ static lotus_outcome_t prove(seal_t *seal, attempt_t *attempt) {
 static void make_result(seal_t *seal) {
     const seals_options_t *options = &seal->seals->options;
     double began_at = clock_seconds();
-    attempt_t attempt = {0};
+    lotus_attempt_t attempt = {0};
     lotus_outcome_t outcome = OUTCOME_FAILED;
     if (seal->job || journal_read_request(options->journal, &seal->job, &seal->entry) == STATUS_OK)
         outcome = prove(seal, &attempt);
@@ -195,7 +195,7 @@ static status_t start_thread(seals_t *seals, const journal_entry_t *entry, lotus
     lotus_metrics_t *metrics = seals->options.metrics;
     _Atomic uint64_t *gauge = job ? &metrics->seals_proving : &metrics->seals_returning;
     ++*gauge;
-    status_t status = crew_start(&seals->threads, run_seal, seal);
+    status_t status = thread_group_start(&seals->threads, run_seal, seal);
     if (status != STATUS_OK) {
         --*gauge;
         free(seal);
@@ -236,7 +236,7 @@ out:
 
 status_t seals_open(seals_t **seals, const seals_options_t *options) {
     TRY(ALLOCATE(*seals, 1));
-    **seals = (seals_t){.options = *options, .threads = CREW_INITIALIZER};
+    **seals = (seals_t){.options = *options, .threads = THREAD_GROUP_INITIALIZER};
     journal_entry_t *entries = NULL;
     size_t count = 0;
     status_t status = journal_list(options->journal, &entries, &count);
@@ -252,7 +252,7 @@ status_t seals_open(seals_t **seals, const seals_options_t *options) {
 
 void seals_close(seals_t *seals) {
     if (seals)
-        crew_join(&seals->threads);
+        thread_group_join(&seals->threads);
     free(seals);
 }
 

@@ -227,15 +227,15 @@ static bool take_slot(read_pass_t *pass) {
 /* A thread keeps its slot, and so its connections, until the pass has no sector left. Partitions
  * are thus read much in turn, and the daemon proves one while the next is read. */
 static status_t run_pass(read_pass_t pass) {
-    crew_t threads = CREW_INITIALIZER;
+    thread_group_t threads = THREAD_GROUP_INITIALIZER;
     status_t status = STATUS_OK;
     for (size_t i = 0; status == STATUS_OK && i < pass.job->payload_count && take_slot(&pass);
          i++) {
-        status = crew_start(&threads, read_sectors, &pass);
+        status = thread_group_start(&threads, read_sectors, &pass);
         if (status != STATUS_OK)
             release_slot(pass.reader);
     }
-    crew_join(&threads);
+    thread_group_join(&threads);
     free(pass.paths);
     if (is_cancelled(pass.cancel))
         return failure(STATUS_CANCELLED, "the call was given up");

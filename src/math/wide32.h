@@ -28,10 +28,11 @@ typedef struct {
 typedef struct {
     total_t total;
     limb_t left[FP_LIMBS][2];
-} rows_t;
+} product_rows_t;
 
 /* The limbs of `a` below `first` count as zero. */
-SHARED void wide_next_row(rows_t *rows, int row, const limb_t *a, int first, limb_t factor) {
+SHARED void wide_next_row(product_rows_t *rows, int row, const limb_t *a, int first,
+                          limb_t factor) {
     total_t *total = &rows->total;
     if (row == 0) {
         next_row(total, 0, a, 0, factor, FP_LIMBS);
@@ -47,7 +48,7 @@ SHARED void wide_next_row(rows_t *rows, int row, const limb_t *a, int first, lim
     add_even_limbs(total, &carry, false, a, first, factor, FP_LIMBS);
 }
 
-SHARED wide_t wide_of_rows(rows_t *rows) {
+SHARED wide_t wide_of_rows(product_rows_t *rows) {
     wide_t wide = {{{rows->left[0][0]}}, {{0}}, 0};
     carry_t carry = 0;
     rows->left[FP_LIMBS - 1][0] = rows->total.even[0];
@@ -68,7 +69,7 @@ SHARED bool fp_is_loose(fp_t a) {
 /* Operands of these three may reach 2p. */
 SHARED wide_t wide_mul(fp_t a, fp_t b) {
     VERIFY(fp_is_loose(a) && fp_is_loose(b));
-    rows_t rows = {{{0}, {0}}, {{0}}};
+    product_rows_t rows = {{{0}, {0}}, {{0}}};
     UNROLLED
     for (int i = 0; i < FP_LIMBS; i++)
         wide_next_row(&rows, i, a.limb, 0, b.limb[i]);
@@ -78,7 +79,7 @@ SHARED wide_t wide_mul(fp_t a, fp_t b) {
 SHARED wide_t wide_sqr(fp_t a) {
     VERIFY(fp_is_loose(a));
     limb_t row[FP_LIMBS];
-    rows_t rows = {{{0}, {0}}, {{0}}};
+    product_rows_t rows = {{{0}, {0}}, {{0}}};
     UNROLLED
     for (int i = 0; i < FP_LIMBS; i++) {
         square_row(row, a.limb, i, FP_LIMBS);
@@ -90,7 +91,7 @@ SHARED wide_t wide_sqr(fp_t a) {
 /* a b + c d */
 SHARED wide_t wide_mul_add(fp_t a, fp_t b, fp_t c, fp_t d) {
     VERIFY(fp_is_loose(a) && fp_is_loose(b) && fp_is_loose(c) && fp_is_loose(d));
-    rows_t rows = {{{0}, {0}}, {{0}}};
+    product_rows_t rows = {{{0}, {0}}, {{0}}};
     UNROLLED
     for (int i = 0; i < FP_LIMBS; i++) {
         wide_next_row(&rows, i, a.limb, 0, b.limb[i]);

@@ -33,7 +33,7 @@ struct pool_keys {
     key_part_t needed;
     double lease;
     probe_t *probe;
-    crew_t thread;
+    thread_group_t thread;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -163,11 +163,11 @@ status_t pool_keys_open(pool_keys_t **keys, const key_source_t *source, key_part
     made->source = *source;
     made->needed = needed;
     made->lease = lease;
-    made->thread = (crew_t)CREW_INITIALIZER;
+    made->thread = (thread_group_t)THREAD_GROUP_INITIALIZER;
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->changed, NULL);
     TRY(probe_open(&made->probe, &made->source));
-    return crew_start(&made->thread, keep_looking, made);
+    return thread_group_start(&made->thread, keep_looking, made);
 }
 
 void pool_keys_close(pool_keys_t *keys) {
@@ -179,7 +179,7 @@ void pool_keys_close(pool_keys_t *keys) {
     pthread_mutex_unlock(&keys->lock);
     if (keys->probe)
         probe_cancel(keys->probe);
-    if (!crew_join_within(&keys->thread, 1))
+    if (!thread_group_join_within(&keys->thread, 1))
         return; /* it keeps them until the process ends */
     probe_close(keys->probe);
     for (size_t i = 0; i < CIRCUIT_COUNT; i++)

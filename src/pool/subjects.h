@@ -1,7 +1,7 @@
 /* Where a pool's messages go. contrib/nats/accounts.conf grants just these. */
 #pragma once
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "filecoin/circuit_id.h"
 
 /* Each message of a job is under a subject that ends with the job's front and tag. */

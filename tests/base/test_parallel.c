@@ -3,14 +3,14 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
+#include "base/cancel_ctx.h"
 #include "base/parallel.h"
-#include "base/work.h"
 #include "support/testing.h"
 
 enum { GRAINS = 8 };
 
 typedef struct {
-    work_t work;
+    cancel_ctx_t work;
     pthread_t caller;
     sem_t began, gate;
     atomic_size_t grains;
@@ -27,9 +27,9 @@ static status_t wait_at_gate(void *context, size_t begin, size_t end) {
 
 static void *call_loop(void *argument) {
     gated_loop_t *loop = argument;
-    work_adopt(&loop->work);
+    cancel_ctx_adopt(&loop->work);
     loop->status = parallel_for(GRAINS, 1, wait_at_gate, loop);
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     return NULL;
 }
 

@@ -114,7 +114,7 @@ static act_t await_act(prover_t *prover, scripted_call_t *call) {
         if (act == ACT_HANG)
             continue;
         prover->slices++;
-        call->cancelled = work_check() != STATUS_OK;
+        call->cancelled = cancel_ctx_check() != STATUS_OK;
         if (call->cancelled)
             return ACT_WAIT;
         if (act != ACT_WAIT)
@@ -127,14 +127,14 @@ status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, tim
     double start = clock_seconds();
     scripted_call_t *call = &prover->script->calls[prover->script->call_count++];
     call->process = getpid();
-    call->priority = work_priority();
+    call->priority = cancel_ctx_priority();
     call->partitions = batch->partitions;
     batch->on_phase(batch->context, PHASE_MSM_H, start);
     call->began = true;
     act_t act = await_act(prover, call);
     if (act == ACT_CRASH)
         (void)raise(SIGKILL);
-    TRY(work_check());
+    TRY(cancel_ctx_check());
     if (act == ACT_UNSATISFIED)
         return failure(STATUS_UNSATISFIED, "a gadget's check failed");
     was_too_large = act == ACT_TOO_LARGE;

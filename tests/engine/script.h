@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 
 typedef enum {
     ACT_WAIT, /* works, slice after slice, until it is told more or cancelled */

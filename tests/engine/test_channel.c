@@ -64,7 +64,7 @@ static void a_full_socket_costs_no_request_and_no_restart(void **state) {
     (void)state;
     enum { REQUESTS = 300 }; /* of over 5 KiB each */
     monitor_t monitor = MONITOR_INITIALIZER;
-    crew_t threads = CREW_INITIALIZER;
+    thread_group_t threads = THREAD_GROUP_INITIALIZER;
     budget_t budget = {.total = GIB, .provers = MIB};
     gpus_t *gpus = NULL;
     assert_ok(gpus_open(&gpus, &(gpus_setup_t){.options = &rig.options,
@@ -86,7 +86,7 @@ static void a_full_socket_costs_no_request_and_no_restart(void **state) {
     bool survived = gpu->usable;
     gpus_stop(gpus);
     monitor_unlock(&monitor);
-    crew_join(&threads);
+    thread_group_join(&threads);
     gpus_free(gpus);
     assert_true(survived);
     assert_int_equal(rig.script->self_tests, REQUESTS);

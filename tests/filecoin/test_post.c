@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/cancel_ctx.h"
 #include "base/memory.h"
-#include "base/work.h"
 #include "filecoin/requests.h"
 
 /* Offsets in an entry. Those within a path are for 2 KiB, which has two levels. */
@@ -213,12 +213,12 @@ static void cancelled_work_blames_no_sector(void **state) {
     fixture_t *fixture = fixture_load("wpost-2k.json");
     task_t *task = NULL;
     assert_ok(task_decode(&task, &fixture->request));
-    work_t work = {.priority = PRIORITY_HIGH};
-    work_cancel(&work);
-    work_t *previous = work_adopt(&work);
+    cancel_ctx_t work = {.priority = PRIORITY_HIGH};
+    cancel_ctx_cancel(&work);
+    cancel_ctx_t *previous = cancel_ctx_adopt(&work);
     assert_fails(task_check(task), STATUS_CANCELLED, "");
     assert_fails(decode_and_check(&fixture->request), STATUS_CANCELLED, "");
-    work_adopt(previous);
+    cancel_ctx_adopt(previous);
     task_free(task);
     fixture_free(fixture);
 }

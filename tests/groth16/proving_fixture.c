@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "groth16/setup.h"
 #include "groth16/verify.h"
 #include "support/guarded.h"
@@ -102,7 +102,7 @@ static void spy_release(device_t *device, place_t place) {
 
 /* The thread that watches a GPU's headroom asks too, outside any work. */
 static status_t spy_describe(device_t *device, device_info_t *info) {
-    if (work_current())
+    if (cancel_ctx_current())
         COUNT(describes);
     TRY(tested.backend->describe(device, info));
     if (spy.gpu_bytes) {

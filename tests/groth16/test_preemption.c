@@ -2,13 +2,13 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "groth16/proving_fixture.h"
 
 enum { PARTITIONS = 3, NTTS = 6, ARRIVAL = NTTS + 2 };
 
 typedef struct {
-    work_t work;
+    cancel_ctx_t work;
     proving_key_t *key;
     batch_t batch;
     proofs_t proofs;
@@ -31,9 +31,9 @@ static void *call(void *context) {
     caller_t *caller = context;
     caller->batch.on_progress = note_progress;
     caller->batch.context = caller;
-    work_t *before = work_adopt(&caller->work);
+    cancel_ctx_t *before = cancel_ctx_adopt(&caller->work);
     caller->status = prove_and_verify(&caller->proofs, prover, caller->key, &keyed, &caller->batch);
-    work_adopt(before);
+    cancel_ctx_adopt(before);
     return NULL;
 }
 
@@ -127,7 +127,7 @@ static void an_equal_call_waits_its_turn(void **state) {
 
 static void cancel_first(size_t number) {
     if (number == ARRIVAL)
-        work_cancel(&first.work);
+        cancel_ctx_cancel(&first.work);
 }
 
 static void a_cancelled_call_stops_within_a_slice(void **state) {
@@ -137,7 +137,7 @@ static void a_cancelled_call_stops_within_a_slice(void **state) {
     call(&first);
     assert_int_equal(first.status, STATUS_CANCELLED);
     assert_int_equal(spy.ntts, ARRIVAL);
-    first.work = (work_t){PRIORITY_NORMAL, false};
+    first.work = (cancel_ctx_t){PRIORITY_NORMAL, false};
     call(&first);
     assert_ok(first.status);
     conclude();

@@ -9,8 +9,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/cancel_ctx.h"
 #include "base/file.h"
-#include "base/work.h"
 #include "gadgets/compute.h"
 #include "groth16/prepare.h"
 #include "groth16/prepared/file.h"
@@ -353,19 +353,19 @@ static void a_crash_before_the_last_rename_costs_nothing(void **state) {
 }
 
 static status_t cancel_at_once(void *work, double share) {
-    work_cancel(work);
+    cancel_ctx_cancel(work);
     return note_slice(NULL, share);
 }
 
 static void a_cancel_ends_the_run_within_a_slice(void **state) {
     (void)state;
-    work_t work = {.priority = PRIORITY_LOW};
+    cancel_ctx_t work = {.priority = PRIORITY_LOW};
     prepare_options_t options = {
         .backend = tested.backend, .on_slice = cancel_at_once, .context = &work};
-    work_adopt(&work);
+    cancel_ctx_adopt(&work);
     status_t status =
         groth16_prepare(path.text, tiny.keyed.file, tiny.keyed.small.circuit, &options);
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     assert_int_equal(status, STATUS_CANCELLED);
     assert_int_equal(slices.count, 1);
     assert_int_equal(files_in(&folder), 0);

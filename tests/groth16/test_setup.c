@@ -1,8 +1,8 @@
 /* Keys from setup, and the files that hold them. The prover's tests show that they prove. */
 #include <unistd.h>
 
+#include "base/cancel_ctx.h"
 #include "base/file.h"
-#include "base/work.h"
 #include "groth16/key_file.h"
 #include "groth16/setup.h"
 #include "math/encoding.h"
@@ -87,11 +87,11 @@ static void a_failed_setup_leaves_the_folder_as_it_was(void **state) {
         assert_int_equal(unlink(parts[i]->text), 0);
         assert_int_equal(files_in(&paths.folder), 0);
     }
-    work_t work = {.priority = PRIORITY_NORMAL};
-    work_cancel(&work);
-    work_adopt(&work);
+    cancel_ctx_t work = {.priority = PRIORITY_NORMAL};
+    cancel_ctx_cancel(&work);
+    cancel_ctx_adopt(&work);
     status_t status = set_up(&paths);
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     assert_int_equal(status, STATUS_CANCELLED);
     assert_int_equal(files_in(&paths.folder), 0);
 }

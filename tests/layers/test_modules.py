@@ -1,4 +1,4 @@
-"""In the engine and the pool, calls go one way between files, and a type's name means one thing.
+"""In the engine and the pool, calls go one way between files. A type's name means one thing.
 
 A module that must reach its user is given a hook, which makes that dependence visible.
 """
@@ -52,13 +52,14 @@ def test_a_circle_is_found():
     assert find_circle(files | {"b": files["b"].replace("start(a)", "c()")}) is None
 
 
+# A template's parameters: each instance of the template defines them.
+PARAMETERS = {"limb_t", "fp2_pack_t", "symbolic_context_t"}
+
+
 def test_no_type_is_defined_twice():
     pattern = r"^(?:\} |typedef .*[ *])(\w+_t);"
     names = Counter(
-        name
-        for layer in ("engine", "pool")
-        for path in (SOURCE / layer).rglob("*.[ch]")
-        for name in re.findall(pattern, code_of(path), re.M)
+        name for path in SOURCE.rglob("*.[ch]") for name in re.findall(pattern, code_of(path), re.M)
     )
     assert names["job_t"] == 1
-    assert [name for name, count in names.items() if count > 1] == []
+    assert {name for name, count in names.items() if count > 1} == PARAMETERS

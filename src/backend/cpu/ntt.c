@@ -53,9 +53,9 @@ typedef struct {
     size_t first_node;
     uint32_t row_bits;
     tiles_t tiles; /* what they all have in common */
-} pass_t;
+} ntt_pass_t;
 
-static void run_tiles_of(const pass_t *pass, size_t node, size_t first_column, size_t count) {
+static void run_tiles_of(const ntt_pass_t *pass, size_t node, size_t first_column, size_t count) {
     tiles_t tiles = pass->tiles;
     tiles.corner = pass->vector + (node << (tiles.levels + pass->row_bits)) + first_column;
     tiles.count = count;
@@ -66,7 +66,7 @@ static void run_tiles_of(const pass_t *pass, size_t node, size_t first_column, s
 
 /* A tile takes neighbouring columns of one node; in the lowest pass, neighbouring nodes. */
 static status_t run_range(void *context, size_t begin, size_t end) {
-    const pass_t *pass = context;
+    const ntt_pass_t *pass = context;
     size_t width = (size_t)1 << pass->row_bits;
     for (size_t column = begin; column < end;) {
         size_t columns = min_size(max_size(width, LANES), max_size(end - column, LANES));
@@ -100,16 +100,16 @@ status_t cpu_ntt(queue_t *queue, place_t vector, uint32_t log_size, ntt_kind_t n
         uint32_t levels = log_size * (number + 1) / passes - top;
         uint32_t row_bits = log_size - top - levels;
         size_t column_stride = row_bits ? 1 : (size_t)1 << levels;
-        pass_t pass = {.vector = cpu_address(vector),
-                       .twiddles = twiddles,
-                       .first_node = ntt_is_on_coset(ntt) ? (size_t)1 << top : 0,
-                       .row_bits = row_bits,
-                       .tiles = {.row_stride = (size_t)1 << row_bits,
-                                 .column_stride = tiny ? 0 : column_stride,
-                                 .levels = levels,
-                                 .splitting = splitting,
-                                 .column_is_a_node = !tiny && row_bits == 0,
-                                 .small_twiddles = twiddles->small}};
+        ntt_pass_t pass = {.vector = cpu_address(vector),
+                           .twiddles = twiddles,
+                           .first_node = ntt_is_on_coset(ntt) ? (size_t)1 << top : 0,
+                           .row_bits = row_bits,
+                           .tiles = {.row_stride = (size_t)1 << row_bits,
+                                     .column_stride = tiny ? 0 : column_stride,
+                                     .levels = levels,
+                                     .splitting = splitting,
+                                     .column_is_a_node = !tiny && row_bits == 0,
+                                     .small_twiddles = twiddles->small}};
         TRY(cpu_for(queue, (size_t)1 << (log_size - levels), (size_t)1 << (TASK_BITS - levels),
                     run_range, &pass));
     }

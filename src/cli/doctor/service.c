@@ -110,7 +110,7 @@ void check_sockets(doctor_t *doctor) {
 
 /* ---- Keys ---- */
 
-static void check_key(doctor_t *doctor, const survey_t *survey, circuit_id_t id) {
+static void check_key(doctor_t *doctor, const key_survey_t *survey, circuit_id_t id) {
     const char *name = circuit_id_name(id);
     if (survey_verdict(survey, &doctor->config.engine.keys, id) != STATUS_OK) {
         report(doctor, VERDICT_PROBLEM, "keys", "%s", status_message());
@@ -169,7 +169,7 @@ void check_keys(doctor_t *doctor) {
         return;
     bool any = false;
     for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
-        survey_t survey;
+        key_survey_t survey;
         key_survey(&survey, &engine->keys, circuit_id_at(i), SURVEY_HEADS);
         if (survey.params.found == FOUND_NOTHING && !engine->preload[i])
             continue;

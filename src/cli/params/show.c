@@ -19,7 +19,7 @@ static void print_finding(circuit_id_t id, const char *part, const finding_t *fi
 
 /* Gives the number of faults that it has logged. */
 static size_t show_circuit(const key_source_t *source, circuit_id_t id, survey_depth_t depth) {
-    survey_t survey;
+    key_survey_t survey;
     key_survey(&survey, source, id, depth);
     print_finding(id, ".vk", &survey.vk);
     print_finding(id, ".params", &survey.params);

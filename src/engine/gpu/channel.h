@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backend/identity.h"
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "engine/options.h"
 #include "groth16/prover.h"
 

@@ -24,7 +24,7 @@ enum { MEMORY_PAUSE_MILLISECONDS = 10 };
 typedef struct child_call {
     struct child_call *next;
     gpu_request_t request;
-    work_t work;
+    cancel_ctx_t work;
     child_key_t *key;
     advice_view_t advice[MAX_PARTITIONS];
     phase_log_t phases;
@@ -35,13 +35,13 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     child_call_t *calls;
-    crew_t crew;
+    thread_group_t threads;
     bool trim_wanted, closing;
     double report_seconds;
     child_keys_t keys;
 } child = {.lock = PTHREAD_MUTEX_INITIALIZER,
            .changed = PTHREAD_COND_INITIALIZER,
-           .crew = CREW_INITIALIZER,
+           .threads = THREAD_GROUP_INITIALIZER,
            .keys.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static status_t describe(gpu_reply_t *reply) {
@@ -119,12 +119,12 @@ static void answer_call(child_call_t *call) {
 
 static void run_call(void *argument) {
     child_call_t *call = argument;
-    work_adopt(&call->work);
+    cancel_ctx_adopt(&call->work);
     if (call->request.op == GPU_OP_SELF_TEST)
         failure_keep(&call->reply.failure, prover_self_test(child.keys.prover));
     else if (call->request.op != GPU_OP_DROP_KEY)
         failure_keep(&call->reply.failure, use_key(call));
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     answer_call(call);
     pthread_mutex_lock(&child.lock);
     child_call_t **link = &child.calls;
@@ -142,7 +142,7 @@ static status_t start_call(child_call_t *call) {
             return STATUS_NO_MEMORY;
     }
     pthread_mutex_lock(&child.lock);
-    status_t status = crew_start(&child.crew, run_call, call);
+    status_t status = thread_group_start(&child.threads, run_call, call);
     if (status == STATUS_OK) {
         call->next = child.calls;
         child.calls = call;
@@ -199,8 +199,8 @@ static status_t open_device(const gpu_setup_t *setup) {
     TRY(prover_open(&prover, &options));
     child.keys.prover = prover;
     child.report_seconds = setup->report_seconds;
-    TRY(crew_start(&child.crew, phase_logs_send, NULL));
-    return crew_start(&child.crew, report, NULL);
+    TRY(thread_group_start(&child.threads, phase_logs_send, NULL));
+    return thread_group_start(&child.threads, report, NULL);
 }
 
 /* The engine hears of every failure, and then ends this process. */
@@ -221,7 +221,7 @@ static void trim_or_cancel(const gpu_request_t *request) {
     }
     for (child_call_t *call = child.calls; call; call = call->next)
         if (call->request.call == request->call)
-            work_cancel(&call->work);
+            cancel_ctx_cancel(&call->work);
     pthread_mutex_unlock(&child.lock);
 }
 
@@ -250,7 +250,7 @@ out:
 }
 
 status_t engine_serve_gpu(void) {
-    (void)prctl(PR_SET_NAME, "czk-card");
+    (void)prctl(PR_SET_NAME, "czk-gpu");
     /* A process that is stopped would never notice that its socket has closed. */
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Only the first heap can be trimmed whole when a key goes. Proving allocates too little for
@@ -264,11 +264,11 @@ status_t engine_serve_gpu(void) {
     pthread_mutex_lock(&child.lock);
     child.closing = true;
     for (child_call_t *call = child.calls; call; call = call->next)
-        work_cancel(&call->work);
+        cancel_ctx_cancel(&call->work);
     pthread_cond_broadcast(&child.changed);
     pthread_mutex_unlock(&child.lock);
     phase_logs_stop_sending();
-    crew_join(&child.crew);
+    thread_group_join(&child.threads);
     child_keys_close(&child.keys);
     if (child.keys.prover)
         prover_close(child.keys.prover);

@@ -717,7 +717,7 @@ status_t gpus_start(gpus_t *gpus) {
         if (gpu->supervised ||
             (i == CPU_FALLBACK ? !gpus->options->cpu_fallback : i >= gpus->count))
             continue;
-        TRY(crew_start(gpus->setup.threads, supervise, gpu));
+        TRY(thread_group_start(gpus->setup.threads, supervise, gpu));
         gpu->supervised = true;
     }
     return STATUS_OK;

@@ -60,7 +60,7 @@ typedef struct {
     backend_choice_t backend; /* not BACKEND_AUTO */
     const budget_t *budget;
     monitor_t *monitor;
-    crew_t *threads;
+    thread_group_t *threads;
 
     /* These run with the lock. */
     void *context;

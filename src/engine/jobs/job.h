@@ -44,7 +44,7 @@ typedef struct job {
     proof_kind_t kind;
     lane_t lane;
     priority_t priority; /* in its lane's queue */
-    work_t work;         /* its priority in a prover; cancelled once it is finished */
+    cancel_ctx_t work;   /* its priority in a prover; cancelled once it is finished */
     uint64_t tag;
     double deadline;
 

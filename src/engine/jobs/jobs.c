@@ -171,7 +171,7 @@ static void finish(jobs_t *jobs, job_t *job, job_state_t outcome, status_t statu
     job->finished = true;
     job->outcome = outcome;
     job->obstacle = FAULT_NONE;
-    work_cancel(&job->work);
+    cancel_ctx_cancel(&job->work);
     jobs->setup.withdraw(jobs->setup.context, job);
     job->finished_at = clock_seconds();
     job_log_end(job); /* before the reply, so that a script that has its reply finds the line */

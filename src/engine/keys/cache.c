@@ -52,7 +52,7 @@ struct keys {
     problems_t *problems;
     key_faults_t *faults;
     preparer_t *preparer;
-    crew_t threads;
+    thread_group_t threads;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -477,7 +477,7 @@ static status_t create_locked(keys_t *keys, cached_key_t **created, circuit_id_t
                           .number = ++keys->last_number,
                           .used_at = clock_seconds(),
                           .claim = SIZE_MAX};
-    status_t status = crew_start(&keys->threads, run_loader, key);
+    status_t status = thread_group_start(&keys->threads, run_loader, key);
     if (status != STATUS_OK) {
         free(key);
         return status;
@@ -748,7 +748,7 @@ status_t keys_open(keys_t **keys, const engine_options_t *options, problems_t *p
                        .hooks = hooks,
                        .problems = problems,
                        .access.source = &options->keys,
-                       .threads = CREW_INITIALIZER,
+                       .threads = THREAD_GROUP_INITIALIZER,
                        .lock = PTHREAD_MUTEX_INITIALIZER,
                        .changed = PTHREAD_COND_INITIALIZER,
                        .warm_round = 1};
@@ -776,7 +776,7 @@ void keys_close(keys_t *keys) {
         disk_cancel(keys->access.disk);
     if (keys->access.probe)
         probe_cancel(keys->access.probe);
-    crew_join(&keys->threads);
+    thread_group_join(&keys->threads);
     preparer_close(keys->preparer);
     key_faults_close(keys->faults);
     probe_close(keys->access.probe);
@@ -797,7 +797,7 @@ key_faults_t *keys_faults(const keys_t *keys) {
 }
 
 status_t keys_spawn(keys_t *keys, void (*body)(void *argument), void *argument) {
-    return crew_start(&keys->threads, body, argument);
+    return thread_group_start(&keys->threads, body, argument);
 }
 
 bool keys_sleep(keys_t *keys, double seconds) {

@@ -5,9 +5,9 @@
 #include <sys/queue.h>
 #include <time.h>
 
+#include "base/cancel_ctx.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/work.h"
 #include "engine/threads.h"
 
 /* Patience is counted in ticks, so that time in which the whole process was frozen is not. */
@@ -18,7 +18,7 @@ typedef struct running_call {
     LIST_ENTRY(running_call) siblings;
     disk_t *disk;
     disk_call_t call;
-    work_t work;
+    cancel_ctx_t work;
     clockid_t cpu_clock;
     bool began, ended;
     bool stuck;     /* its caller has given up on the disk */
@@ -30,7 +30,7 @@ typedef struct running_call {
 struct disk {
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    crew_t threads;
+    thread_group_t threads;
     size_t thread_count;
     LIST_HEAD(, running_call) calls;
     bool cancelled;
@@ -40,7 +40,7 @@ status_t disk_open(disk_t **disk) {
     TRY(ALLOCATE(*disk, 1));
     **disk = (disk_t){.lock = PTHREAD_MUTEX_INITIALIZER,
                       .changed = PTHREAD_COND_INITIALIZER,
-                      .threads = CREW_INITIALIZER};
+                      .threads = THREAD_GROUP_INITIALIZER};
     return STATUS_OK;
 }
 
@@ -62,12 +62,12 @@ void disk_close(disk_t *disk) {
     pthread_mutex_unlock(&disk->lock);
     if (!all_ended)
         return;
-    crew_join(&disk->threads);
+    thread_group_join(&disk->threads);
     free(disk);
 }
 
 static status_t start_thread_locked(disk_t *disk, void (*body)(void *argument), void *argument) {
-    TRY(crew_start(&disk->threads, body, argument));
+    TRY(thread_group_start(&disk->threads, body, argument));
     disk->thread_count++;
     return STATUS_OK;
 }
@@ -91,9 +91,9 @@ static void run_call(void *argument) {
     running->began = pthread_getcpuclockid(pthread_self(), &running->cpu_clock) == 0;
     pthread_mutex_unlock(&disk->lock);
 
-    work_adopt(&running->work);
+    cancel_ctx_adopt(&running->work);
     failure_keep(&running->result, running->call.run(running->argument));
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     running->call.dispose(running->argument);
 
     pthread_mutex_lock(&disk->lock);
@@ -113,7 +113,7 @@ static status_t no_answer(const char *path) {
 static status_t wait_locked(disk_t *disk, double *tick_at, int *ticks) {
     if (disk->cancelled)
         return failure(STATUS_CANCELLED, "the daemon is shutting down");
-    TRY(work_check());
+    TRY(cancel_ctx_check());
     thread_wait_for(&disk->changed, &disk->lock, *tick_at - clock_seconds());
     if (clock_seconds() >= *tick_at) {
         *tick_at = clock_seconds() + 1.0 / TICKS_PER_SECOND;
@@ -162,7 +162,7 @@ status_t disk_call(disk_t *disk, const disk_call_t *call, void *argument, size_t
     status_t status = running ? await_file_locked(disk, call) : STATUS_NO_MEMORY;
     if (status == STATUS_OK) {
         *running = (running_call_t){
-            .disk = disk, .call = *call, .work.priority = work_priority(), .references = 2};
+            .disk = disk, .call = *call, .work.priority = cancel_ctx_priority(), .references = 2};
         memcpy(running->argument, argument, argument_bytes);
         status = start_thread_locked(disk, run_call, running);
     }
@@ -178,7 +178,7 @@ status_t disk_call(disk_t *disk, const disk_call_t *call, void *argument, size_t
         memcpy(argument, running->argument, argument_bytes);
         status = failure_raise(&running->result);
     }
-    work_cancel(&running->work);
+    cancel_ctx_cancel(&running->work);
     release_locked(running);
     pthread_mutex_unlock(&disk->lock);
     return status;

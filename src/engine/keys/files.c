@@ -11,11 +11,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/cancel_ctx.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/work.h"
 #include "engine/fuse_files.h"
 #include "engine/keys/helper.h"
 #include "filecoin/keys/audit.h"
@@ -114,7 +114,7 @@ static status_t copy_to_memory(int descriptor, uint64_t bytes, const char *path)
     (void)posix_fadvise(descriptor, 0, 0, POSIX_FADV_SEQUENTIAL);
     for (uint64_t at = 0; at < bytes; at += PIECE_BYTES) {
         size_t length = min_size(PIECE_BYTES, bytes - at);
-        TRY_OUT(work_check());
+        TRY_OUT(cancel_ctx_check());
         if (file_read_at(descriptor, piece, length, at) != STATUS_OK)
             TRY_OUT(failure_within(STATUS_BAD_KEY, "%s", path));
         if (file_write_at(copy, piece, length, at) != STATUS_OK)
@@ -332,7 +332,7 @@ static status_t read_whole(key_files_t *files, key_finding_t *finding, file_call
     shared_files_t *shared = shared_of(files);
     double asked_at = clock_seconds();
     while (pthread_mutex_trylock(&shared->turn) != 0) {
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         (void)poll(NULL, 0, PAUSE_MILLISECONDS);
     }
     if (finding->reached_at < asked_at && !finding->differs) {

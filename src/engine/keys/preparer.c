@@ -33,7 +33,7 @@ typedef struct {
 struct preparer {
     const engine_options_t *options;
     const char *folder; /* NULL: it does nothing */
-    crew_t threads;
+    thread_group_t threads;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -51,7 +51,7 @@ status_t preparer_open(preparer_t **preparer, const engine_options_t *options) {
     **preparer =
         (preparer_t){.options = options,
                      .folder = options->auto_prepare ? key_cache_folder(&options->keys) : NULL,
-                     .threads = CREW_INITIALIZER,
+                     .threads = THREAD_GROUP_INITIALIZER,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
                      .changed = PTHREAD_COND_INITIALIZER};
     return STATUS_OK;
@@ -64,7 +64,7 @@ void preparer_close(preparer_t *preparer) {
     preparer->closing = true;
     pthread_cond_broadcast(&preparer->changed);
     pthread_mutex_unlock(&preparer->lock);
-    crew_join(&preparer->threads);
+    thread_group_join(&preparer->threads);
     free(preparer);
 }
 
@@ -210,7 +210,8 @@ void preparer_want(preparer_t *preparer, circuit_id_t circuit, const params_file
     preparation_t *preparation = &preparer->preparations[circuit_id_index(circuit)];
     if (!preparation->wanted && !preparation->done && clock_seconds() >= preparation->not_before) {
         if (!preparer->has_thread)
-            preparer->has_thread = crew_start(&preparer->threads, run, preparer) == STATUS_OK;
+            preparer->has_thread =
+                thread_group_start(&preparer->threads, run, preparer) == STATUS_OK;
         preparation->wanted = preparer->has_thread;
         preparation->host_bytes = prepare_host_bytes(params);
     }

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/cancel_ctx.h"
 #include "base/memory.h"
-#include "base/work.h"
 #include "engine/keys/helper.h"
 
 /* Patience is counted in ticks, so that time in which the daemon was frozen is not. */
@@ -100,7 +100,7 @@ static status_t exchange(probe_t *probe, key_look_t *look, bool *answered, int s
     for (int ticks = 0; poll(&readable, 1, TICK_MILLISECONDS) <= 0; ticks++) {
         if (probe->cancelled)
             return failure(STATUS_CANCELLED, "the daemon is shutting down");
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         if (ticks >= PATIENCE_TICKS)
             return STATUS_OK;
     }

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef struct {
     keys_t *keys;
-    crew_t threads;
+    thread_group_t threads;
     key_watch_t watches[CIRCUIT_COUNT];
 } key_watcher_t;
 
@@ -146,7 +146,7 @@ static void start_tending(key_watcher_t *watcher, key_watch_t *watch, const key_
         !(watch->changed || needs_warming(watch, key) || has_passing_fault(watch)))
         return;
     watch->busy = true;
-    if (crew_start(&watcher->threads, tend, watch) != STATUS_OK)
+    if (thread_group_start(&watcher->threads, tend, watch) != STATUS_OK)
         watch->busy = false;
 }
 
@@ -193,7 +193,7 @@ static void watch_all(void *argument) {
     do
         look_at_all(watcher);
     while (keys_sleep(watcher->keys, LOOK_SECONDS));
-    crew_join(&watcher->threads);
+    thread_group_join(&watcher->threads);
     free(watcher);
 }
 
@@ -201,7 +201,7 @@ status_t keys_start(keys_t *keys) {
     key_watcher_t *watcher = NULL;
     TRY(ALLOCATE(watcher, 1));
     watcher->keys = keys;
-    watcher->threads = (crew_t)CREW_INITIALIZER;
+    watcher->threads = (thread_group_t)THREAD_GROUP_INITIALIZER;
     for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
         watcher->watches[i].keys = keys;
         watcher->watches[i].circuit = circuit_id_at(i);

@@ -11,11 +11,11 @@ typedef struct {
     bytes_t digits;
     size_t padding;
     uint8_t *bytes;
-} decode_job_t;
+} base64_job_t;
 
 /* Groups are of four digits. OpenSSL would take '=' anywhere, and skip white space at the ends. */
 static status_t decode_groups(void *context, size_t begin, size_t end) {
-    const decode_job_t *job = context;
+    const base64_job_t *job = context;
     const uint8_t *digits = job->digits.bytes + 4 * begin;
     size_t unpadded = min_size(4 * end, job->digits.length - job->padding) - 4 * begin;
     int groups = (int)(end - begin);
@@ -31,7 +31,7 @@ status_t base64_decode(uint8_t **bytes, size_t *length, bytes_t digits) {
                        digits.length);
     size_t groups = digits.length / 4;
     TRY(ALLOCATE(*bytes, 3 * groups + 1));
-    decode_job_t job = {.digits = digits, .bytes = *bytes};
+    base64_job_t job = {.digits = digits, .bytes = *bytes};
     while (groups > 0 && job.padding < 2 && digits.bytes[digits.length - 1 - job.padding] == '=')
         job.padding++;
     TRY(parallel_for(groups, 256 * KIB, decode_groups, &job));

@@ -14,7 +14,7 @@ typedef struct {
     bytes_t text, postponed; /* the next null stands for the latter */
     size_t open[MAX_DEPTH], depth;
     status_t status;
-} builder_t;
+} json_builder_t;
 
 static status_t grow(json_document_t *document) {
     if (document->count >= MAX_VALUES)
@@ -25,7 +25,7 @@ static status_t grow(json_document_t *document) {
 }
 
 /* Like each of yajl's callbacks, this gives zero to stop it. */
-static int add(builder_t *builder, json_t value) {
+static int add(json_builder_t *builder, json_t value) {
     json_document_t *document = builder->document;
     if (document->count == document->capacity && (builder->status = grow(document)) != STATUS_OK)
         return 0;
@@ -37,7 +37,7 @@ static int add(builder_t *builder, json_t value) {
 }
 
 static int on_null(void *context) {
-    builder_t *builder = context;
+    json_builder_t *builder = context;
     bytes_t text = builder->postponed;
     builder->postponed = (bytes_t){0};
     return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_OTHER, .text = text});
@@ -69,7 +69,7 @@ static status_t keep_copy(json_document_t *document, bytes_t *string) {
 }
 
 static int on_string(void *context, const uint8_t *bytes, size_t length) {
-    builder_t *builder = context;
+    json_builder_t *builder = context;
     bytes_t string = {bytes, length};
     if ((uintptr_t)bytes - (uintptr_t)builder->text.bytes >= builder->text.length)
         builder->status = keep_copy(builder->document, &string);
@@ -77,7 +77,7 @@ static int on_string(void *context, const uint8_t *bytes, size_t length) {
            add(builder, (json_t){.type = JSON_STRING, .text = string});
 }
 
-static int open_container(builder_t *builder, json_type_t type) {
+static int open_container(json_builder_t *builder, json_type_t type) {
     if (builder->depth == MAX_DEPTH)
         builder->status = failure(
             STATUS_BAD_INPUT, "the JSON is nested too deeply: the limit is %d levels", MAX_DEPTH);
@@ -108,7 +108,7 @@ static bool fold_digest(json_t *array) {
 }
 
 static int on_end(void *context) {
-    builder_t *builder = context;
+    json_builder_t *builder = context;
     json_document_t *document = builder->document;
     size_t at = builder->open[--builder->depth];
     if (fold_digest(&document->values[at]))
@@ -134,7 +134,7 @@ static size_t next_bracket(bytes_t text, size_t at, bool only_braces) {
 
 /* Gives yajl the text with a null in place of each postponed object. Brackets that do not match
  * are left for it to find, now or when the object is parsed. */
-static bool feed(yajl_handle parser, builder_t *builder, size_t postponed_depth) {
+static bool feed(yajl_handle parser, json_builder_t *builder, size_t postponed_depth) {
     bytes_t text = builder->text;
     size_t fed = 0;
     size_t opened = 0;
@@ -165,7 +165,7 @@ status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_
                                              on_end,    on_array,   on_end};
     if (text.length == 0)
         return failure(STATUS_BAD_INPUT, "it is empty");
-    builder_t builder = {.document = document, .text = text};
+    json_builder_t builder = {.document = document, .text = text};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
     if (!parser)
         return failure(STATUS_NO_MEMORY, "out of host memory");

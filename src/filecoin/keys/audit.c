@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/cancel_ctx.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/work.h"
 #include "filecoin/keys.h"
 #include "filecoin/keys/digest.h"
 #include "math/stored_point.h"
@@ -20,7 +20,7 @@
 /* `pieces` has room for two, and is aligned as direct reads need. */
 static status_t compare(bool *differs, int cached, int direct, uint64_t bytes, uint8_t *pieces) {
     for (uint64_t at = 0; at < bytes; at += PIECE_BYTES) {
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         size_t length = min_size(PIECE_BYTES, bytes - at);
         TRY(file_read_at(cached, pieces + PIECE_BYTES, length, at));
         ssize_t got = TEMP_FAILURE_RETRY(pread(direct, pieces, PIECE_BYTES, (off_t)at));
@@ -89,7 +89,7 @@ static status_t check_section(const params_file_t *file, const section_t *sectio
     for (size_t first = 0; first < section->count; first += PIECE_BYTES / each) {
         size_t count = min_size(PIECE_BYTES / each, section->count - first);
         uint64_t offset = section->offset + first * each;
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         TRY(file_read_at(file->descriptor, buffer, count * each, offset));
         for (size_t i = 0; i < count; i++)
             if (!is_good_point(section->group, buffer + i * each))

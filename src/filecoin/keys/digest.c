@@ -9,11 +9,11 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/cancel_ctx.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/progress.h"
-#include "base/work.h"
 
 enum { PIECE_BYTES = 1 << 20, RECORD_BYTES = 160 };
 typedef enum { BESIDE_THE_FILE, IN_USER_CACHE, PLACE_COUNT } record_place_t;
@@ -37,7 +37,7 @@ static status_t hash(digest_t *digest, progress_t *progress, int descriptor, siz
     bool works = context && EVP_DigestInit_ex(context, EVP_blake2b512(), NULL);
     for (size_t at = 0; works && at < bytes; at += PIECE_BYTES) {
         size_t length = min_size(PIECE_BYTES, bytes - at);
-        TRY_OUT(work_check());
+        TRY_OUT(cancel_ctx_check());
         TRY_OUT(file_read_at(descriptor, piece, length, at));
         works = EVP_DigestUpdate(context, piece, length);
         progress_advance(progress, length);

@@ -70,7 +70,7 @@ static status_t judge_prepared(finding_t *finding, params_file_t *file, survey_d
 }
 
 /* `key` is NULL if the .vk could not be read. */
-static void survey_params(survey_t *survey, const key_source_t *source, circuit_id_t id,
+static void survey_params(key_survey_t *survey, const key_source_t *source, circuit_id_t id,
                           const verifying_key_t *key, survey_depth_t depth) {
     finding_t *params = &survey->params;
     finding_t *prepared = &survey->prepared;
@@ -90,9 +90,9 @@ static void survey_params(survey_t *survey, const key_source_t *source, circuit_
     params_close(file);
 }
 
-void key_survey(survey_t *survey, const key_source_t *source, circuit_id_t id,
+void key_survey(key_survey_t *survey, const key_source_t *source, circuit_id_t id,
                 survey_depth_t depth) {
-    *survey = (survey_t){0};
+    *survey = (key_survey_t){0};
     finding_t *vk = &survey->vk;
     verifying_key_t key;
     bool has_key =
@@ -118,7 +118,7 @@ static status_t judge(const finding_t *finding, const key_source_t *source, circ
     return STATUS_OK;
 }
 
-status_t survey_verdict(const survey_t *survey, const key_source_t *source, circuit_id_t id) {
+status_t survey_verdict(const key_survey_t *survey, const key_source_t *source, circuit_id_t id) {
     key_look_t look = key_look(source, id);
     if (look.folder_error != ENOENT)
         TRY(key_check_in_reach(&look, source, id));

@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     finding_t vk, params, prepared;
     uint64_t read_bytes; /* what a prover reads of them, and so the host holds */
-} survey_t;
+} key_survey_t;
 
 typedef enum {
     SURVEY_HEADS,  /* takes milliseconds, and uses remembered digests */
@@ -33,9 +33,9 @@ typedef enum {
     SURVEY_AFRESH, /* reads everything */
 } survey_depth_t;
 
-void key_survey(survey_t *survey, const key_source_t *source, circuit_id_t id,
+void key_survey(key_survey_t *survey, const key_source_t *source, circuit_id_t id,
                 survey_depth_t depth);
 
 /* The first reason why the daemon would refuse the .vk or the .params, or why they are damaged.
  * The message says what to do. */
-status_t survey_verdict(const survey_t *survey, const key_source_t *source, circuit_id_t id);
+status_t survey_verdict(const key_survey_t *survey, const key_source_t *source, circuit_id_t id);

@@ -30,9 +30,9 @@ scalar_t porep_label(scalar_t replica_id, const labeling_t *labeling) {
 typedef struct {
     const sector_parameters_t *sector;
     wire_t replica_id_bits, comm_d, comm_r_last, comm_c;
-} shared_t;
+} porep_shared_t;
 
-static wire_t place_label(layout_t *layout, const shared_t *shared, uint32_t layer,
+static wire_t place_label(layout_t *layout, const porep_shared_t *shared, uint32_t layer,
                           wire_t node_bits, const wire_t *columns) {
     wire_t parents[PARENTS] = {0};
     for (uint32_t i = 0; i < PARENTS && hashed_parent(layer, i) == i; i++)
@@ -50,12 +50,12 @@ static wire_t place_label(layout_t *layout, const shared_t *shared, uint32_t lay
     return message_digest(&message);
 }
 
-static void require_column(layout_t *layout, const shared_t *shared, const wire_t *labels) {
+static void require_column(layout_t *layout, const porep_shared_t *shared, const wire_t *labels) {
     wire_t leaf = place_poseidon(layout, poseidon_for_arity(shared->sector->layers), labels);
     require_public_path(layout, shared->sector->replica_tree, leaf, shared->comm_c);
 }
 
-static void place_challenge(layout_t *layout, const shared_t *shared) {
+static void place_challenge(layout_t *layout, const porep_shared_t *shared) {
     const sector_parameters_t *sector = shared->sector;
     wire_t data = place_advice(layout, 1);
     require_public_path(layout, sector->data_tree, data, shared->comm_d);
@@ -78,7 +78,7 @@ static void place_challenge(layout_t *layout, const shared_t *shared) {
 }
 
 void porep_lay_out(layout_t *layout, circuit_id_t id) {
-    shared_t shared = {.sector = sector_parameters(id.size)};
+    porep_shared_t shared = {.sector = sector_parameters(id.size)};
     place_inputs(layout, porep_inputs(shared.sector));
     shared.replica_id_bits = place_binary(layout, place_public_advice(layout));
     shared.comm_d = place_public_advice(layout);

@@ -41,9 +41,9 @@ static status_t refuse_zero(scalar_t value, const char *name) {
 typedef struct {
     const porep_t *porep;
     bool hashes_paths; /* those of Poseidon trees */
-} check_job_t;
+} porep_check_job_t;
 
-static status_t check_column(const check_job_t *job, const column_t *column, uint32_t node,
+static status_t check_column(const porep_check_job_t *job, const column_t *column, uint32_t node,
                              scalar_t comm_c) {
     const sector_parameters_t *sector = job->porep->sector;
     if (column->node != node)
@@ -57,7 +57,7 @@ static status_t check_column(const check_job_t *job, const column_t *column, uin
                             "comm_c");
 }
 
-static status_t check_columns(const check_job_t *job, const porep_challenge_t *challenge,
+static status_t check_columns(const porep_check_job_t *job, const porep_challenge_t *challenge,
                               scalar_t comm_c) {
     TRY(in_part(check_column(job, &challenge->own, challenge->node, comm_c), "c_x"));
     for (uint32_t i = 0; i < PARENTS; i++) {
@@ -105,7 +105,7 @@ static status_t check_labels(const porep_t *porep, const porep_challenge_t *chal
     return STATUS_OK;
 }
 
-static status_t check_challenge(const check_job_t *job, const porep_challenge_t *challenge,
+static status_t check_challenge(const porep_check_job_t *job, const porep_challenge_t *challenge,
                                 const porep_challenge_t *first) {
     const porep_t *porep = job->porep;
     const sector_parameters_t *sector = porep->sector;
@@ -125,7 +125,7 @@ static status_t check_challenge(const check_job_t *job, const porep_challenge_t 
 }
 
 static status_t check_challenges(void *context, size_t begin, size_t end) {
-    const check_job_t *job = context;
+    const porep_check_job_t *job = context;
     const porep_t *porep = job->porep;
     size_t each = porep->sector->porep_challenges;
     for (size_t n = begin; n < end; n++) {
@@ -155,7 +155,8 @@ status_t porep_check(const task_t *task) {
                           "miner_id and sector_number",
                           porep->miner_id, porep->sector_number);
     bool other_seed = answers_another_seed(porep);
-    status_t status = parallel_for(porep->count, 1, check_challenges, &(check_job_t){porep, true});
+    status_t status =
+        parallel_for(porep->count, 1, check_challenges, &(porep_check_job_t){porep, true});
     if (status != STATUS_BAD_INPUT)
         return status;
     if (other_seed)
@@ -181,9 +182,9 @@ status_t porep_decode(task_t *task, const request_t *request) {
     for (size_t k = 0; k < task->partitions; k++)
         put_advice(task->advice + k * task->advice_count, porep,
                    &porep->challenges[k * porep->sector->porep_challenges]);
-    task->defers_check =
-        defers_poseidon_paths(id.size) &&
-        same_scalar(porep->stated_replica_id, porep->replica_id) &&
-        parallel_for(porep->count, 1, check_challenges, &(check_job_t){porep, false}) == STATUS_OK;
+    task->defers_check = defers_poseidon_paths(id.size) &&
+                         same_scalar(porep->stated_replica_id, porep->replica_id) &&
+                         parallel_for(porep->count, 1, check_challenges,
+                                      &(porep_check_job_t){porep, false}) == STATUS_OK;
     return STATUS_OK;
 }

@@ -85,10 +85,10 @@ static void keep_reason(char reason[REASON_BYTES]) {
 typedef struct {
     task_t *task;
     const request_t *request;
-} decode_job_t;
+} post_decode_job_t;
 
 static status_t decode_sectors(void *context, size_t begin, size_t end) {
-    const decode_job_t *job = context;
+    const post_decode_job_t *job = context;
     post_t *post = job->task->vanilla;
     for (size_t i = begin; i < end; i++) {
         post_sector_t *sector = &post->sectors[i];
@@ -199,7 +199,7 @@ status_t post_decode(task_t *task, const request_t *request) {
     TRY(allocate_post(task, shape, request));
     post_t *post = task->vanilla;
     TRY(read_numbers(post, request));
-    TRY(parallel_for(post->count, 32, decode_sectors, &(decode_job_t){task, request}));
+    TRY(parallel_for(post->count, 32, decode_sectors, &(post_decode_job_t){task, request}));
 
     task->defers_check = true;
     for (size_t i = 0; i < post->count; i++) {
@@ -227,7 +227,7 @@ typedef struct {
 typedef struct {
     const post_t *post;
     sector_finding_t *findings;
-} check_job_t;
+} post_check_job_t;
 
 static sector_verdict_t judge(char reason[REASON_BYTES], const post_sector_t *sector,
                               post_shape_t shape) {
@@ -244,7 +244,7 @@ static sector_verdict_t judge(char reason[REASON_BYTES], const post_sector_t *se
 }
 
 static status_t check_sectors(void *context, size_t begin, size_t end) {
-    const check_job_t *job = context;
+    const post_check_job_t *job = context;
     for (size_t i = begin; i < end; i++)
         job->findings[i].verdict =
             judge(job->findings[i].reason, &job->post->sectors[i], job->post->shape);
@@ -252,7 +252,7 @@ static status_t check_sectors(void *context, size_t begin, size_t end) {
 }
 
 /* The numbers come first, because even a full partition's fit in a message. */
-static status_t blame_sectors(const check_job_t *job) {
+static status_t blame_sectors(const post_check_job_t *job) {
     text_t numbers = {0};
     text_t reasons = {0};
     size_t bad = 0;
@@ -279,7 +279,7 @@ static status_t blame_sectors(const check_job_t *job) {
 
 /* A fault of the request comes first and names no bad sector: to declare sound ones faulty would
  * cost their owner fees, and mend nothing. */
-static status_t report(const check_job_t *job) {
+static status_t report(const post_check_job_t *job) {
     const post_t *post = job->post;
     size_t counts[VERDICT_COUNT] = {0};
     size_t first[VERDICT_COUNT] = {0};
@@ -307,7 +307,7 @@ static status_t report(const check_job_t *job) {
 }
 
 status_t post_check(const task_t *task) {
-    check_job_t job = {.post = task->vanilla};
+    post_check_job_t job = {.post = task->vanilla};
     TRY(ALLOCATE(job.findings, job.post->count));
     status_t status = parallel_for(job.post->count, 1, check_sectors, &job);
     if (status == STATUS_OK)

@@ -55,9 +55,9 @@ typedef struct {
     snap_shape_t shape;
     wire_t partition_bits, h_bits;
     wire_t phi, old_root, new_root, apex_leaves;
-} shared_t;
+} snap_shared_t;
 
-static wire_t place_apex_root(layout_t *layout, const shared_t *shared) {
+static wire_t place_apex_root(layout_t *layout, const snap_shared_t *shared) {
     wire_t nodes[MAX_APEX_LEAVES];
     for (uint32_t i = 0; i < MAX_APEX_LEAVES; i++)
         nodes[i] = wire_plus(shared->apex_leaves, i);
@@ -67,7 +67,7 @@ static wire_t place_apex_root(layout_t *layout, const shared_t *shared) {
     return nodes[0];
 }
 
-static wire_t place_rho(layout_t *layout, const shared_t *shared, const bit_list_t *position) {
+static wire_t place_rho(layout_t *layout, const snap_shared_t *shared, const bit_list_t *position) {
     wire_t candidates[H_CHOICES];
     for (uint32_t i = 0; i < H_CHOICES; i++) {
         uint32_t h = shared->shape.h_choices[i];
@@ -79,7 +79,7 @@ static wire_t place_rho(layout_t *layout, const shared_t *shared, const bit_list
     return place_poseidon(layout, POSEIDON_RANDOMNESS, (wire_t[]){shared->phi, range});
 }
 
-static void place_challenge(layout_t *layout, const shared_t *shared, wire_t drawn_bits) {
+static void place_challenge(layout_t *layout, const snap_shared_t *shared, wire_t drawn_bits) {
     const snap_shape_t *shape = &shared->shape;
     bit_list_t position = {0};
     bit_list_append(&position, drawn_bits, shape->drawn_bits);
@@ -103,7 +103,7 @@ static void place_challenge(layout_t *layout, const shared_t *shared, wire_t dra
                  place_advice(layout, tree_siblings(shape->below_apex)), apex_leaf);
 }
 
-static void place_challenges(layout_t *layout, const shared_t *shared, wire_t partition,
+static void place_challenges(layout_t *layout, const snap_shared_t *shared, wire_t partition,
                              wire_t comm_r_new) {
     const snap_shape_t *shape = &shared->shape;
     wire_t digest_bits[MAX_SNAP_CHALLENGES] = {0};
@@ -119,7 +119,7 @@ static void place_challenges(layout_t *layout, const shared_t *shared, wire_t pa
 }
 
 void snap_lay_out(layout_t *layout, circuit_id_t id) {
-    shared_t shared = {.shape = snap_shape(id.size)};
+    snap_shared_t shared = {.shape = snap_shape(id.size)};
     const snap_shape_t *shape = &shared.shape;
     place_inputs(layout, SNAP_INPUTS);
     bit_list_t selectors =

@@ -85,10 +85,10 @@ static void put_advice(scalar_t *advice, const snap_t *snap, uint32_t k) {
 typedef struct {
     task_t *task;
     const bytes_t *entries;
-} decode_job_t;
+} snap_decode_job_t;
 
 static status_t decode_partitions(void *context, size_t begin, size_t end) {
-    const decode_job_t *job = context;
+    const snap_decode_job_t *job = context;
     snap_t *snap = job->task->vanilla;
     for (uint32_t k = (uint32_t)begin; k < end; k++) {
         snap_partition_t *partition = &snap->partitions[k];
@@ -130,10 +130,10 @@ static status_t check_apex(const snap_t *snap, size_t k) {
 typedef struct {
     const snap_t *snap;
     bool hashes_paths; /* those of Poseidon trees */
-} check_job_t;
+} snap_check_job_t;
 
 /* A data path and the apex that both hash to comm_d_new meet at the apex leaf. */
-static status_t check_challenge(const check_job_t *job, const snap_partition_t *partition,
+static status_t check_challenge(const snap_check_job_t *job, const snap_partition_t *partition,
                                 size_t i) {
     const snap_t *snap = job->snap;
     const snap_shape_t *shape = &snap->shape;
@@ -161,7 +161,7 @@ static status_t check_challenge(const check_job_t *job, const snap_partition_t *
 }
 
 static status_t check_challenges(void *context, size_t begin, size_t end) {
-    const check_job_t *job = context;
+    const snap_check_job_t *job = context;
     const snap_t *snap = job->snap;
     for (size_t n = begin; n < end; n++) {
         size_t k = n / snap->shape.challenges;
@@ -196,7 +196,7 @@ status_t snap_check(const task_t *task) {
     const snap_t *snap = task->vanilla;
     bool other_commitments = has_other_commitments(snap, task->partitions);
     status_t status = parallel_for((size_t)task->partitions * snap->shape.challenges, 4,
-                                   check_challenges, &(check_job_t){snap, true});
+                                   check_challenges, &(snap_check_job_t){snap, true});
     if (status != STATUS_BAD_INPUT)
         return status;
     if (other_commitments)
@@ -228,9 +228,10 @@ status_t snap_decode(task_t *task, const request_t *request) {
     snap->phi = snap_phi(&snap->commitments);
     TRY(task_allocate_advice(task, id, SNAP_INPUTS, private_advice(&snap->shape)));
     TRY(parallel_for(partitions, 1, decode_partitions,
-                     &(decode_job_t){task, request->vanilla_proofs}));
-    task->defers_check = defers_poseidon_paths(id.size) &&
-                         parallel_for((size_t)partitions * snap->shape.challenges, 16,
-                                      check_challenges, &(check_job_t){snap, false}) == STATUS_OK;
+                     &(snap_decode_job_t){task, request->vanilla_proofs}));
+    task->defers_check =
+        defers_poseidon_paths(id.size) &&
+        parallel_for((size_t)partitions * snap->shape.challenges, 16, check_challenges,
+                     &(snap_check_job_t){snap, false}) == STATUS_OK;
     return STATUS_OK;
 }

@@ -14,9 +14,10 @@ typedef struct {
     prepared_list_t list;
     bool writing;
     progress_t progress;
-} pass_t;
+} checksum_job_t;
 
-static status_t settle(const pass_t *pass, size_t chunk, const uint8_t checksum[CHECKSUM_BYTES]) {
+static status_t settle(const checksum_job_t *pass, size_t chunk,
+                       const uint8_t checksum[CHECKSUM_BYTES]) {
     static const char *const names[PREPARED_LISTS] = {"of inputs", "L", "G", "of offsets"};
     uint64_t offset = pass->layout->checksums_at[pass->list] + chunk * CHECKSUM_BYTES;
     if (pass->writing)
@@ -30,7 +31,7 @@ static status_t settle(const pass_t *pass, size_t chunk, const uint8_t checksum[
 }
 
 static status_t sum_chunk(void *context, size_t begin, size_t end) {
-    pass_t *pass = context;
+    checksum_job_t *pass = context;
     size_t bytes = (end - begin) * prepared_item_bytes(pass->list);
     uint64_t offset = prepared_item_at(pass->layout, pass->list, begin);
     uint8_t checksum[CHECKSUM_BYTES];
@@ -46,7 +47,7 @@ out:
     return status;
 }
 
-static status_t run_pass(pass_t *pass) {
+static status_t run_pass(checksum_job_t *pass) {
     size_t count = pass->layout->counts[pass->list];
     progress_begin(&pass->progress, pass->writing ? "writing checksums" : "verifying checksums",
                    count);
@@ -56,10 +57,10 @@ static status_t run_pass(pass_t *pass) {
 }
 
 status_t checksums_write(int descriptor, const prepared_layout_t *layout, prepared_list_t list) {
-    return run_pass(
-        &(pass_t){.descriptor = descriptor, .layout = layout, .list = list, .writing = true});
+    return run_pass(&(checksum_job_t){
+        .descriptor = descriptor, .layout = layout, .list = list, .writing = true});
 }
 
 status_t checksums_verify(int descriptor, const prepared_layout_t *layout, prepared_list_t list) {
-    return run_pass(&(pass_t){.descriptor = descriptor, .layout = layout, .list = list});
+    return run_pass(&(checksum_job_t){.descriptor = descriptor, .layout = layout, .list = list});
 }

@@ -29,13 +29,13 @@ typedef struct {
     size_t share_instances;
     g1_t *shares_of_one;
     g1_t one;
-} column_job_t;
+} g1_column_job_t;
 
-static const matrices_t *matrices_of(const column_job_t *job, size_t instance) {
+static const matrices_t *matrices_of(const g1_column_job_t *job, size_t instance) {
     return &job->asked.circuit->matrices[job->program.instances[instance].template_number];
 }
 
-static const g1_affine_t *row_point(const column_job_t *job, uint32_t row) {
+static const g1_affine_t *row_point(const g1_column_job_t *job, uint32_t row) {
     const g1_affine_t *ahead =
         &job->asked.row_points[reverse_bits(row + PREFETCH_ROWS, job->log_domain)];
     __builtin_prefetch(&ahead->x);
@@ -82,7 +82,7 @@ static void add_multiple(g1_t *total, const g1_t *sum, fr_t coefficient) {
 }
 
 static status_t sum_share_of_one(void *context, size_t begin, size_t end) {
-    const column_job_t *job = context;
+    const g1_column_job_t *job = context;
     g1_t by_offset[MAX_ROW_OFFSET - MIN_ROW_OFFSET + 1] = {0};
     g1_t *by_constant = NULL;
     TRY(ALLOCATE(by_constant, job->constants));
@@ -108,7 +108,7 @@ static status_t sum_share_of_one(void *context, size_t begin, size_t end) {
     return STATUS_OK;
 }
 
-static status_t sum_column_of_one(column_job_t *job) {
+static status_t sum_column_of_one(g1_column_job_t *job) {
     size_t instances = job->asked.circuit->header.instances;
     job->constants = count_constants(job->asked.circuit, job->asked.matrix);
     job->share_instances = 2 * circuit_instance_grain(job->asked.circuit);
@@ -123,13 +123,13 @@ static status_t sum_column_of_one(column_job_t *job) {
 
 /* ---- The other columns ---- */
 
-static uint32_t range_of(const column_job_t *job, uint32_t variable) {
+static uint32_t range_of(const g1_column_job_t *job, uint32_t variable) {
     uint32_t inputs = job->asked.circuit->header.inputs;
     return variable < inputs ? variable / job->asked.range_variables
                              : job->input_ranges + (variable - inputs) / job->asked.range_variables;
 }
 
-static uint32_t range_start(const column_job_t *job, size_t range) {
+static uint32_t range_start(const g1_column_job_t *job, size_t range) {
     const program_header_t *header = &job->asked.circuit->header;
     if (range < job->input_ranges)
         return (uint32_t)range * job->asked.range_variables;
@@ -146,7 +146,7 @@ static status_t note_visit(visitors_t *visitors, uint32_t instance) {
     return STATUS_OK;
 }
 
-static status_t list_visitors(const column_job_t *job) {
+static status_t list_visitors(const g1_column_job_t *job) {
     for (uint32_t instance = 0; instance < job->asked.circuit->header.instances; instance++) {
         const matrices_t *matrices = matrices_of(job, instance);
         const uint32_t *wires = instance_wires(&job->program, instance);
@@ -185,7 +185,7 @@ static void add_term(g1_t *sum, multiple_t *last, const g1_affine_t *point, entr
     g1_add(sum, &last->point);
 }
 
-static void add_instance(const column_job_t *job, g1_t *sums, uint32_t first, uint32_t count,
+static void add_instance(const g1_column_job_t *job, g1_t *sums, uint32_t first, uint32_t count,
                          uint32_t instance) {
     const matrices_t *matrices = matrices_of(job, instance);
     const uint32_t *wires = instance_wires(&job->program, instance);
@@ -205,7 +205,7 @@ static void add_instance(const column_job_t *job, g1_t *sums, uint32_t first, ui
 }
 
 static status_t sum_range(void *context, size_t range, size_t end) {
-    const column_job_t *job = context;
+    const g1_column_job_t *job = context;
     uint32_t first = range_start(job, range);
     uint32_t count = range_start(job, end) - first;
     g1_t *sums = NULL;
@@ -225,11 +225,11 @@ static status_t sum_range(void *context, size_t range, size_t end) {
 
 status_t point_columns(const column_product_t *product) {
     const circuit_t *circuit = product->circuit;
-    column_job_t job = {.asked = *product,
-                        .program = circuit_program(circuit),
-                        .log_domain = circuit_log_domain(circuit),
-                        .input_ranges =
-                            (uint32_t)divide_up(circuit->header.inputs, product->range_variables)};
+    g1_column_job_t job = {
+        .asked = *product,
+        .program = circuit_program(circuit),
+        .log_domain = circuit_log_domain(circuit),
+        .input_ranges = (uint32_t)divide_up(circuit->header.inputs, product->range_variables)};
     size_t ranges = range_of(&job, circuit->header.witness.variables - 1) + 1;
     status_t status = STATUS_OK;
     TRY(ALLOCATE(job.visitors, ranges));

@@ -12,10 +12,10 @@
  * round takes a block's worth of columns at a time, and another takes the rows. */
 #include "groth16/prepared/ntt_g1.h"
 
+#include "base/cancel_ctx.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/progress.h"
-#include "base/work.h"
 #include "groth16/prepared/format.h"
 
 enum { FACTOR_GRAIN = 1 << 14, LEVELS_PER_SCALING = 2 };
@@ -41,7 +41,7 @@ static status_t end_slice(ntt_job_t *job, uint32_t levels) {
     TRY(job->backend->finish(job->queue, &busy_seconds));
     progress_advance(&job->progress, levels);
     job->levels_done += levels;
-    TRY(work_check());
+    TRY(cancel_ctx_check());
     return job->order.on_slice(job->order.context, (double)job->levels_done / (double)job->levels);
 }
 
@@ -57,11 +57,11 @@ typedef struct {
     const fr_t *factor_of_bit;
     size_t first_node;
     uint32_t powers;
-} twiddles_t;
+} g1_twiddles_t;
 
 /* The range is aligned, so each node is an earlier one with one more bit set. */
 static status_t fill_twiddles(void *context, size_t begin, size_t end) {
-    const twiddles_t *twiddles = context;
+    const g1_twiddles_t *twiddles = context;
     size_t powers = twiddles->powers;
     fr_t *factors = twiddles->factors + begin * powers;
     factors[0] = fr_one();
@@ -83,14 +83,15 @@ typedef struct {
     direction_t direction;
     size_t top_node;
     uint32_t depth, levels;
-} pass_t;
+} g1_pass_t;
 
 /* Multiplies every half or quarter of each node but its first. */
-static status_t apply_twiddles(ntt_job_t *job, pass_t pass) {
+static status_t apply_twiddles(ntt_job_t *job, g1_pass_t pass) {
     size_t nodes = (size_t)1 << pass.depth;
     uint32_t run_bits = job->block_bits - pass.depth - pass.levels;
-    twiddles_t twiddles = {job->host_factors, job->factor_of_bit[pass.direction] + pass.levels - 1,
-                           pass.top_node << pass.depth, (1U << pass.levels) - 1};
+    g1_twiddles_t twiddles = {job->host_factors,
+                              job->factor_of_bit[pass.direction] + pass.levels - 1,
+                              pass.top_node << pass.depth, (1U << pass.levels) - 1};
     TRY(parallel_for(nodes, FACTOR_GRAIN, fill_twiddles, &twiddles));
     TRY(send_factors(job, nodes * twiddles.powers));
     scaling_t scaling = {
@@ -100,7 +101,7 @@ static status_t apply_twiddles(ntt_job_t *job, pass_t pass) {
     return end_slice(job, pass.levels);
 }
 
-static status_t apply_butterflies(ntt_job_t *job, pass_t pass) {
+static status_t apply_butterflies(ntt_job_t *job, g1_pass_t pass) {
     const backend_t *backend = job->backend;
     uint32_t run_bits = job->block_bits - pass.depth - pass.levels;
     size_t pairs = job->block / 2;
@@ -123,7 +124,7 @@ static status_t run_levels(ntt_job_t *job, direction_t direction, size_t top_nod
     uint32_t passes = (levels + 1) / 2;
     for (uint32_t i = 0; i < passes; i++) {
         uint32_t end = levels - 2 * (direction == DOWN ? passes - 1 - i : i);
-        pass_t pass = {direction, top_node, end == 1 ? 0 : end - 2, end == 1 ? 1 : 2};
+        g1_pass_t pass = {direction, top_node, end == 1 ? 0 : end - 2, end == 1 ? 1 : 2};
         if (direction == DOWN)
             TRY(apply_twiddles(job, pass));
         TRY(apply_butterflies(job, pass));
@@ -200,11 +201,11 @@ typedef struct {
     const ntt_job_t *job;
     size_t first_column;
     fr_t weight;
-} weights_t;
+} g1_weights_t;
 
 /* The range lies within one row. */
 static status_t fill_weights(void *context, size_t begin, size_t end) {
-    const weights_t *weights = context;
+    const g1_weights_t *weights = context;
     const ntt_job_t *job = weights->job;
     size_t columns = job->block >> job->row_bits;
     size_t k = begin / columns * job->block + weights->first_column + begin % columns;
@@ -244,8 +245,8 @@ static status_t turn_columns(ntt_job_t *job, size_t first_column) {
     if (which == ROW_BASES_M)
         TRY(run_levels(job, UP, 0, job->row_bits));
     if (which != ROW_BASES_G) {
-        weights_t weights = {job, first_column,
-                             inverse_power_of_n(job, which == ROW_BASES_K ? 2 : 3)};
+        g1_weights_t weights = {job, first_column,
+                                inverse_power_of_n(job, which == ROW_BASES_K ? 2 : 3)};
         TRY(parallel_for(job->block, min_size(columns, FACTOR_GRAIN), fill_weights, &weights));
         TRY(scale_block(job, job->points, LEVELS_PER_SCALING));
     }

@@ -14,7 +14,7 @@
  *   C = s (alpha + a) + h + l
  * This is Groth's proof for r = 0, which needs no B in G1, re-randomised by t. A and B are uniform
  * and fix C, as in any other proof. Each share is worked out on its own thread. */
-typedef enum { SHARE_B, SHARE_DELTA, SHARE_A, SHARE_L, SHARE_H, SHARE_COUNT } share_t;
+typedef enum { SHARE_B, SHARE_DELTA, SHARE_A, SHARE_L, SHARE_H, SHARE_COUNT } proof_share_t;
 
 typedef struct {
     blinding_t blinding;
@@ -65,7 +65,7 @@ static status_t add_inputs(const assembly_t *assembly, size_t index) {
     return STATUS_OK;
 }
 
-static status_t assemble_share(const assembly_t *assembly, size_t index, share_t share) {
+static status_t assemble_share(const assembly_t *assembly, size_t index, proof_share_t share) {
     const verifying_key_t *key = assembly->key;
     partition_t *partition = &assembly->partitions[index];
     switch (share) {
@@ -101,7 +101,7 @@ static status_t assemble_share(const assembly_t *assembly, size_t index, share_t
 static status_t assemble_shares(void *context, size_t begin, size_t end) {
     const assembly_t *assembly = context;
     for (size_t i = begin; i < end; i++)
-        TRY(assemble_share(assembly, i % assembly->count, (share_t)(i / assembly->count)));
+        TRY(assemble_share(assembly, i % assembly->count, (proof_share_t)(i / assembly->count)));
     return STATUS_OK;
 }
 

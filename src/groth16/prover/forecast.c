@@ -21,18 +21,18 @@ typedef struct {
     windows_t windows;
     buckets_t buckets;
     void *host; /* a vector's bytes */
-} probe_t;
+} forecast_probe_t;
 
-static status_t wait_for(const probe_t *probe) {
+static status_t wait_for(const forecast_probe_t *probe) {
     double busy_seconds = 0;
     return probe->backend->finish(probe->queue, &busy_seconds);
 }
 
-static status_t run_ntt(const probe_t *probe) {
+static status_t run_ntt(const forecast_probe_t *probe) {
     return probe->backend->ntt(probe->queue, probe->vector, probe->log_size, NTT_COSET);
 }
 
-static status_t run_msm(const probe_t *probe) {
+static status_t run_msm(const forecast_probe_t *probe) {
     TRY(probe->backend->zero(probe->queue, probe->buckets.memory,
                              windows_buckets(probe->windows) *
                                  probe->backend->bucket_bytes(GROUP_G1)));
@@ -40,14 +40,14 @@ static status_t run_msm(const probe_t *probe) {
                                          probe->bases, probe->vector, probe->size);
 }
 
-static status_t run_copy(const probe_t *probe) {
+static status_t run_copy(const forecast_probe_t *probe) {
     return probe->backend->upload(probe->queue, probe->vector, probe->host,
                                   probe->size * sizeof(fr_t));
 }
 
 /* Of the fastest run, since the first loads the kernels and any may meet other work. */
-static status_t measure_rate(double *rate, const probe_t *probe, status_t (*run)(const probe_t *),
-                             size_t operations) {
+static status_t measure_rate(double *rate, const forecast_probe_t *probe,
+                             status_t (*run)(const forecast_probe_t *), size_t operations) {
     *rate = 0;
     for (int i = 0; i <= TIMED_RUNS; i++) {
         TRY(wait_for(probe));
@@ -61,7 +61,7 @@ static status_t measure_rate(double *rate, const probe_t *probe, status_t (*run)
 
 /* The vector gets the values of a random polynomial, and the bases are those multiples of a point.
  */
-static status_t fill_probe(const probe_t *probe) {
+static status_t fill_probe(const forecast_probe_t *probe) {
     const backend_t *backend = probe->backend;
     multiples_t multiples = {0};
     status_t status = STATUS_OK;
@@ -84,15 +84,15 @@ status_t rates_measure(device_rates_t *rates, device_t *device) {
     uint32_t log_size = backend->uses_host_memory ? CPU_LOG_SIZE : GPU_LOG_SIZE;
     size_t size = (size_t)1 << log_size;
     windows_t windows = backend_windows(backend, size, SIZE_MAX);
-    probe_t probe = {.backend = backend,
-                     .log_size = log_size,
-                     .size = size,
-                     .windows = windows,
-                     .buckets = {.group = GROUP_G1,
-                                 .banks = windows_banks(windows),
-                                 .bank_bits = windows_bank_bits(windows),
-                                 .max_terms = size * windows.count},
-                     .host = memory_allocate(size, sizeof(fr_t))};
+    forecast_probe_t probe = {.backend = backend,
+                              .log_size = log_size,
+                              .size = size,
+                              .windows = windows,
+                              .buckets = {.group = GROUP_G1,
+                                          .banks = windows_banks(windows),
+                                          .bank_bits = windows_bank_bits(windows),
+                                          .max_terms = size * windows.count},
+                              .host = memory_allocate(size, sizeof(fr_t))};
     status_t status = STATUS_OK;
     if (!probe.host)
         return STATUS_NO_MEMORY;

@@ -26,13 +26,13 @@ typedef struct {
     uint32_t *set_of; /* by leader: its set's number plus one */
     equal_set_t *sets;
     size_t count, capacity;
-} sorter_t;
+} class_sorter_t;
 
 static uint32_t end_variable(const program_t *program, uint32_t instance) {
     return instance_first_variable(program, instance + 1);
 }
 
-static status_t gather_sets(sorter_t *sorter) {
+static status_t gather_sets(class_sorter_t *sorter) {
     const instance_t *instances = sorter->program.instances;
     for (uint32_t i = 0; i < sorter->instances; i++) {
         uint32_t leader = sorter->leaders[i];
@@ -66,7 +66,7 @@ static void measure_set(equal_set_t *set, const program_t *program, size_t spaci
 }
 
 /* Larger sets spare more terms for the same memory, so they come first, by powers of two. */
-static void choose_sets(sorter_t *sorter, size_t room) {
+static void choose_sets(class_sorter_t *sorter, size_t room) {
     size_t largest = 0;
     for (size_t i = 0; i < sorter->count; i++) {
         measure_set(&sorter->sets[i], &sorter->program,
@@ -85,7 +85,7 @@ static void choose_sets(sorter_t *sorter, size_t room) {
     }
 }
 
-static status_t lay_out_classes(instance_classes_t *made, const sorter_t *sorter) {
+static status_t lay_out_classes(instance_classes_t *made, const class_sorter_t *sorter) {
     for (size_t i = 0; i < sorter->count; i++)
         made->count += sorter->sets[i].chosen ? sorter->sets[i].classes : 0;
     TRY(ALLOCATE(made->classes, made->count + 1));
@@ -114,7 +114,7 @@ static status_t lay_out_classes(instance_classes_t *made, const sorter_t *sorter
     return ALLOCATE(made->instances, made->classes[made->count].first_instance + 1);
 }
 
-static void deal_instances(instance_classes_t *made, const sorter_t *sorter) {
+static void deal_instances(instance_classes_t *made, const class_sorter_t *sorter) {
     uint32_t last_unshared = 0;
     for (uint32_t i = 0; i < sorter->instances; i++) {
         if (sorter->leaders[i] == NO_LEADER)
@@ -134,9 +134,9 @@ static void deal_instances(instance_classes_t *made, const sorter_t *sorter) {
 
 status_t instance_classes_make(instance_classes_t *made, const circuit_t *circuit,
                                const uint32_t *leaders, size_t sum_bytes) {
-    sorter_t sorter = {.program = circuit_program(circuit),
-                       .instances = circuit->header.instances,
-                       .leaders = leaders};
+    class_sorter_t sorter = {.program = circuit_program(circuit),
+                             .instances = circuit->header.instances,
+                             .leaders = leaders};
     status_t status = STATUS_OK;
     *made = (instance_classes_t){0};
     TRY(ALLOCATE(sorter.set_of, sorter.instances));

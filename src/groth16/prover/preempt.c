@@ -33,8 +33,8 @@ void op_join(prove_op_t *op, prover_t *prover, proving_key_t *key, timings_t *ti
              const batch_t *batch) {
     *op = (prove_op_t){.prover = prover,
                        .key = key,
-                       .priority = work_priority(),
-                       .queue = prover->queues[work_priority()],
+                       .priority = cancel_ctx_priority(),
+                       .queue = prover->queues[cancel_ctx_priority()],
                        .batch = batch,
                        .timings = timings,
                        .phase = PHASE_WAIT,
@@ -71,14 +71,14 @@ static bool has_turn(const prove_op_t *op, bool alone) {
 
 status_t op_await_turn(prove_op_t *op, bool alone) {
     phase_t phase = op->phase;
-    status_t status = work_check();
+    status_t status = cancel_ctx_check();
     while (status == STATUS_OK && !has_turn(op, alone)) {
         op_enter(op, PHASE_WAIT);
         if (op->running)
             pthread_cond_broadcast(&op->prover->changed);
         op->running = false;
         wait_for_signal(&op->prover->changed, &op->prover->lock, CANCEL_CHECK_SECONDS);
-        status = work_check();
+        status = cancel_ctx_check();
     }
     if (status == STATUS_OK)
         op->running = true;
@@ -104,7 +104,7 @@ status_t op_finish(prove_op_t *op, double read_seconds) {
 
 status_t op_yield(prove_op_t *op) {
     if (op->is_branch)
-        return work_check();
+        return cancel_ctx_check();
     pthread_mutex_lock(&op->prover->lock);
     op->prover->slices++;
     status_t status = op_await_turn(op, false);

@@ -8,7 +8,7 @@
 
 #include <pthread.h>
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "groth16/prover.h"
 #include "groth16/prover/plan.h"
 

@@ -11,14 +11,14 @@ typedef struct {
     chunk_t *chunk; /* NULL after the pass's last */
     uint32_t skipped, count;
     size_t number; /* in its pass, from 1 */
-} step_t;
+} stream_step_t;
 
 typedef struct {
     prove_op_t *op;
     const chunk_t *end;
     bool only_kept;
     size_t streamed[2]; /* the step that each stream buffer holds, not yet decoded */
-} pass_t;
+} stream_pass_t;
 
 static status_t blame_chunk(prove_op_t *op, const chunk_t *chunk) {
     static const char *const names[SECTION_COUNT] = {"h", "l", "a", "b_g1", "b_g2"};
@@ -36,19 +36,21 @@ static status_t blame_chunk_or_device(prove_op_t *op, const chunk_t *chunk) {
     return status == STATUS_BAD_KEY || status == STATUS_IO ? blame_chunk(op, chunk) : status;
 }
 
-static step_t step_at(const pass_t *pass, chunk_t *chunk, uint32_t skipped, size_t number) {
+static stream_step_t step_at(const stream_pass_t *pass, chunk_t *chunk, uint32_t skipped,
+                             size_t number) {
     if (chunk < pass->end && skipped == chunk->count) {
         chunk++;
         skipped = 0;
     }
     if (chunk == pass->end)
-        return (step_t){0};
+        return (stream_step_t){0};
     uint32_t most = points_per_chunk(pass->op->workspace.plan.step_points, chunk->section);
-    return (step_t){chunk, skipped, (uint32_t)min_size(most, chunk->count - skipped), number};
+    return (stream_step_t){chunk, skipped, (uint32_t)min_size(most, chunk->count - skipped),
+                           number};
 }
 
 /* What is read for the step, with its place on the device as `kept`. */
-static chunk_t read_for(const pass_t *pass, step_t step) {
+static chunk_t read_for(const stream_pass_t *pass, stream_step_t step) {
     chunk_t read = *step.chunk;
     if (read.kept.handle)
         return read;
@@ -60,7 +62,7 @@ static chunk_t read_for(const pass_t *pass, step_t step) {
 }
 
 /* Brings the step's bytes to the device, unless they are there. Adds the time to `*seconds`. */
-static status_t fetch(pass_t *pass, step_t step, double *seconds) {
+static status_t fetch(stream_pass_t *pass, stream_step_t step, double *seconds) {
     prove_op_t *op = pass->op;
     chunk_t *chunk = step.chunk;
     size_t *streamed = &pass->streamed[step.number % 2];
@@ -81,7 +83,7 @@ static status_t fetch(pass_t *pass, step_t step, double *seconds) {
     return STATUS_OK;
 }
 
-static status_t decode(pass_t *pass, step_t step) {
+static status_t decode(stream_pass_t *pass, stream_step_t step) {
     prove_op_t *op = pass->op;
     chunk_t *chunk = step.chunk;
     phase_t phase = op_enter(op, PHASE_KEY_LOAD);
@@ -109,11 +111,12 @@ static void set_in_use(prove_op_t *op, const chunk_t *chunk) {
     pthread_mutex_unlock(&op->prover->lock);
 }
 
-static bool is_wanted(const pass_t *pass, step_t step) {
+static bool is_wanted(const stream_pass_t *pass, stream_step_t step) {
     return step.chunk && (!pass->only_kept || step.chunk->kept.handle);
 }
 
-static status_t run_step(pass_t *pass, step_t step, step_t next, bases_user_t use, void *context) {
+static status_t run_step(stream_pass_t *pass, stream_step_t step, stream_step_t next,
+                         bases_user_t use, void *context) {
     prove_op_t *op = pass->op;
     if (step.chunk->state != CHUNK_DECODED)
         TRY(decode(pass, step));
@@ -129,10 +132,10 @@ static status_t run_step(pass_t *pass, step_t step, step_t next, bases_user_t us
     return op_finish(op, read_seconds);
 }
 
-static status_t run_pass(pass_t *pass, size_t first, bases_user_t use, void *context) {
+static status_t run_pass(stream_pass_t *pass, size_t first, bases_user_t use, void *context) {
     prove_op_t *op = pass->op;
-    for (step_t step = step_at(pass, &op->key->chunks[first], 0, 1); step.chunk;) {
-        step_t next = step_at(pass, step.chunk, step.skipped + step.count, step.number + 1);
+    for (stream_step_t step = step_at(pass, &op->key->chunks[first], 0, 1); step.chunk;) {
+        stream_step_t next = step_at(pass, step.chunk, step.skipped + step.count, step.number + 1);
         set_in_use(op, step.chunk);
         if (is_wanted(pass, step))
             TRY(run_step(pass, step, next, use, context));
@@ -144,7 +147,7 @@ static status_t run_pass(pass_t *pass, size_t first, bases_user_t use, void *con
 }
 
 /* The file may be mended in place, so nothing that was read from a bad one is kept. */
-static status_t run_or_forget(pass_t *pass, size_t first, bases_user_t use, void *context) {
+static status_t run_or_forget(stream_pass_t *pass, size_t first, bases_user_t use, void *context) {
     status_t status = run_pass(pass, first, use, context);
     if (status == STATUS_BAD_KEY)
         op_forget_chunks(pass->op);
@@ -152,12 +155,12 @@ static status_t run_or_forget(pass_t *pass, size_t first, bases_user_t use, void
 }
 
 status_t stream_section(prove_op_t *op, section_id_t section, bases_user_t use, void *context) {
-    pass_t pass = {.op = op, .end = op->key->chunks + op->key->first_chunk[section + 1]};
+    stream_pass_t pass = {.op = op, .end = op->key->chunks + op->key->first_chunk[section + 1]};
     return run_or_forget(&pass, op->key->first_chunk[section], use, context);
 }
 
 status_t stream_kept_chunks(prove_op_t *op) {
-    pass_t pass = {
+    stream_pass_t pass = {
         .op = op, .end = op->key->chunks + op->key->first_chunk[SECTION_COUNT], .only_kept = true};
     op_enter(op, PHASE_KEY_LOAD);
     return run_or_forget(&pass, 0, NULL, NULL);

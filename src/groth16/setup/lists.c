@@ -5,10 +5,10 @@
 #include <endian.h>
 #include <stdatomic.h>
 
+#include "base/cancel_ctx.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/progress.h"
-#include "base/work.h"
 #include "groth16/setup/multiples.h"
 
 /* Enough sources to fill a GPU, or to occupy a core for a tenth of a second. */
@@ -31,17 +31,17 @@ typedef struct {
     queue_t *queue;
     place_t memory; /* a piece's logarithms, then its points */
     void *host;     /* the one, then the other */
-} lane_t;
+} list_lane_t;
 
 static uint64_t effort(group_t group, uint64_t points) {
     return group == GROUP_G1 ? points : 3 * points;
 }
 
-static status_t write_piece(writing_t *writing, const lane_t *lane, uint32_t id, uint32_t begin,
-                            uint32_t end) {
+static status_t write_piece(writing_t *writing, const list_lane_t *lane, uint32_t id,
+                            uint32_t begin, uint32_t end) {
     const backend_t *backend = writing->device->backend;
     const section_t *list = &writing->lists[id];
-    span_t span = trapdoor_logarithms(writing->trapdoor, lane->host, id, begin, end);
+    power_span_t span = trapdoor_logarithms(writing->trapdoor, lane->host, id, begin, end);
     if (span.count == 0)
         return STATUS_OK;
     place_t points = place_plus(lane->memory, writing->piece * sizeof(fr_t));
@@ -58,13 +58,13 @@ static status_t write_piece(writing_t *writing, const lane_t *lane, uint32_t id,
     return STATUS_OK;
 }
 
-static status_t write_pieces(writing_t *writing, const lane_t *lane, uint32_t id) {
+static status_t write_pieces(writing_t *writing, const list_lane_t *lane, uint32_t id) {
     uint32_t sources = writing->lists[id].count ? trapdoor_sources(writing->trapdoor, id) : 0;
     while (!writing->failed) {
         uint32_t begin = atomic_fetch_add(&writing->next_source[id], writing->piece);
         if (begin >= sources)
             break;
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         uint32_t end = (uint32_t)min_size(begin + writing->piece, sources);
         TRY(write_piece(writing, lane, id, begin, end));
     }
@@ -77,7 +77,7 @@ static status_t run_lane(void *context, size_t begin, size_t end) {
     writing_t *writing = context;
     const backend_t *backend = writing->device->backend;
     size_t point_room = writing->piece * sizeof(g2_affine_t);
-    lane_t lane = {.host = memory_map(point_room)};
+    list_lane_t lane = {.host = memory_map(point_room)};
     status_t status = STATUS_OK;
     TRY_OUT(lane.host ? STATUS_OK : STATUS_NO_MEMORY);
     TRY_OUT(backend->open_queue(writing->device, &lane.queue, false));

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     const multiples_t *multiples;
     uint8_t *entries;
-} table_t;
+} multiples_table_t;
 
 /* An entry costs about as much as three of a product's additions. */
 static windows_t windows_for(size_t products) {
@@ -40,7 +40,7 @@ static windows_t windows_for(size_t products) {
 
 /* The range lies within one bank. */
 static status_t fill_entries(void *context, size_t begin, size_t end) {
-    const table_t *table = context;
+    const multiples_table_t *table = context;
     windows_t windows = table->multiples->windows;
     run_t run = {.count = end - begin};
     uint32_t window = 0;
@@ -61,7 +61,7 @@ status_t multiples_make(multiples_t *multiples, queue_t *queue, group_t group, s
     *multiples = (multiples_t){.group = group, .windows = windows};
     size_t bytes = windows_buckets(windows) * affine_bytes(group);
     size_t run = min_size(LONGEST_RUN, (size_t)1 << windows_bank_bits(windows));
-    table_t table = {multiples, NULL};
+    multiples_table_t table = {multiples, NULL};
     status_t status = STATUS_OK;
     double busy_seconds = 0;
     TRY(ALLOCATE(table.entries, bytes));

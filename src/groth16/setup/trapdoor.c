@@ -117,22 +117,22 @@ uint32_t trapdoor_sources(const trapdoor_t *trapdoor, uint32_t section) {
 }
 
 /* tau^i (tau^n - 1) / delta */
-static span_t quotient_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, uint32_t begin,
-                                  uint32_t end) {
+static power_span_t quotient_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms,
+                                        uint32_t begin, uint32_t end) {
     if (trapdoor->of_rows) {
         memcpy(logarithms, trapdoor->of_rows + begin, (end - begin) * sizeof(fr_t));
-        return (span_t){begin, end - begin};
+        return (power_span_t){begin, end - begin};
     }
     fr_t first = fr_mul(trapdoor->vanishing, fr_inverse(trapdoor->delta));
     logarithms[0] = fr_mul(first, fr_pow_u64(trapdoor->tau, begin));
     for (uint32_t i = 1; i < end - begin; i++)
         logarithms[i] = fr_mul(logarithms[i - 1], trapdoor->tau);
-    return (span_t){begin, end - begin};
+    return (power_span_t){begin, end - begin};
 }
 
 /* (beta a + alpha b + c) / divisor, for a list that starts at the variable `origin`. */
-static span_t mixed_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, fr_t divisor,
-                               uint32_t origin, uint32_t begin, uint32_t end) {
+static power_span_t mixed_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, fr_t divisor,
+                                     uint32_t origin, uint32_t begin, uint32_t end) {
     fr_t inverse = fr_inverse(divisor);
     uint32_t first = begin > origin ? begin : origin;
     uint32_t count = 0;
@@ -141,11 +141,11 @@ static span_t mixed_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, fr_
                           fr_mul(trapdoor->alpha, trapdoor->columns[MATRIX_B][variable]));
         logarithms[count++] = fr_mul(fr_add(sum, trapdoor->columns[MATRIX_C][variable]), inverse);
     }
-    return (span_t){first - origin, count};
+    return (power_span_t){first - origin, count};
 }
 
-static span_t column_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, matrix_id_t side,
-                                uint32_t begin, uint32_t end) {
+static power_span_t column_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms,
+                                      matrix_id_t side, uint32_t begin, uint32_t end) {
     variable_index_t index = circuit_program(trapdoor->circuit).variables;
     query_t list = side == MATRIX_A ? QUERY_A : QUERY_B;
     uint32_t count = 0;
@@ -153,11 +153,11 @@ static span_t column_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, ma
         if (query_has(index, list, variable))
             logarithms[count++] = trapdoor->columns[side][variable];
     }
-    return (span_t){query_rank(index, list, begin), count};
+    return (power_span_t){query_rank(index, list, begin), count};
 }
 
-span_t trapdoor_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, uint32_t section,
-                           uint32_t begin, uint32_t end) {
+power_span_t trapdoor_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, uint32_t section,
+                                 uint32_t begin, uint32_t end) {
     uint32_t inputs = trapdoor->circuit->header.inputs;
     switch (section) {
     case SECTION_H:

@@ -28,8 +28,8 @@ uint32_t trapdoor_sources(const trapdoor_t *trapdoor, uint32_t section);
 
 typedef struct {
     uint32_t first, count; /* among the section's points */
-} span_t;
+} power_span_t;
 
 /* Gives the logarithms of the points that come from the sources [begin, end). */
-span_t trapdoor_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, uint32_t section,
-                           uint32_t begin, uint32_t end);
+power_span_t trapdoor_logarithms(const trapdoor_t *trapdoor, fr_t *logarithms, uint32_t section,
+                                 uint32_t begin, uint32_t end);

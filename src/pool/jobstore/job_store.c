@@ -56,7 +56,7 @@ struct job_store {
     const cluster_options_t *options;
     size_t max_results;
     engine_t *engine;
-    crew_t threads;
+    thread_group_t threads;
     double early_until;
 
     pthread_mutex_t lock;
@@ -489,7 +489,7 @@ status_t job_store_create(job_store_t **store, pool_connection_t *connection, st
     made->gc = gc;
     made->options = options;
     made->max_results = max_results;
-    made->threads = (crew_t)CREW_INITIALIZER;
+    made->threads = (thread_group_t)THREAD_GROUP_INITIALIZER;
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->changed, NULL);
     TAILQ_INIT(&made->all);
@@ -502,10 +502,11 @@ status_t job_store_create(job_store_t **store, pool_connection_t *connection, st
 status_t job_store_start(job_store_t *store, engine_t *engine) {
     store->engine = engine;
     store->early_until = clock_seconds() + store->options->lease;
-    TRY(crew_start(&store->threads, restore_and_write_results, store));
-    TRY(crew_start(&store->threads, write_posts, store));
-    TRY(crew_start(&store->threads, write_seals, store));
-    return crew_start(&store->threads, write_seals, store); /* one packs while the other sends */
+    TRY(thread_group_start(&store->threads, restore_and_write_results, store));
+    TRY(thread_group_start(&store->threads, write_posts, store));
+    TRY(thread_group_start(&store->threads, write_seals, store));
+    return thread_group_start(&store->threads, write_seals,
+                              store); /* one packs while the other sends */
 }
 
 void job_store_close(job_store_t *store) {
@@ -525,7 +526,7 @@ void job_store_stop(job_store_t *store, double seconds) {
 }
 
 void job_store_join(job_store_t *store) {
-    crew_join(&store->threads);
+    thread_group_join(&store->threads);
 }
 
 void job_store_free(job_store_t *store) {

@@ -120,7 +120,7 @@ static status_t run_exchange(const nats_client_t *client, const exchange_t *exch
     status_t status = STATUS_OK;
     size_t count = exchange->count;
     for (size_t sent = 0, answered = 0; answered < count; answered++) {
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         for (; sent < count && sent < answered + WINDOW; sent++) {
             bytes_t request = exchange->request(exchange->context, sent);
             TRY_NATS(natsConnection_PublishRequest(client->nats, exchange->subject.text,

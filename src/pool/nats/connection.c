@@ -21,7 +21,7 @@ struct pool_connection {
     cluster_options_t options;
     const char *role;
     connection_callbacks_t callbacks;
-    crew_t dialler;
+    thread_group_t dialler;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -143,10 +143,10 @@ static status_t dial(pool_connection_t *connection, subscription_t listeners[MAX
 
 /* Gives the reason why the connection ended. Comes and goes with the lock. */
 static status_t stay_connected(pool_connection_t *connection, subscription_t *listeners,
-                               crew_t *threads) {
+                               thread_group_t *threads) {
     char url[URL_BYTES] = "";
     for (size_t i = 0; i < MAX_SUBSCRIBERS && listeners[i].subscription; i++)
-        TRY(crew_start(threads, listen_until_broken, &listeners[i]));
+        TRY(thread_group_start(threads, listen_until_broken, &listeners[i]));
     connection->connected = true;
     connection->trouble[0] = '\0';
     pthread_mutex_unlock(&connection->lock);
@@ -173,7 +173,7 @@ static void note_trouble_locked(pool_connection_t *connection, const char *cause
 /* Comes and goes with the lock. */
 static void use_one_client(pool_connection_t *connection) {
     subscription_t listeners[MAX_SUBSCRIBERS] = {0};
-    crew_t threads = CREW_INITIALIZER;
+    thread_group_t threads = THREAD_GROUP_INITIALIZER;
     pthread_mutex_unlock(&connection->lock);
     status_t status = dial(connection, listeners);
     pthread_mutex_lock(&connection->lock);
@@ -187,7 +187,7 @@ static void use_one_client(pool_connection_t *connection) {
     if (flushes)
         (void)natsConnection_FlushTimeout(connection->client.nats, FLUSH_MS);
     natsConnection_Close(connection->client.nats); /* which ends every wait on it */
-    crew_join(&threads);
+    thread_group_join(&threads);
     pthread_mutex_lock(&connection->lock);
     while (connection->borrowers)
         pthread_cond_wait(&connection->changed, &connection->lock);
@@ -220,7 +220,7 @@ status_t connection_create(pool_connection_t **connection, const cluster_options
     TRY(ALLOCATE(*connection, 1));
     **connection = (pool_connection_t){.options = *options,
                                        .role = role,
-                                       .dialler = CREW_INITIALIZER,
+                                       .dialler = THREAD_GROUP_INITIALIZER,
                                        .lock = PTHREAD_MUTEX_INITIALIZER,
                                        .changed = PTHREAD_COND_INITIALIZER,
                                        .trouble = "it has not answered yet"};
@@ -229,7 +229,7 @@ status_t connection_create(pool_connection_t **connection, const cluster_options
 
 status_t connection_start(pool_connection_t *connection, const connection_callbacks_t *callbacks) {
     connection->callbacks = *callbacks;
-    return crew_start(&connection->dialler, keep_dialling, connection);
+    return thread_group_start(&connection->dialler, keep_dialling, connection);
 }
 
 void connection_stop(pool_connection_t *connection) {
@@ -245,7 +245,7 @@ void connection_free(pool_connection_t *connection) {
     if (!connection)
         return;
     connection_stop(connection);
-    if (!crew_join_within(&connection->dialler, FLUSH_MS / 1e3))
+    if (!thread_group_join_within(&connection->dialler, FLUSH_MS / 1e3))
         return; /* it still dials, and keeps the connection until the process ends */
     (void)nats_CloseAndWait(FLUSH_MS);
     free(connection);

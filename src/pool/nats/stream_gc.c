@@ -27,7 +27,7 @@ struct stream_gc {
     const cluster_options_t *options;
     gc_keeps_t keeps;
     void *context;
-    crew_t thread;
+    thread_group_t thread;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -227,7 +227,7 @@ status_t stream_gc_create(stream_gc_t **gc, pool_connection_t *connection,
     TRY(ALLOCATE(*gc, 1));
     **gc = (stream_gc_t){.connection = connection,
                          .options = options,
-                         .thread = CREW_INITIALIZER,
+                         .thread = THREAD_GROUP_INITIALIZER,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .changed = PTHREAD_COND_INITIALIZER,
                          .doubted = true};
@@ -238,7 +238,7 @@ status_t stream_gc_create(stream_gc_t **gc, pool_connection_t *connection,
 status_t stream_gc_start(stream_gc_t *gc, gc_keeps_t keeps, void *context) {
     gc->keeps = keeps;
     gc->context = context;
-    return crew_start(&gc->thread, keep_collecting, gc);
+    return thread_group_start(&gc->thread, keep_collecting, gc);
 }
 
 void stream_gc_stop(stream_gc_t *gc, double seconds) {
@@ -255,7 +255,7 @@ void stream_gc_free(stream_gc_t *gc) {
     if (!gc)
         return;
     set_flag(gc, &gc->stopping);
-    crew_join(&gc->thread);
+    thread_group_join(&gc->thread);
     for (garbage_t *garbage = NULL; (garbage = STAILQ_FIRST(&gc->garbage)); free(garbage))
         STAILQ_REMOVE_HEAD(&gc->garbage, link);
     free(gc);

@@ -51,7 +51,7 @@ struct pool_job {
     remote_t *remote;
     work_item_t *item;
     uint64_t tag;
-    work_t work;
+    cancel_ctx_t work;
     index_link_t by_tag;
     TAILQ_ENTRY(pool_job) in_queue; /* the backlog, and then the active jobs */
     TAILQ_ENTRY(pool_job) in_ready;
@@ -78,7 +78,7 @@ struct remote {
     uint64_t run;
     engine_t *engine;
     pool_keys_t *keys;
-    crew_t threads;
+    thread_group_t threads;
     /* Seals that each took a part of the last room would all give it up, again and again. */
     pthread_mutex_t full_store_turn;
 
@@ -480,7 +480,7 @@ static status_t check_wait(pool_job_t *job, const supply_t *supply) {
 static status_t take_turn(pool_job_t *job, bool *is_done) {
     remote_t *remote = job->remote;
     for (bool is_busy = true; is_busy;) {
-        TRY(work_check());
+        TRY(cancel_ctx_check());
         if (job->report_count && job->has_key && !job->adopts) {
             pool_report_t *report = job->reports[0];
             memmove((void *)job->reports, (void *)(job->reports + 1),
@@ -570,9 +570,9 @@ static void run_lane(void *argument) {
         job->is_due = false;
         job->is_running = true;
         bool is_done = false;
-        work_adopt(&job->work);
+        cancel_ctx_adopt(&job->work);
         status_t status = take_turn(job, &is_done);
-        work_adopt(NULL);
+        cancel_ctx_adopt(NULL);
         if (status != STATUS_OK || is_done) {
             finish(job, status);
             continue;
@@ -703,7 +703,7 @@ status_t remote_create(remote_t **remote, const remote_setup_t *setup) {
     made->setup = *setup;
     made->lease = setup->options->lease;
     made->run = draw_tag();
-    made->threads = (crew_t)CREW_INITIALIZER;
+    made->threads = (thread_group_t)THREAD_GROUP_INITIALIZER;
     pthread_mutex_init(&made->full_store_turn, NULL);
     pthread_mutex_init(&made->lock, NULL);
     pthread_cond_init(&made->changed, NULL);
@@ -722,8 +722,8 @@ status_t remote_start(remote_t *remote, engine_t *engine) {
     remote->engine = engine;
     TRY(pool_keys_open(&remote->keys, remote->setup.keys, KEY_VK, remote->lease));
     for (size_t i = 0; i < (size_t)LANE_COUNT * THREADS_PER_LANE; i++)
-        TRY(crew_start(&remote->threads, run_lane, &remote->lanes[i % LANE_COUNT]));
-    TRY(crew_start(&remote->threads, keep_ticking, remote));
+        TRY(thread_group_start(&remote->threads, run_lane, &remote->lanes[i % LANE_COUNT]));
+    TRY(thread_group_start(&remote->threads, keep_ticking, remote));
     connection_callbacks_t callbacks = {
         .subscribers = {{subject_of_announcement(name), hear_announcement},
                         {subject_of_heartbeat("*"), hear_heartbeat},
@@ -747,7 +747,7 @@ void remote_stop(remote_t *remote, double seconds) {
             wake(TAILQ_FIRST(&remote->queues[i].backlog));
     pool_job_t *job = NULL;
     TAILQ_FOREACH (job, &remote->active, in_queue) {
-        work_cancel(&job->work);
+        cancel_ctx_cancel(&job->work);
         wake(job);
     }
     while (remote->job_count && clock_seconds() < end)
@@ -762,7 +762,7 @@ void remote_stop(remote_t *remote, double seconds) {
 }
 
 void remote_join(remote_t *remote) {
-    crew_join(&remote->threads);
+    thread_group_join(&remote->threads);
 }
 
 void remote_free(remote_t *remote) {
@@ -826,7 +826,7 @@ void remote_cancel(remote_t *remote, work_item_t *item) {
     lock(remote);
     pool_job_t *job = item->handle;
     if (job) {
-        work_cancel(&job->work);
+        cancel_ctx_cancel(&job->work);
         wake(job);
     }
     unlock(remote);

@@ -12,7 +12,7 @@ enum { REPORTING_LEASES = 12 };
 
 struct lease {
     lease_setup_t setup;
-    work_t work;
+    cancel_ctx_t work;
     double taken_at;
 
     /* The engine's callback takes this lock. Once there is an outcome, it changes only `answered`.
@@ -27,7 +27,7 @@ struct lease {
 void lease_cancel(lease_t *lease, bool withdrawn) {
     pthread_mutex_lock(&lease->lock);
     lease->withdrawn |= withdrawn;
-    work_cancel(&lease->work);
+    cancel_ctx_cancel(&lease->work);
     pthread_cond_signal(&lease->changed);
     pthread_mutex_unlock(&lease->lock);
 }
@@ -110,9 +110,9 @@ static ticket_t submit(lease_t *lease) {
         return 0;
     }
     task_t *task = NULL;
-    work_adopt(&lease->work);
+    cancel_ctx_adopt(&lease->work);
     status_t status = fetch(&task, setup);
-    work_adopt(NULL);
+    cancel_ctx_adopt(NULL);
     if (status != STATUS_OK) {
         task_free(task);
         set_outcome(lease, status == STATUS_BAD_INPUT ? OUTCOME(MISSING) : OUTCOME(RETURNED),
@@ -141,7 +141,7 @@ static bool await_outcome(lease_t *lease) {
     double end = timeout_ms ? lease->taken_at + (double)timeout_ms / 1e3 : INFINITY;
     pthread_mutex_lock(&lease->lock);
     while (!lease->result.outcome) {
-        if (work_is_cancelled(&lease->work))
+        if (cancel_ctx_is_cancelled(&lease->work))
             set_outcome(lease, OUTCOME(RETURNED), "the worker is stopping");
         else if (lease->stalled)
             set_outcome(lease, OUTCOME(FAILED), "it hangs: its proof makes no progress");
@@ -165,11 +165,11 @@ static bool store_report(lease_t *lease, const pool_report_t *report) {
            STATUS_OK) {
         pthread_mutex_lock(&lease->lock);
         double next = clock_seconds() + heartbeat_seconds(options->lease);
-        while (may_retry && !work_is_cancelled(&lease->work) && clock_seconds() < next)
+        while (may_retry && !cancel_ctx_is_cancelled(&lease->work) && clock_seconds() < next)
             thread_wait_for(&lease->changed, &lease->lock, next - clock_seconds());
         bool withdrawn = lease->withdrawn;
         pthread_mutex_unlock(&lease->lock);
-        if (!may_retry || work_is_cancelled(&lease->work) || clock_seconds() > end)
+        if (!may_retry || cancel_ctx_is_cancelled(&lease->work) || clock_seconds() > end)
             return withdrawn;
     }
     return true;
@@ -196,9 +196,9 @@ static void report_outcome(lease_t *lease) {
     }
     /* Before the report, so that the item is there for whoever the front then calls. */
     if (lease->result.outcome == OUTCOME(RETURNED))
-        delivery_return(setup->connection, setup->receipt,
-                        work_is_cancelled(&lease->work) ? 0
-                                                        : heartbeat_seconds(setup->options->lease));
+        delivery_return(
+            setup->connection, setup->receipt,
+            cancel_ctx_is_cancelled(&lease->work) ? 0 : heartbeat_seconds(setup->options->lease));
     if (store_report(lease, &report) && lease->result.outcome != OUTCOME(RETURNED))
         delivery_finish(setup->connection, setup->receipt);
 }
@@ -233,14 +233,14 @@ static void hold(void *argument) {
     free(lease);
 }
 
-status_t lease_start(lease_t **lease, crew_t *threads, const lease_setup_t *setup) {
+status_t lease_start(lease_t **lease, thread_group_t *threads, const lease_setup_t *setup) {
     TRY(ALLOCATE(*lease, 1));
     **lease = (lease_t){.setup = *setup,
                         .work.priority = setup->queue.priority,
                         .taken_at = clock_seconds(),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER};
-    status_t status = crew_start(threads, hold, *lease);
+    status_t status = thread_group_start(threads, hold, *lease);
     if (status != STATUS_OK)
         free(*lease);
     return status;

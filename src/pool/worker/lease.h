@@ -35,7 +35,7 @@ typedef struct {
     void *context;
 } lease_setup_t;
 
-status_t lease_start(lease_t **lease, crew_t *threads, const lease_setup_t *setup);
+status_t lease_start(lease_t **lease, thread_group_t *threads, const lease_setup_t *setup);
 
 /* These never block. */
 

@@ -68,7 +68,7 @@ struct worker {
     engine_t *engine;
     pool_connection_t *connection;
     pool_keys_t *keys;
-    crew_t heartbeat_thread, item_threads;
+    thread_group_t heartbeat_thread, item_threads;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -548,10 +548,10 @@ static status_t start(worker_t *worker) {
                        worker->options.lease));
     TRY(connection_create(&worker->connection, &worker->options, "worker"));
     TRY(connection_start(worker->connection, &callbacks));
-    TRY(crew_start(&worker->heartbeat_thread, keep_beating, worker));
+    TRY(thread_group_start(&worker->heartbeat_thread, keep_beating, worker));
     /* They start the items' threads, and so must have ended when those have. */
-    TRY(crew_start(&worker->item_threads, pull_posts, worker));
-    return crew_start(&worker->item_threads, pull_seals, worker);
+    TRY(thread_group_start(&worker->item_threads, pull_posts, worker));
+    return thread_group_start(&worker->item_threads, pull_seals, worker);
 }
 
 /* Gives whether a signal came. */
@@ -593,16 +593,16 @@ static void stop(worker_t *worker) {
     }
     note_change(worker);
     unlock(worker);
-    (void)crew_join_within(&worker->item_threads, stopping_seconds);
+    (void)thread_group_join_within(&worker->item_threads, stopping_seconds);
 
     lock(worker);
     worker->gone = true;
     note_change(worker);
     unlock(worker);
-    crew_join(&worker->heartbeat_thread);
+    thread_group_join(&worker->heartbeat_thread);
     if (worker->connection)
         connection_stop(worker->connection);
-    crew_join(&worker->item_threads);
+    thread_group_join(&worker->item_threads);
     connection_free(worker->connection);
     pool_keys_close(worker->keys);
     engine_close(worker->engine);
@@ -616,8 +616,8 @@ status_t worker_run(const cluster_options_t *options, const engine_options_t *en
     *worker = (worker_t){.options = *options,
                          .engine_options = *engine_options,
                          .run = draw_tag(),
-                         .heartbeat_thread = CREW_INITIALIZER,
-                         .item_threads = CREW_INITIALIZER,
+                         .heartbeat_thread = THREAD_GROUP_INITIALIZER,
+                         .item_threads = THREAD_GROUP_INITIALIZER,
                          .lock = PTHREAD_MUTEX_INITIALIZER,
                          .changed = PTHREAD_COND_INITIALIZER,
                          .lease = options->lease};

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/work.h"
+#include "base/cancel_ctx.h"
 #include "faults/injection/backend.h"
 
 enum { MAX_BLOCKS = 4096 };
@@ -71,7 +71,7 @@ static void close_device(device_t *device) {
 }
 
 static status_t describe(device_t *device, device_info_t *info) {
-    TRY(enter_call(work_current() ? SITE_describe : SITE_report, NULL, NULL));
+    TRY(enter_call(cancel_ctx_current() ? SITE_describe : SITE_report, NULL, NULL));
     TRY(wrapped->describe(device, info));
     if (is_pretending) {
         info->total_bytes = (size_t)fault_plan->gpu_bytes;

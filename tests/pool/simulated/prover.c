@@ -26,11 +26,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/cancel_ctx.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/work.h"
 #include "cli/options.h"
 #include "filecoin/keys/audit.h"
 #include "filecoin/prepare.h"
@@ -151,11 +151,11 @@ static status_t take_time(act_t *act, uint32_t partitions) {
     for (;;) {
         *act = read_act();
         double left = is(*act, "prove") ? start + act->number * partitions - clock_seconds() : 0;
-        if (is(*act, "hang") || (is(*act, "hold") && work_priority() <= act->number))
+        if (is(*act, "hang") || (is(*act, "hold") && cancel_ctx_priority() <= act->number))
             left = 1;
         if (!is(*act, "hang")) {
             slices++;
-            TRY(work_check());
+            TRY(cancel_ctx_check());
         }
         if (left <= 0)
             return STATUS_OK;
@@ -166,7 +166,7 @@ static status_t take_time(act_t *act, uint32_t partitions) {
 static status_t act_out(const params_file_t *file, uint8_t *proofs, const batch_t *batch) {
     act_t act;
     TRY(take_time(&act, batch->partitions));
-    if (is(act, "poison") && work_priority() == act.number) {
+    if (is(act, "poison") && cancel_ctx_priority() == act.number) {
         (void)kill(getppid(), SIGKILL);
         (void)raise(SIGKILL);
     }
@@ -187,12 +187,13 @@ status_t prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t 
                const batch_t *batch) {
     static pthread_mutex_t turns[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
                                       PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
-    pthread_mutex_t *turn = &turns[work_priority() - PRIORITY_LOW];
+    pthread_mutex_t *turn = &turns[cancel_ctx_priority() - PRIORITY_LOW];
     (void)prover;
     double called_at = clock_seconds();
     pthread_mutex_lock(turn);
     double start = clock_seconds();
-    log_info("simulation: began %u partitions at priority %d", batch->partitions, work_priority());
+    log_info("simulation: began %u partitions at priority %d", batch->partitions,
+             cancel_ctx_priority());
     batch->on_phase(batch->context, PHASE_MSM_H, start);
     status_t status = act_out((const params_file_t *)key, proofs, batch);
     if (status == STATUS_CANCELLED)

@@ -22,7 +22,7 @@ typedef struct {
     uint32_t bank_bits;
     uint32_t slice_bits; /* each row is dealt out to 2^slice_bits tasks */
     pthread_mutex_t lock;
-} job_t;
+} scatter_job_t;
 
 static uint32_t bucket_of(target_t target) {
     return (target >> 1) - 1;
@@ -57,7 +57,7 @@ static void add_terms(batch_affine_t *adder, char *buckets, const accumulation_t
 }
 
 static status_t add_slices(void *context, size_t begin, size_t end) {
-    const job_t *job = context;
+    const scatter_job_t *job = context;
     uint32_t mask = ((1U << job->slice_bits) - 1) << NEIGHBOUR_BITS;
     batch_affine_t adder;
     batch_affine_start(&adder, job->group);
@@ -70,7 +70,7 @@ static status_t add_slices(void *context, size_t begin, size_t end) {
 
 /* With too few buckets to share out, each task sums some columns into buckets of its own. */
 static status_t add_columns(void *context, size_t begin, size_t end) {
-    job_t *job = context;
+    scatter_job_t *job = context;
     size_t bytes = affine_bytes(job->group);
     g2_affine_t own[1 << FEW_BUCKET_BITS];
     memset(own, 0, bytes << job->bank_bits);
@@ -88,11 +88,11 @@ static status_t add_columns(void *context, size_t begin, size_t end) {
 }
 
 status_t cpu_accumulate(queue_t *queue, const buckets_t *buckets, const accumulation_t *table) {
-    job_t job = {.table = table,
-                 .group = buckets->group,
-                 .buckets = cpu_address(buckets->memory),
-                 .bank_bits = buckets->bank_bits,
-                 .lock = PTHREAD_MUTEX_INITIALIZER};
+    scatter_job_t job = {.table = table,
+                         .group = buckets->group,
+                         .buckets = cpu_address(buckets->memory),
+                         .bank_bits = buckets->bank_bits,
+                         .lock = PTHREAD_MUTEX_INITIALIZER};
     size_t even_share = table->rows * table->columns / (TASKS_PER_THREAD * parallel_threads());
     size_t longest = buckets->group == GROUP_G1 ? TASK_TERMS : TASK_TERMS / 2;
     size_t task_terms = min_size(max_size(even_share, LEAST_TASK_TERMS), longest);

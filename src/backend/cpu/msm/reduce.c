@@ -10,7 +10,7 @@
 typedef struct {
     const buckets_t *buckets;
     uint32_t half_bits; /* each part is 2 << half_bits buckets long before the step */
-} step_t;
+} reduce_step_t;
 
 static void *bucket_at(const buckets_t *buckets, size_t bank, size_t number) {
     size_t index = (bank << buckets->bank_bits) + number;
@@ -18,7 +18,7 @@ static void *bucket_at(const buckets_t *buckets, size_t bank, size_t number) {
 }
 
 static status_t halve_parts(void *context, size_t begin, size_t end) {
-    const step_t *step = context;
+    const reduce_step_t *step = context;
     const buckets_t *buckets = step->buckets;
     size_t half = (size_t)1 << step->half_bits;
     size_t parts = buckets->bank_bits - step->half_bits;
@@ -38,7 +38,7 @@ static status_t halve_parts(void *context, size_t begin, size_t end) {
 status_t cpu_msm_reduce(queue_t *queue, void *sums, const buckets_t *buckets) {
     uint32_t bits = buckets->bank_bits;
     for (uint32_t half_bits = bits; half_bits-- > 0;) {
-        step_t step = {buckets, half_bits};
+        reduce_step_t step = {buckets, half_bits};
         size_t additions = (size_t)buckets->banks * (bits - half_bits) << half_bits;
         TRY(cpu_for(queue, additions, 4 * MAX_G1_PAIRS, halve_parts, &step));
     }

@@ -11,19 +11,20 @@ typedef enum { PRIORITY_LOW = 1, PRIORITY_NORMAL, PRIORITY_HIGH, PRIORITY_CRITIC
 
 typedef struct {
     priority_t priority;
-    bool cancelled; /* only through work_cancel and work_is_cancelled */
-} work_t;
+    bool cancelled; /* only through cancel_ctx_cancel and cancel_ctx_is_cancelled */
+} cancel_ctx_t;
 
-/* Makes `work` this thread's, and gives the one before. NULL: normal priority, never cancelled. */
-work_t *work_adopt(work_t *work);
-work_t *work_current(void);
-priority_t work_priority(void);
+/* Makes `context` this thread's, and gives the one before. NULL: normal priority, never cancelled.
+ */
+cancel_ctx_t *cancel_ctx_adopt(cancel_ctx_t *context);
+cancel_ctx_t *cancel_ctx_current(void);
+priority_t cancel_ctx_priority(void);
 
 /* From any thread. */
-void work_cancel(work_t *work);
-bool work_is_cancelled(const work_t *work);
+void cancel_ctx_cancel(cancel_ctx_t *context);
+bool cancel_ctx_is_cancelled(const cancel_ctx_t *context);
 
 /* STATUS_CANCELLED once this thread's work has been cancelled. Costs one load. */
-status_t work_check(void);
+status_t cancel_ctx_check(void);
 
 C_LINKAGE_END
