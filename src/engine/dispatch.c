@@ -43,11 +43,6 @@ gpu_request_t key_request(const key_files_t *key, gpu_op_t op, priority_t priori
 
 /* ---- On this machine ---- */
 
-/* A job has one track on the timeline, which follows its newest attempt. */
-static bool is_shown(const attempt_t *attempt) {
-    return attempt->job->record && !TAILQ_NEXT(attempt, in_job);
-}
-
 static void take_news(gpu_call_t *call, const gpu_reply_t *reply) {
     const dispatch_t *dispatch = (dispatch_t *)call;
     double now = clock_seconds();
@@ -57,10 +52,9 @@ static void take_news(gpu_call_t *call, const gpu_reply_t *reply) {
         if (attempt && reply->partitions_done > offset)
             attempt->partitions_done =
                 (uint32_t)min_size(reply->partitions_done - offset, attempt->item.count);
-        for (uint32_t j = 0; attempt && is_shown(attempt) && j < reply->change_count; j++)
-            record_enter(attempt->job->record,
-                         (spent_t)(SPENT_FIRST_PHASE + (int)reply->changes[j].phase),
-                         fmin(reply->changes[j].moment, now));
+        for (uint32_t j = 0; attempt && j < reply->change_count; j++)
+            attempt_enter(attempt, spent_in_phase(reply->changes[j].phase),
+                          fmin(reply->changes[j].moment, now));
     }
 }
 
@@ -81,8 +75,9 @@ static void take_result(gpu_call_t *call, const gpu_reply_t *reply) {
                    reply->proofs + (size_t)dispatch->members[i].offset * PROOF_BYTES,
                    (size_t)attempt->item.count * PROOF_BYTES);
             attempt->partitions_done = attempt->item.count;
-            attempt->timings = reply->timings;
-            attempt->layout_seconds = reply->open_seconds;
+            attempt->job->record->times.device_seconds = reply->device_seconds;
+            attempt->job->record->times.allocations = reply->allocations;
+            attempt_enter(attempt, SPENT_VERIFY, attempt->heard_at);
         }
         jobs_wake(dispatch->dispatcher->jobs, attempt->job);
     }
@@ -91,12 +86,10 @@ static void take_result(gpu_call_t *call, const gpu_reply_t *reply) {
 
 static void note_departure(attempt_t *attempt) {
     job_t *job = attempt->job;
-    if (attempt_is_only(attempt)) {
-        stopwatch_lap_until(&job->watch, SPENT_KEY_WAIT, key_ready_at(job->key));
-        stopwatch_lap(&job->watch, SPENT_GPU_WAIT);
-    }
-    record_reach_gpu(job->record, attempt->place < MAX_GPUS ? (int)attempt->place : NO_GPU,
-                     clock_seconds());
+    attempt->stage = SPENT_LAYOUT;
+    record_begin_attempt(job->record, attempt->stage,
+                         attempt->place < MAX_GPUS ? (int)attempt->place : NO_GPU,
+                         attempt->sent_at);
     job->last_place = attempt->place;
     job->last_batch = attempt->batch;
 }
@@ -157,7 +150,7 @@ static void withdraw_here(dispatcher_t *dispatcher, attempt_t *attempt) {
     if (!is_wanted)
         gpus_cancel(dispatcher->gpus, &dispatch->call);
     if (attempt->job->outcome != JOB_COMPLETED)
-        stopwatch_lap(&attempt->job->watch, SPENT_LOST);
+        attempt_lose(attempt);
     attempt_close(attempt);
 }
 
@@ -168,18 +161,9 @@ static void take_pool_progress(work_item_t *item, spent_t stage, uint32_t partit
     const dispatcher_t *dispatcher = attempt->carrier;
     monitor_lock(dispatcher->monitor);
     attempt->heard_at = clock_seconds();
-    attempt->stage = stage;
     attempt->partitions_done = (uint32_t)min_size(partitions_done, item->count);
-    if (is_shown(attempt))
-        job_enter(attempt->job, stage);
+    attempt_enter(attempt, stage, attempt->heard_at);
     monitor_unlock(dispatcher->monitor);
-}
-
-static void lap_as_reported(job_t *job, const double seconds[SPENT_COUNT]) {
-    double now = clock_seconds();
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
-        stopwatch_lap_until(&job->watch, stage, fmin(job->watch.lapped_at + seconds[stage], now));
-    stopwatch_lap(&job->watch, SPENT_GPU_WAIT);
 }
 
 /* The pool has verified its proofs, and has tried all that it can. So only a job that this machine
@@ -201,7 +185,7 @@ static void take_pool_result(work_item_t *item, status_t status,
             job->done |= attempt_mask(attempt);
         }
         job->last_place = PLACE_POOL;
-        lap_as_reported(job, seconds);
+        record_settle_attempt(job->record, seconds, clock_seconds());
         if (status != STATUS_OK || !job_undone(job))
             jobs_finish(dispatcher->jobs, job, status);
     }
@@ -216,6 +200,7 @@ static bool send_to_pool(dispatcher_t *dispatcher, const job_range_t *range) {
         return false;
     attempt->carrier = dispatcher;
     attempt->stage = SPENT_SHARE;
+    record_begin_attempt(job->record, attempt->stage, NO_GPU, attempt->sent_at);
     attempt->item.on_progress = take_pool_progress;
     attempt->item.on_done = take_pool_result;
     if (job->is_local && job->tries.exclusions.status != STATUS_OK)

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "engine/policy.h"
 
 static const double bounds[HISTOGRAM_BOUNDS] = {0.001, 0.0025, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5,
@@ -23,16 +22,16 @@ static void observe(histogram_t *histogram, double seconds) {
 }
 
 void metrics_count_job(metrics_t *metrics, proof_kind_t kind, job_state_t outcome,
-                       const stopwatch_t *watch) {
+                       const stage_times_t *times) {
     kind_metrics_t *counts = &metrics->kinds[kind - 1];
     counts->failed += outcome == JOB_FAILED;
     counts->cancelled += outcome == JOB_CANCELLED;
     if (outcome != JOB_COMPLETED)
         return;
     counts->completed++;
-    observe(&counts->total, clock_seconds() - watch->began_at);
+    observe(&counts->total, times->total);
     for (size_t stage = 0; stage < SPENT_COUNT; stage++)
-        observe(&counts->stages[stage], watch->seconds[stage]);
+        observe(&counts->stages[stage], times->seconds[stage]);
 }
 
 /* Writes samples of the family that was begun last. */

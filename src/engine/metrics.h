@@ -22,6 +22,6 @@ typedef struct {
 } metrics_t;
 
 void metrics_count_job(metrics_t *metrics, proof_kind_t kind, job_state_t outcome,
-                       const stopwatch_t *watch);
+                       const stage_times_t *times);
 /* Appends Prometheus's text format. */
 void metrics_write(text_t *text, const metrics_t *metrics, const engine_snapshot_t *snapshot);

@@ -41,10 +41,7 @@ static status_t run_stage_unlocked(const runners_t *runners, job_t *job, spent_t
                                    status_t (*body)(job_t *job)) {
     job_enter(job, stage);
     monitor_unlock(runners->monitor);
-    status_t status = body(job);
-    TRY(relock(runners, STATUS_OK));
-    stopwatch_lap(&job->watch, stage);
-    return status;
+    return relock(runners, body(job));
 }
 
 /* ---- Preparing ---- */
@@ -72,7 +69,6 @@ static status_t share(job_t *job) {
 
 static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
     keys_t *keys = runners->dispatcher->keys;
-    stopwatch_lap(&job->watch, SPENT_QUEUE);
     TRY(run_stage_unlocked(runners, job, SPENT_DECODE, decode));
     const task_t *task = job->task;
     job->circuit = task->circuit;
@@ -90,6 +86,7 @@ static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
     if (job->is_local)
         TRY(run_stage_unlocked(runners, job, SPENT_SHARE, share));
     job->prepared = true;
+    job_enter(job, SPENT_GPU_WAIT);
     return STATUS_OK;
 }
 
@@ -215,7 +212,6 @@ static status_t assign_blame_unlocked(const runners_t *runners, job_t *job) {
     monitor_unlock(runners->monitor);
     status_t status = key_examine(job->key, &evidence);
     TRY(relock(runners, STATUS_OK));
-    stopwatch_lap(&job->watch, SPENT_LOST);
     if (status == STATUS_OK)
         return name_culprit(runners, job, evidence);
     if (status_culprit(status) == CULPRIT_KEY)
@@ -239,7 +235,6 @@ static status_t verify_unlocked(const runners_t *runners, job_t *job, const atte
                                        attempt->item.count));
 }
 
-/* A job's stages are those of the attempt that completes it. */
 static void keep_proofs(const runners_t *runners, job_t *job, const attempt_t *attempt) {
     size_t at = (size_t)attempt->item.first * PROOF_BYTES;
     memcpy(job->proof + at, attempt->proofs + at, (size_t)attempt->item.count * PROOF_BYTES);
@@ -248,9 +243,6 @@ static void keep_proofs(const runners_t *runners, job_t *job, const attempt_t *a
     gpus_note_valid_proof(runners->gpus, attempt->place);
     if (job_undone(job))
         return;
-    stopwatch_lap_until(&job->watch, SPENT_GPU_WAIT, attempt->sent_at);
-    stopwatch_lap_proof(&job->watch, &attempt->timings, attempt->layout_seconds, attempt->heard_at);
-    stopwatch_lap(&job->watch, SPENT_VERIFY);
     job->last_place = attempt->place;
     job->last_batch = attempt->batch;
     runners->dispatcher->metrics->cpu_fallback_proofs += attempt->place == CPU_FALLBACK;
@@ -295,8 +287,8 @@ static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t 
     }
     if (setback.fault == FAULT_BATCH_MEMORY && attempt->never_fits)
         key_limit_batch(job->key, attempt->batch / 2);
-    if (setback.fault != FAULT_NONE && attempt_is_only(attempt))
-        stopwatch_lap(&job->watch, SPENT_LOST);
+    if (setback.fault != FAULT_NONE)
+        attempt_lose(attempt);
     attempt_close(attempt);
     return setback.fault == FAULT_NONE ? STATUS_OK : recover_unlocked(runners, job, &setback);
 }
@@ -304,13 +296,11 @@ static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t 
 static status_t meet_obstacle_unlocked(const runners_t *runners, job_t *job) {
     status_t status = STATUS_OK;
     if (jobs_take_obstacle(job, &status) == FAULT_KEY) {
-        stopwatch_lap(&job->watch, SPENT_KEY_WAIT);
         status = key_failure(job->key);
         return status == STATUS_OK ? status : recover_key_unlocked(runners, job, status);
     }
     if (job->key && job->tries.counts[FAULT_WRONG_RESULT] >= 2)
         return assign_blame_unlocked(runners, job);
-    stopwatch_lap(&job->watch, SPENT_GPU_WAIT);
     return status;
 }
 

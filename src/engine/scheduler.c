@@ -378,7 +378,7 @@ static status_t check_prospects(const pass_t *pass, const job_t *job) {
     double now = pass->view->now;
     bool is_hopeless = !some_gpu_may_prove(pass, job);
     if (!is_post(job)) {
-        double waited = now - fmax(job->watch.began_at, pass->scheduler->outage_since);
+        double waited = now - fmax(job->admitted_at, pass->scheduler->outage_since);
         return is_hopeless && waited >= pass->options->hold_seconds ? explain_outage(gpu)
                                                                     : STATUS_OK;
     }
@@ -396,9 +396,9 @@ static status_t check_prospects(const pass_t *pass, const job_t *job) {
 
 static bool key_has_failed(const pass_t *pass, const job_t *job) {
     key_state_t state = job->key_view.state;
-    return job->key && (state == KEY_FAILED ||
-                        (state == KEY_ARRIVING &&
-                         pass->view->now - job->watch.began_at >= pass->options->hold_seconds));
+    return job->key &&
+           (state == KEY_FAILED || (state == KEY_ARRIVING && pass->view->now - job->admitted_at >=
+                                                                 pass->options->hold_seconds));
 }
 
 static void place(pass_t *pass, job_t *job) {

@@ -26,7 +26,7 @@ typedef struct {
     job_state_t state;
     uint32_t partitions, partitions_done; /* both 0 until the request is decoded */
     double age_seconds;
-    double synthesis_seconds, gpu_seconds; /* as in job_result_t; 0 until known */
+    double synthesis_seconds, gpu_seconds; /* as in job_result_t, so far */
     spent_t stage;                         /* of an unfinished job */
     uint64_t tag;                          /* the submission's */
     uint64_t pulse;                        /* changes while what it waits for makes progress */

@@ -52,14 +52,15 @@ static uint64_t pulse_of(const job_t *job, const gpus_t *gpus, uint64_t any) {
 static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, const gpus_t *gpus,
                         uint64_t any_pulse, double now) {
     job_snapshot_t *copy = &snapshot->jobs[snapshot->job_count++];
+    stage_times_t times = job_times(job);
     *copy = (job_snapshot_t){.kind = job->kind,
                              .priority = job->priority,
                              .state = job_state(job),
                              .partitions = job->partitions,
                              .partitions_done = job_partitions_done(job),
-                             .age_seconds = now - job->watch.began_at,
-                             .synthesis_seconds = stopwatch_synthesis_seconds(&job->watch),
-                             .gpu_seconds = stopwatch_gpu_seconds(&job->watch)};
+                             .age_seconds = now - job->admitted_at,
+                             .synthesis_seconds = stage_times_figure(&times, FIGURE_SYNTHESIS),
+                             .gpu_seconds = stage_times_figure(&times, FIGURE_GPU)};
     if (!job->finished) {
         copy->stage = record_stage(job->record);
         copy->tag = job->tag;

@@ -84,8 +84,7 @@ def test_the_first_winning_post_finds_all_ready_though_its_key_was_bad_at_the_st
         if THOROUGH:
             prove(daemon, "first", WINNING)
             first = timing_lines(daemon)["first"]
-            waits = [first[name] for name in ("key_wait_ms", "layout_ms", "key_stream_ms")]
-            assert (waits, first["allocations"]) == (["0"] * 3, "0")
+            assert [first[name] for name in ("key_stream_ms", "allocations")] == ["0", "0"]
         assert daemon.metrics()["czk_key_loads_total"] == 1
 
 

@@ -124,12 +124,12 @@ static act_t await_act(prover_t *prover, scripted_call_t *call) {
 
 status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
                       const batch_t *batch) {
-    double start = clock_seconds();
+    (void)timings;
     scripted_call_t *call = &prover->script->calls[prover->script->call_count++];
     call->process = getpid();
     call->priority = cancel_ctx_priority();
     call->partitions = batch->partitions;
-    batch->on_phase(batch->context, PHASE_MSM_H, start);
+    batch->on_phase(batch->context, PHASE_MSM_H, clock_seconds());
     call->began = true;
     act_t act = await_act(prover, call);
     if (act == ACT_CRASH)
@@ -147,6 +147,5 @@ status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, tim
                            act == ACT_WRONG_PROOF));
         batch->on_progress(batch->context, i + 1);
     }
-    timings->seconds[PHASE_MSM_H] += clock_seconds() - start;
     return STATUS_OK;
 }

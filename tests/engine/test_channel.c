@@ -44,8 +44,8 @@ static void a_result_is_checked(void **state) {
     expect_refusal(sound, sent.failure.culprit = CULPRIT_COUNT, bytes);
     expect_refusal(sound, memset(sent.failure.message, 'x', FAILURE_MESSAGE_BYTES), bytes);
     expect_refusal(sound, memset(sent.info.device.name, 'x', sizeof sent.info.device.name), bytes);
-    expect_refusal(sound, sent.timings.seconds[PHASE_COUNT - 1] = NAN, bytes);
-    expect_refusal(sound, sent.open_seconds = -1, bytes);
+    expect_refusal(sound, sent.device_seconds = NAN, bytes);
+    expect_refusal(sound, sent.device_seconds = -1, bytes);
     expect_refusal(sound, sent.circuit_bytes = SIZE_MAX, bytes);
 }
 

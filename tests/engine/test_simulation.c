@@ -333,7 +333,7 @@ static simulated_client_t *ask(proof_kind_t kind, uint32_t priority, size_t byte
     }
     const job_queue_t *queue = jobs_queue(world.jobs);
     size_t rank = rank_of(lane_of(kind), policy_queue_priority(kind, priority));
-    TAILQ_LAST(&queue->ranks[rank].all, job_list)->watch.began_at = world.now;
+    TAILQ_LAST(&queue->ranks[rank].all, job_list)->admitted_at = world.now;
     world.client_count++;
     return client;
 }

@@ -5,10 +5,6 @@
 #include "engine/rig.h"
 #include "engine/timeline/history.h"
 
-static spent_t phase(phase_t which) {
-    return (spent_t)(SPENT_FIRST_PHASE + (int)which);
-}
-
 static record_t *open_record(double start) {
     record_t *record = NULL;
     assert_ok(record_open(&record, 1, "job", KIND_POREP, PRIORITY_NORMAL, start));
@@ -18,16 +14,16 @@ static record_t *open_record(double start) {
 static void a_wait_within_a_proof_is_a_pause(void **state) {
     (void)state;
     record_t *record = open_record(0);
-    record_reach_gpu(record, 3, 1);
-    record_enter(record, phase(PHASE_WAIT), 2);
-    record_enter(record, phase(PHASE_NTT), 3);
-    record_enter(record, phase(PHASE_KEY_LOAD), 3.5); /* too short to keep */
-    record_enter(record, phase(PHASE_NTT), 3.50001);
-    record_enter(record, phase(PHASE_WAIT), 4);
-    record_enter(record, phase(PHASE_WAIT), 4.5);
-    record_enter(record, phase(PHASE_NTT), 5);
-    record_reach_gpu(record, 1, 6);
-    record_enter(record, phase(PHASE_WAIT), 7);
+    record_begin_attempt(record, SPENT_LAYOUT, 3, 1);
+    record_enter(record, spent_in_phase(PHASE_WAIT), 2);
+    record_enter(record, spent_in_phase(PHASE_NTT), 3);
+    record_enter(record, spent_in_phase(PHASE_KEY_LOAD), 3.5); /* too short to keep */
+    record_enter(record, spent_in_phase(PHASE_NTT), 3.50001);
+    record_enter(record, spent_in_phase(PHASE_WAIT), 4);
+    record_enter(record, spent_in_phase(PHASE_WAIT), 4.5);
+    record_enter(record, spent_in_phase(PHASE_NTT), 5);
+    record_begin_attempt(record, SPENT_LAYOUT, 1, 6);
+    record_enter(record, spent_in_phase(PHASE_WAIT), 7);
     const char *const names[] = {"queue",  "layout", "device_wait", "ntt",
                                  "paused", "ntt",    "layout",      "device_wait"};
     assert_int_equal(record->span_count, COUNT_OF(names));
@@ -44,7 +40,7 @@ static record_t *open_busy_record(void) {
     record_t *record = open_record(0);
     for (int ms = 1; ms < 20000; ms++) {
         phase_t work = ms % 2 ? PHASE_NTT : PHASE_ROWS;
-        record_enter(record, phase(ms / 1000 == 7 ? PHASE_WAIT : work), ms * 1e-3);
+        record_enter(record, spent_in_phase(ms / 1000 == 7 ? PHASE_WAIT : work), ms * 1e-3);
         assert_in_range(record->span_count, 1, MAX_SPANS);
     }
     record_finish(record, JOB_COMPLETED, "", 20);
@@ -66,6 +62,31 @@ static void too_many_spans_grow_coarser_and_stay_in_place(void **state) {
         }
     }
     assert_int_equal(pauses, 1);
+    const double *phases = record->times.seconds + SPENT_FIRST_PHASE;
+    assert_true(fabs(phases[PHASE_NTT] - 9.5) + fabs(phases[PHASE_ROWS] - 9.499) < 1e-6);
+    assert_true(fabs(phases[PHASE_WAIT] - 1) + fabs(record->times.total - 20) < 1e-6);
+    record_release(record);
+}
+
+static void the_sums_follow_a_lost_attempt_and_a_worker_s_figures(void **state) {
+    (void)state;
+    record_t *record = open_record(0);
+    record_begin_attempt(record, SPENT_LAYOUT, 0, 1);
+    record_enter(record, spent_in_phase(PHASE_NTT), 2);
+    record_lose_attempt(record, 4);
+    record_begin_attempt(record, SPENT_SHARE, NO_GPU, 5);
+    assert_true(record_times(record, 7).seconds[SPENT_SHARE] == 2);
+    record_settle_attempt(record, (double[SPENT_COUNT]){[SPENT_SHARE] = 1, [SPENT_VERIFY] = 2}, 10);
+    record_finish(record, JOB_COMPLETED, "", 10);
+    const double expected[SPENT_COUNT] = {[SPENT_QUEUE] = 1,
+                                          [SPENT_LOST] = 4,
+                                          [SPENT_SHARE] = 1,
+                                          [SPENT_VERIFY] = 2,
+                                          [SPENT_GPU_WAIT] = 2};
+    for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
+        assert_true(record->times.seconds[stage] == expected[stage]);
+    assert_true(stage_times_figure(&record->times, FIGURE_QUEUE) == 3);
+    assert_string_equal(span_name(&record->spans[2]), "ntt");
     record_release(record);
 }
 
@@ -111,7 +132,7 @@ static void a_job_shows_while_it_runs_and_on_each_gpu_that_had_it(void **state) 
     rig_start();
     client_t *client = prove("job", KIND_WINDOW_POST);
     int first_gpu = (int)gpu_of(call_number(0));
-    eventually(first_job_is_in(phase(PHASE_MSM_H)));
+    eventually(first_job_is_in(spent_in_phase(PHASE_MSM_H)));
     assert_int_equal(timeline_since(1e9)->jobs[0]->state, JOB_PROVING);
 
     double crashed_after = clock_seconds();
@@ -159,6 +180,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_wait_within_a_proof_is_a_pause),
         cmocka_unit_test(too_many_spans_grow_coarser_and_stay_in_place),
+        cmocka_unit_test(the_sums_follow_a_lost_attempt_and_a_worker_s_figures),
         cmocka_unit_test(the_history_is_bounded),
         rig_test(a_job_shows_while_it_runs_and_on_each_gpu_that_had_it),
         rig_test(a_cancelled_post_is_an_incident_and_a_gpu_that_stays_down_only_one),

@@ -112,9 +112,7 @@ static bool is_time(double seconds) {
 }
 
 static bool has_sound_times(const gpu_reply_t *reply) {
-    bool sound = is_time(reply->open_seconds) && is_time(reply->timings.device_seconds);
-    for (size_t phase = 0; phase < PHASE_COUNT; phase++)
-        sound = sound && is_time(reply->timings.seconds[phase]);
+    bool sound = is_time(reply->device_seconds);
     for (size_t i = 0; i < reply->change_count; i++)
         sound = sound && (unsigned)reply->changes[i].phase < PHASE_COUNT &&
                 is_time(reply->changes[i].moment);

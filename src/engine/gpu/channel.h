@@ -83,9 +83,9 @@ typedef struct {
 
     uint64_t call;
     uint32_t partitions_done;
-    uint8_t never_fits;  /* with STATUS_NO_MEMORY: no wait would help */
-    double open_seconds; /* that the call spent on its key's layout */
-    timings_t timings;
+    uint8_t never_fits;    /* with STATUS_NO_MEMORY: no wait would help */
+    double device_seconds; /* this and the next as in timings_t */
+    uint64_t allocations;
     uint32_t change_count;
     union {
         uint8_t proofs[MAX_PARTITIONS * PROOF_BYTES]; /* of a result */

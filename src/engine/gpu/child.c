@@ -7,7 +7,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log_queue.h"
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -83,9 +82,11 @@ static status_t prove(child_call_t *call, proving_key_t *key) {
             batch.advice[batch.partitions++] = view->values + partition * stride;
     }
     phase_log_open(&call->phases, call->request.call);
-    status_t status =
-        prover_prove(child.keys.prover, key, call->reply.proofs, &call->reply.timings, &batch);
+    timings_t timings = {0};
+    status_t status = prover_prove(child.keys.prover, key, call->reply.proofs, &timings, &batch);
     phase_log_close(&call->phases);
+    call->reply.device_seconds = timings.device_seconds;
+    call->reply.allocations = timings.allocations;
     call->reply.never_fits =
         status == STATUS_NO_MEMORY && !prover_could_fit(child.keys.prover, key, batch.partitions);
     TRY(status);
@@ -96,9 +97,7 @@ static status_t prove(child_call_t *call, proving_key_t *key) {
 static status_t use_key(child_call_t *call) {
     const gpu_request_t *request = &call->request;
     proving_key_t *key = NULL;
-    double start = clock_seconds();
     TRY(child_key_open(&child.keys, call->key, &key, request));
-    call->reply.open_seconds = clock_seconds() - start;
     if (request->op == GPU_OP_WARM)
         return prover_warm(child.keys.prover, key, circuit_partitions(request->circuit));
     return prove(call, key);

@@ -43,6 +43,10 @@ void job_enter(job_t *job, spent_t stage) {
         record_enter(job->record, stage, clock_seconds());
 }
 
+stage_times_t job_times(const job_t *job) {
+    return job->record ? record_times(job->record, clock_seconds()) : job->final_times;
+}
+
 attempt_t *attempt_open(job_t *job, size_t place, uint32_t first, uint32_t count, double now) {
     attempt_t *attempt =
         memory_allocate(1, sizeof *attempt + (size_t)job->partitions * PROOF_BYTES);
@@ -65,8 +69,12 @@ attempt_t *attempt_open(job_t *job, size_t place, uint32_t first, uint32_t count
 }
 
 void attempt_close(attempt_t *attempt) {
-    TAILQ_REMOVE(&attempt->job->attempts, attempt, in_job);
+    job_t *job = attempt->job;
+    TAILQ_REMOVE(&job->attempts, attempt, in_job);
     free(attempt);
+    const attempt_t *newest = TAILQ_LAST(&job->attempts, attempt_list);
+    if (newest && !newest->ended)
+        job_enter(job, newest->stage);
 }
 
 attempt_t *job_ended_attempt(const job_t *job) {
@@ -76,6 +84,14 @@ attempt_t *job_ended_attempt(const job_t *job) {
     return attempt;
 }
 
-bool attempt_is_only(const attempt_t *attempt) {
-    return TAILQ_FIRST(&attempt->job->attempts) == attempt && !TAILQ_NEXT(attempt, in_job);
+void attempt_enter(attempt_t *attempt, spent_t stage, double moment) {
+    attempt->stage = stage;
+    if (attempt->job->record && !TAILQ_NEXT(attempt, in_job))
+        record_enter(attempt->job->record, stage, moment);
+}
+
+void attempt_lose(const attempt_t *attempt) {
+    job_t *job = attempt->job;
+    if (job->record && TAILQ_FIRST(&job->attempts) == attempt && !TAILQ_NEXT(attempt, in_job))
+        record_lose_attempt(job->record, clock_seconds());
 }

@@ -18,15 +18,13 @@ typedef struct attempt {
     uint32_t batch; /* jobs that went together */
     double sent_at, heard_at;
     uint32_t partitions_done;
-    spent_t stage; /* in the pool */
+    spent_t stage;
 
     /* It then waits for the job's runner. */
     bool ended;
     fault_t fault;
     failure_t failure;
     bool never_fits;
-    timings_t timings;
-    double layout_seconds;
     uint8_t proofs[]; /* room for the whole job's; unverified */
 } attempt_t;
 
@@ -46,7 +44,7 @@ typedef struct job {
     priority_t priority; /* in its lane's queue */
     cancel_ctx_t work;   /* its priority in a prover; cancelled once it is finished */
     uint64_t tag;
-    double deadline;
+    double admitted_at, deadline;
 
     /* ---- Only jobs.c and queue.c write these ---- */
     bool started, parked, in_pool;
@@ -91,8 +89,8 @@ typedef struct job {
     TAILQ_HEAD(attempt_list, attempt) attempts; /* oldest first */
     size_t last_place;                          /* PLACE_COUNT until it has had an attempt */
     uint32_t last_batch;
-    stopwatch_t watch;
     record_t *record; /* the history's alone once the job is finished, and then NULL here */
+    stage_times_t final_times; /* the record's sums at that point */
 } job_t;
 
 typedef TAILQ_HEAD(job_list, job) job_list_t;
@@ -124,11 +122,15 @@ uint32_t job_partitions_done(const job_t *job);
 
 /* Shows it in that stage on the timeline from now on, unless it is finished. */
 void job_enter(job_t *job, spent_t stage);
+/* Up to now, or to its end. */
+stage_times_t job_times(const job_t *job);
 
 /* Adds an attempt to the job. NULL without memory. */
 attempt_t *attempt_open(job_t *job, size_t place, uint32_t first, uint32_t count, double now);
 void attempt_close(attempt_t *attempt);
 /* The oldest that has ended; or NULL. */
 attempt_t *job_ended_attempt(const job_t *job);
-/* Whether the job has no other. Only then does the job's stopwatch follow it. */
-bool attempt_is_only(const attempt_t *attempt);
+/* A job has one record, which follows its newest attempt. */
+void attempt_enter(attempt_t *attempt, spent_t stage, double moment);
+/* Counts its time as lost, unless the job had another attempt under way. */
+void attempt_lose(const attempt_t *attempt);

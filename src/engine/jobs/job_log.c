@@ -20,7 +20,7 @@ void job_log_end(const job_t *job) {
         text_printf(&line, " gpu_tid=%zu batch=%u", job->last_place, job->last_batch);
     else if (job->last_place == CPU_FALLBACK)
         text_printf(&line, " cpu_fallback=1");
-    stopwatch_print(&job->watch, &line);
+    stage_times_print(&job->final_times, &line);
     text_append(&line, "\n", 1);
     if (!line.failed)
         log_line(line.bytes);
@@ -28,8 +28,7 @@ void job_log_end(const job_t *job) {
 
     const char *message = job->message ? job->message : "out of host memory";
     if (job->outcome == JOB_COMPLETED)
-        log_info("job %s: proved %s in %.3f s", job->id, circuit,
-                 job->finished_at - job->watch.began_at);
+        log_info("job %s: proved %s in %.3f s", job->id, circuit, job->final_times.total);
     else if (job->outcome == JOB_FAILED)
         log_error("job %s failed: %s", job->id, message);
     else

@@ -60,28 +60,26 @@ static void job_free(job_t *job) {
 
 /* ---- Results ---- */
 
-static uint64_t milliseconds(double seconds) {
-    return (uint64_t)(seconds * 1e3);
+static uint64_t figure_ms(const stage_times_t *times, figure_t figure) {
+    return (uint64_t)(stage_times_figure(times, figure) * 1e3);
 }
 
 static void answer(const job_t *job, job_callback_t on_result, void *context) {
-    const stopwatch_t *watch = &job->watch;
-    double end = job->finished ? job->finished_at : clock_seconds();
-    double queued = job_state(job) == JOB_QUEUED ? end - watch->began_at : 0;
+    stage_times_t times = job_times(job);
     job_result_t result = {.job_id = job->id,
                            .state = job_state(job),
                            .message = "",
-                           .queue_wait_ms = milliseconds(queued + stopwatch_queue_seconds(watch)),
-                           .srs_load_ms = milliseconds(stopwatch_key_seconds(watch)),
-                           .synthesis_ms = milliseconds(stopwatch_synthesis_seconds(watch)),
-                           .gpu_compute_ms = milliseconds(stopwatch_gpu_seconds(watch)),
-                           .total_ms = (uint64_t)ceil((end - watch->began_at) * 1e3)};
+                           .queue_wait_ms = figure_ms(&times, FIGURE_QUEUE),
+                           .srs_load_ms = figure_ms(&times, FIGURE_KEY),
+                           .synthesis_ms = figure_ms(&times, FIGURE_SYNTHESIS),
+                           .gpu_compute_ms = figure_ms(&times, FIGURE_GPU),
+                           .total_ms = (uint64_t)ceil(times.total * 1e3)};
     if (result.state == JOB_COMPLETED) {
         result.proof = job->proof;
         result.proof_bytes = (size_t)job->partitions * PROOF_BYTES;
         for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
             result.stages[result.stage_count++] =
-                (stage_time_t){spent_name(stage), watch->seconds[stage]};
+                (stage_time_t){spent_name(stage), times.seconds[stage]};
     } else if (job->finished) {
         result.message = job->message ? job->message : "out of host memory";
         result.cause = job->cause;
@@ -162,10 +160,8 @@ static void finish(jobs_t *jobs, job_t *job, job_state_t outcome, status_t statu
     if (job->culprit == CULPRIT_DATA)
         set_bad_sectors(job, task_bad_sectors());
     queue_remove(&jobs->queue, job);
-    if (!job->started) {
-        stopwatch_lap(&job->watch, SPENT_QUEUE);
+    if (!job->started)
         job->working_bytes = 0;
-    }
     if (!job->in_pool)
         jobs->outside_pool[job->kind - 1][job->priority]--;
     job->finished = true;
@@ -174,13 +170,14 @@ static void finish(jobs_t *jobs, job_t *job, job_state_t outcome, status_t statu
     cancel_ctx_cancel(&job->work);
     jobs->setup.withdraw(jobs->setup.context, job);
     job->finished_at = clock_seconds();
+    record_finish(job->record, outcome, job->message ? job->message : "", job->finished_at);
+    job->final_times = job->record->times;
     job_log_end(job); /* before the reply, so that a script that has its reply finds the line */
 
-    record_finish(job->record, outcome, job->message ? job->message : "", job->finished_at);
     history_add_job(jobs->setup.history, job->record);
     record_release(job->record);
     job->record = NULL;
-    metrics_count_job(jobs->setup.metrics, job->kind, outcome, &job->watch);
+    metrics_count_job(jobs->setup.metrics, job->kind, outcome, &job->final_times);
     TAILQ_INSERT_HEAD(&jobs->finished, job, in_rank);
     keep_result(jobs, job);
     for (waiter_t *waiter = LIST_FIRST(&job->waiters), *next = NULL; waiter; waiter = next) {
@@ -227,8 +224,7 @@ static bool has_timed_out(const job_t *job) {
 static void time_out(jobs_t *jobs, job_t *job) {
     const char *name = policy_of(job->kind)->name;
     status_set_message("its deadline passed after %.1f s, in the stage %s",
-                       clock_seconds() - job->watch.began_at,
-                       spent_name(record_stage(job->record)));
+                       clock_seconds() - job->admitted_at, spent_name(record_stage(job->record)));
     log_error("job %s, a %s, has timed out: %s", job->id, name, status_message());
     problem_note(jobs->setup.problems, PROBLEM_POST_TIMEOUT, name, "a %s has timed out: %s", name,
                  status_message());
@@ -281,7 +277,8 @@ status_t jobs_restore_result(jobs_t *jobs, proof_kind_t kind, const job_result_t
                    .message = strdup(result->message),
                    .finished_at = long_ago,
                    .partitions = (uint32_t)(result->proof_bytes / PROOF_BYTES),
-                   .watch.began_at = long_ago - (double)result->total_ms / 1e3};
+                   .admitted_at = long_ago,
+                   .final_times.total = (double)result->total_ms / 1e3};
     if (!job->id || ALLOCATE(job->proof, result->proof_bytes + 1) != STATUS_OK) {
         job_free(job);
         return failure(STATUS_NO_MEMORY, "out of host memory for a result");
@@ -433,10 +430,10 @@ admission_t jobs_admit(jobs_t *jobs, const submission_t *submission, const recip
                    .task = submission->task,
                    .advice = -1,
                    .last_place = PLACE_COUNT,
-                   .watch = stopwatch_start()};
+                   .admitted_at = clock_seconds()};
     TAILQ_INIT(&job->attempts);
     if (name_job(jobs, job, submission) != STATUS_OK ||
-        record_open(&job->record, job->number, job->id, kind, priority, job->watch.began_at) !=
+        record_open(&job->record, job->number, job->id, kind, priority, job->admitted_at) !=
             STATUS_OK ||
         link_recipient(jobs, job, recipient) != STATUS_OK) {
         job_free(job);

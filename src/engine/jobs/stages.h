@@ -12,38 +12,31 @@ typedef enum {
     SPENT_SHARE,    /* copying the advice to where a GPU's process can read it */
     SPENT_KEY_WAIT, /* for the key to be in host memory */
     SPENT_GPU_WAIT, /* for a place in a GPU's prover */
-    SPENT_LAYOUT,   /* building the circuit, for a GPU's first use of a key */
+    SPENT_LAYOUT,   /* reaching the prover, which builds the circuit at its first use of a key */
     SPENT_VERIFY,
     SPENT_LOST,        /* on attempts that gave no valid proof, and on finding out why */
     SPENT_FIRST_PHASE, /* the prover's phase_t follow */
     SPENT_COUNT = SPENT_FIRST_PHASE + PHASE_COUNT,
 } spent_t;
 
-typedef struct {
-    double began_at, lapped_at;
-    double seconds[SPENT_COUNT];
-    double device_seconds;
-    uint64_t allocations;
-} stopwatch_t;
-
-stopwatch_t stopwatch_start(void);
-/* Gives `stage` the time since the last lap. */
-void stopwatch_lap(stopwatch_t *watch, spent_t stage);
-/* The same, up to a moment that has passed; nothing if the last lap came after it. */
-void stopwatch_lap_until(stopwatch_t *watch, spent_t stage, double moment);
-/* Ends, at that moment, a lap in which a GPU proved. What its figures leave out belongs to no
- * stage. */
-void stopwatch_lap_proof(stopwatch_t *watch, const timings_t *timings, double layout_seconds,
-                         double moment);
+static inline spent_t spent_in_phase(phase_t phase) {
+    return (spent_t)(SPENT_FIRST_PHASE + (int)phase);
+}
 
 /* As in CUZK_TIMING lines, less "_ms". */
 const char *spent_name(spent_t stage);
 
-/* The four figures of a reply. Together they are all the stages but SPENT_VERIFY and SPENT_LOST. */
-double stopwatch_queue_seconds(const stopwatch_t *watch);
-double stopwatch_key_seconds(const stopwatch_t *watch);
-double stopwatch_synthesis_seconds(const stopwatch_t *watch);
-double stopwatch_gpu_seconds(const stopwatch_t *watch);
+/* The sums of a record's spans. */
+typedef struct {
+    double seconds[SPENT_COUNT], total;
+    /* As in timings_t, of the attempt that ended last. */
+    double device_seconds;
+    uint64_t allocations;
+} stage_times_t;
 
-/* Appends " name_ms=N" for every stage and the sums, up to now. */
-void stopwatch_print(const stopwatch_t *watch, text_t *line);
+/* The four figures of a reply, and the stages that belong to none. */
+typedef enum { FIGURE_GPU, FIGURE_QUEUE, FIGURE_KEY, FIGURE_SYNTHESIS, FIGURE_NONE } figure_t;
+
+double stage_times_figure(const stage_times_t *times, figure_t figure);
+/* Appends " name_ms=N" for every stage and the sums. */
+void stage_times_print(const stage_times_t *times, text_t *line);

@@ -38,7 +38,6 @@ struct cached_key {
     bool lock_refused;
     bool displaced;
     bool ready; /* it reached its target, or was cached, and has not been displaced since */
-    double ready_at;
     size_t batch_limit;
 
     bool warming;
@@ -160,11 +159,7 @@ static void plan_locked(keys_t *keys) {
         contested = contested || (target && !is_resident(key));
         if (key->displaced && !key->users)
             evict_locked(key, "another key needs its memory");
-
-        bool was_ready = key->ready;
-        key->ready = !key->displaced && (was_ready || key->held >= target);
-        if (key->ready && !was_ready)
-            key->ready_at = clock_seconds();
+        key->ready = !key->displaced && (key->ready || key->held >= target);
     }
     pthread_cond_broadcast(&keys->changed);
 }
@@ -256,7 +251,6 @@ static void take_files_locked(cached_key_t *key, key_files_t *files) {
     const char *name = circuit_id_name(key->circuit);
     key->files = files;
     key->ready = files->was_cached;
-    key->ready_at = clock_seconds();
     keys->loads++;
     if (files->development)
         problem_set(keys->problems, PROBLEM_DEV_KEY, name, false,
@@ -571,13 +565,6 @@ const key_files_t *key_files(cached_key_t *key) {
     const key_files_t *files = key->files;
     unlock(key->keys);
     return files;
-}
-
-double key_ready_at(cached_key_t *key) {
-    lock(key->keys);
-    double moment = key->ready ? key->ready_at : 0;
-    unlock(key->keys);
-    return moment;
 }
 
 size_t key_batch_limit(cached_key_t *key) {

@@ -50,8 +50,6 @@ key_state_t key_state(cached_key_t *key);
 status_t key_failure(cached_key_t *key);
 /* NULL until it is open. */
 const key_files_t *key_files(cached_key_t *key);
-/* When it last became ready, by clock_seconds. */
-double key_ready_at(cached_key_t *key);
 /* In jobs, learnt from a GPU that could not fit more; 0: none. */
 size_t key_batch_limit(cached_key_t *key);
 void key_limit_batch(cached_key_t *key, size_t jobs);

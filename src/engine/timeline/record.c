@@ -19,6 +19,8 @@ static status_t make(record_t **record, const record_t *model) {
                        .priority = model->priority,
                        .circuit = model->circuit,
                        .grain = model->grain,
+                       .times = model->times,
+                       .counted_until = model->counted_until,
                        .span_count = model->span_count};
     if (!made->id || RESERVE(made->spans, made->span_capacity, made->span_count) != STATUS_OK) {
         record_release(made);
@@ -37,6 +39,7 @@ status_t record_open(record_t **record, uint64_t number, const char *id, proof_k
                                     .kind = kind,
                                     .priority = priority,
                                     .grain = finest_grain_seconds,
+                                    .counted_until = start,
                                     .spans = &queued,
                                     .span_count = 1});
 }
@@ -51,9 +54,23 @@ static span_t *last_span(const record_t *record) {
     return &record->spans[record->span_count - 1];
 }
 
+stage_times_t record_times(const record_t *record, double moment) {
+    stage_times_t times = record->times;
+    double seconds = fmax(moment - record->counted_until, 0);
+    times.seconds[record_stage(record)] += seconds;
+    times.total += seconds;
+    return times;
+}
+
+/* Gives the moment, or the last one counted if that is later. */
+static double count_until(record_t *record, double moment) {
+    record->times = record_times(record, moment);
+    return record->counted_until = fmax(moment, record->counted_until);
+}
+
 void record_finish(record_t *record, job_state_t state, const char *message, double end) {
     record->state = state;
-    record->end = fmax(end, last_span(record)->start);
+    record->end = count_until(record, end);
     record->message = *message ? strdup(message) : NULL;
 }
 
@@ -92,7 +109,7 @@ static void coarsen(record_t *record) {
 }
 
 static void add(record_t *record, span_t span) {
-    span.start = fmax(span.start, last_span(record)->start);
+    span.start = count_until(record, span.start);
     if (record->span_count == MAX_SPANS ||
         RESERVE(record->spans, record->span_capacity, record->span_count + 1) != STATUS_OK)
         coarsen(record);
@@ -110,10 +127,38 @@ void record_enter(record_t *record, spent_t stage, double moment) {
         add(record, span);
 }
 
-void record_reach_gpu(record_t *record, int gpu, double moment) {
+void record_begin_attempt(record_t *record, spent_t stage, int gpu, double moment) {
     for (size_t i = 0; i < record->span_count && record->spans[i].gpu == NO_GPU; i++)
         record->spans[i].gpu = (int16_t)gpu;
-    add(record, (span_t){moment, SPENT_LAYOUT, (int16_t)gpu});
+    add(record, (span_t){moment, (uint16_t)stage, (int16_t)gpu});
+    memcpy(record->before_attempt, record->times.seconds, sizeof record->before_attempt);
+}
+
+/* Takes the newest attempt's time out of the sums, and gives it. */
+static double take_back_attempt(record_t *record, double moment) {
+    (void)count_until(record, moment);
+    double seconds = 0;
+    for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+        seconds += record->times.seconds[stage] - record->before_attempt[stage];
+        record->times.seconds[stage] = record->before_attempt[stage];
+    }
+    return seconds;
+}
+
+void record_lose_attempt(record_t *record, double moment) {
+    double seconds = take_back_attempt(record, moment);
+    record->times.seconds[SPENT_LOST] += seconds;
+    record_enter(record, SPENT_LOST, moment);
+}
+
+void record_settle_attempt(record_t *record, const double seconds[SPENT_COUNT], double moment) {
+    double left = take_back_attempt(record, moment);
+    for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+        double part = fmin(seconds[stage], left);
+        record->times.seconds[stage] += part;
+        left -= part;
+    }
+    record->times.seconds[SPENT_GPU_WAIT] += left;
 }
 
 const char *span_name(const span_t *span) {

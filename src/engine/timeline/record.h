@@ -1,4 +1,5 @@
-/* One job's way through its stages, with the moment at which each began. */
+/* One job's way through its stages, with the moment at which each began. Nothing else measures a
+ * job: its timing line, its reply, the metrics and the page all come from here. */
 #pragma once
 
 #include <stdatomic.h>
@@ -36,6 +37,10 @@ typedef struct {
     double grain;  /* a shorter span joins the next, so no start is early by more than this */
     span_t *spans; /* at least one, with rising starts */
     size_t span_count, span_capacity;
+    /* Each span is added to `times` as it ends, so the sums are exact whatever the grain. */
+    stage_times_t times;
+    double counted_until;
+    double before_attempt[SPENT_COUNT]; /* the sums when the newest attempt began */
 } record_t;
 
 /* The job is queued from `start`. */
@@ -50,8 +55,16 @@ void record_release(record_t *record);
 
 /* Past MAX_SPANS, or with no memory for more, the grain grows until half of them are gone. */
 void record_enter(record_t *record, spent_t stage, double moment);
-/* Enters SPENT_LAYOUT, with which every attempt on this machine begins. */
-void record_reach_gpu(record_t *record, int gpu, double moment);
+/* `gpu` is NO_GPU for the CPU fallback and the pool. */
+void record_begin_attempt(record_t *record, spent_t stage, int gpu, double moment);
+/* In the sums, all since the newest attempt began is SPENT_LOST. Its spans still show what it did.
+ */
+void record_lose_attempt(record_t *record, double moment);
+/* In the sums, that time is divided as a pool's worker measured it, since only samples of its spans
+ * arrive while it works. What the worker leaves out is SPENT_GPU_WAIT. */
+void record_settle_attempt(record_t *record, const double seconds[SPENT_COUNT], double moment);
+/* With the present span, up to that moment. */
+stage_times_t record_times(const record_t *record, double moment);
 
 static inline double record_span_end(const record_t *record, size_t span) {
     return span + 1 < record->span_count ? record->spans[span + 1].start : record->end;

@@ -188,8 +188,8 @@ status_t prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t 
     static pthread_mutex_t turns[] = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER,
                                       PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER};
     pthread_mutex_t *turn = &turns[cancel_ctx_priority() - PRIORITY_LOW];
-    (void)prover;
-    double called_at = clock_seconds();
+    (void)prover, (void)timings;
+    batch->on_phase(batch->context, PHASE_WAIT, clock_seconds());
     pthread_mutex_lock(turn);
     double start = clock_seconds();
     log_info("simulation: began %u partitions at priority %d", batch->partitions,
@@ -198,8 +198,6 @@ status_t prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t 
     status_t status = act_out((const params_file_t *)key, proofs, batch);
     if (status == STATUS_CANCELLED)
         log_info("simulation: cancelled");
-    timings->seconds[PHASE_WAIT] += start - called_at;
-    timings->seconds[PHASE_MSM_H] += clock_seconds() - start;
     pthread_mutex_unlock(turn);
     return status;
 }
