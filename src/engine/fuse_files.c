@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -16,6 +15,9 @@
 #include <unistd.h>
 
 #include "base/log_queue.h"
+
+/* From statfs(2). Ubuntu 22.04's <linux/magic.h> lacks it. */
+enum { FUSE_MAGIC = 0x65735546 };
 
 /* The devices of the mounts noted last, far more than can hold keys at once. */
 enum { MAX_MOUNTS = 64 };
@@ -47,8 +49,7 @@ static void end_exit(int status, void *unused) {
 
 void fuse_files_note(int descriptor) {
     struct statfs disk;
-    if (is_on_fuse(descriptor) ||
-        (fstatfs(descriptor, &disk) == 0 && disk.f_type != FUSE_SUPER_MAGIC))
+    if (is_on_fuse(descriptor) || (fstatfs(descriptor, &disk) == 0 && disk.f_type != FUSE_MAGIC))
         return;
     size_t earlier = mount_count++;
     mounts[earlier % MAX_MOUNTS] = device_of(descriptor);
