@@ -71,7 +71,7 @@ static void take_result(gpu_call_t *call, const gpu_reply_t *reply) {
         attempt->fault = recovery_classify(reply->failure.status, dispatch->count,
                                            attempt->never_fits, call->bystander);
         if (attempt->fault == FAULT_NONE) {
-            memcpy(attempt->proofs + (size_t)attempt->item.first * PROOF_BYTES,
+            memcpy(attempt->proofs,
                    reply->proofs + (size_t)dispatch->members[i].offset * PROOF_BYTES,
                    (size_t)attempt->item.count * PROOF_BYTES);
             attempt->partitions_done = attempt->item.count;
@@ -86,7 +86,6 @@ static void take_result(gpu_call_t *call, const gpu_reply_t *reply) {
 
 static void note_departure(attempt_t *attempt) {
     job_t *job = attempt->job;
-    attempt->stage = SPENT_LAYOUT;
     record_begin_attempt(job->record, attempt->stage,
                          attempt->place < MAX_GPUS ? (int)attempt->place : NO_GPU,
                          attempt->sent_at);
@@ -156,38 +155,35 @@ static void withdraw_here(dispatcher_t *dispatcher, attempt_t *attempt) {
 
 /* ---- In the pool ---- */
 
-static void take_pool_progress(work_item_t *item, spent_t stage, uint32_t partitions_done) {
+static void take_pool_progress(work_item_t *item, spent_t stage, bool is_held) {
     attempt_t *attempt = (attempt_t *)item;
     const dispatcher_t *dispatcher = attempt->carrier;
     monitor_lock(dispatcher->monitor);
-    attempt->heard_at = clock_seconds();
-    attempt->partitions_done = (uint32_t)min_size(partitions_done, item->count);
-    attempt_enter(attempt, stage, attempt->heard_at);
+    if (is_held)
+        attempt->heard_at = clock_seconds();
+    attempt_enter(attempt, stage, clock_seconds());
     monitor_unlock(dispatcher->monitor);
 }
 
-/* The pool has verified its proofs, and has tried all that it can. So only a job that this machine
- * could prove too has anything left for a runner. */
-static void take_pool_result(work_item_t *item, status_t status,
-                             const double seconds[SPENT_COUNT]) {
+/* An item may pass through several workers, and each that it leaves behind is an attempt. */
+static void take_pool_result(work_item_t *item, const item_result_t *result) {
     attempt_t *attempt = (attempt_t *)item;
     job_t *job = attempt->job;
     const dispatcher_t *dispatcher = attempt->carrier;
     monitor_lock(dispatcher->monitor);
-    attempt->ended = true;
-    attempt->fault = status == STATUS_OK ? FAULT_NONE : FAULT_OF_PLACE;
-    failure_keep(&attempt->failure, status);
-    bool is_final = status == STATUS_OK || status == STATUS_BAD_INPUT || !job->is_local;
-    if (is_final && !job->finished) {
-        if (status == STATUS_OK) {
-            size_t at = (size_t)item->first * PROOF_BYTES;
-            memcpy(job->proof + at, attempt->proofs + at, (size_t)item->count * PROOF_BYTES);
-            job->done |= attempt_mask(attempt);
-        }
-        job->last_place = PLACE_POOL;
-        record_settle_attempt(job->record, seconds, clock_seconds());
-        if (status != STATUS_OK || !job_undone(job))
-            jobs_finish(dispatcher->jobs, job, status);
+    attempt_t *ended =
+        result->is_last ? attempt : attempt_open(job, PLACE_POOL, item->first, 0, attempt->sent_at);
+    if (ended) {
+        attempt->is_stalled |= result->fault == FAULT_STALLED;
+        ended->ended = true;
+        ended->fault = result->fault;
+        ended->failure = result->failure;
+        ended->worker = result->worker;
+    }
+    if (result->fault == FAULT_NONE && !job->finished) {
+        attempt->partitions_done = item->count = result->count;
+        memcpy(attempt->proofs, result->proofs, (size_t)item->count * PROOF_BYTES);
+        record_settle_attempt(job->record, result->seconds, clock_seconds());
     }
     jobs_wake(dispatcher->jobs, job);
     monitor_unlock(dispatcher->monitor);
@@ -198,21 +194,32 @@ static bool send_to_pool(dispatcher_t *dispatcher, const job_range_t *range) {
     attempt_t *attempt = attempt_open(job, PLACE_POOL, range->first, range->count, clock_seconds());
     if (!attempt)
         return false;
-    attempt->carrier = dispatcher;
-    attempt->stage = SPENT_SHARE;
-    record_begin_attempt(job->record, attempt->stage, NO_GPU, attempt->sent_at);
-    attempt->item.on_progress = take_pool_progress;
-    attempt->item.on_done = take_pool_result;
-    if (job->is_local && job->tries.exclusions.status != STATUS_OK)
+    if (!job->in_pool_since && job->tries.exclusions.status != STATUS_OK)
         log_warn("job %s goes to the pool, since it failed here: %s", job->id,
                  job->tries.exclusions.message);
-    attempt->item.rivals = jobs_note_in_pool(dispatcher->jobs, job);
-    status_t status = dispatcher->pool->submit(dispatcher->pool->context, &attempt->item);
-    if (status != STATUS_OK) {
-        attempt_close(attempt);
-        jobs_obstruct(dispatcher->jobs, job, FAULT_FINAL, status);
-    }
-    return true;
+    if (!job->in_pool_since)
+        job->in_pool_since = attempt->sent_at;
+    attempt->carrier = dispatcher;
+    attempt->item = (work_item_t){job->task,
+                                  range->first,
+                                  range->count,
+                                  .job_id = job->id,
+                                  .tag = job->tag,
+                                  .deadline = job->deadline,
+                                  .in_pool_since = job->in_pool_since,
+                                  .priority = job->work.priority,
+                                  .is_checked = job->is_checked,
+                                  .is_restored = job->is_restored,
+                                  .is_repeat = job->tries.has_setback,
+                                  .workers_tried = job->tries.worker_count,
+                                  .undelivered = job->tries.counts[FAULT_UNDELIVERED],
+                                  .on_progress = take_pool_progress,
+                                  .on_result = take_pool_result};
+    note_departure(attempt);
+    if (dispatcher->pool->submit(dispatcher->pool->context, &attempt->item) == STATUS_OK)
+        return true;
+    attempt_close(attempt);
+    return false;
 }
 
 /* ---- For the scheduler ---- */

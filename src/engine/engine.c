@@ -149,8 +149,9 @@ static void schedule(void *argument) {
         }
         uint64_t changes = engine->monitor.changes;
         double due_at = fmin(make_pass(engine) + clock_seconds(), housekeeping_at);
-        while (changes == engine->monitor.changes && !engine->closing && clock_seconds() < due_at)
-            monitor_wait_for(&engine->monitor, due_at - clock_seconds());
+        while (changes == engine->monitor.changes && !engine->closing &&
+               monitor_wait_until(&engine->monitor, due_at)) {
+        }
     }
     unlock(engine);
 }

@@ -2,38 +2,47 @@
 #pragma once
 
 #include "engine/engine.h"
+#include "engine/jobs/recovery.h"
 #include "engine/jobs/stages.h"
 
+/* What one worker, or the want of one, has made of an item. */
+typedef struct {
+    bool is_last; /* otherwise the item goes on, with another worker */
+    fault_t fault;
+    failure_t failure;
+    worker_id_t worker;
+    const uint8_t *proofs; /* unverified, of the item's first `count` partitions */
+    uint32_t count;
+    double seconds[SPENT_COUNT]; /* as the worker measured them */
+} item_result_t;
+
 /* Consecutive partitions of one job. The engine keeps the item, and all that it points at, until
- * `on_done` is called. */
+ * its last result. */
 typedef struct work_item {
-    const char *job_id;
-    uint64_t tag;    /* the submission's; 0 if the job is not saved */
-    double deadline; /* the submission's */
-    priority_t priority;
     const task_t *task;
-    uint32_t first, count; /* partitions of the task */
-    size_t rivals;   /* jobs of its kind, at least as urgent, that the executor is about to get */
-    uint8_t *proofs; /* the whole task's; the executor fills the item's part */
+    uint32_t first, count;
 
-    /* Both come on a thread of the executor, which holds no lock, and never two at a time. */
-
-    /* At each change, and each second while a live worker holds some of the item. */
-    void (*on_progress)(struct work_item *item, spent_t stage, uint32_t partitions_done);
-    /* Exactly once, also after `cancel`. STATUS_OK only for proofs that the executor has verified.
-     * A failure is final, and is this thread's last: STATUS_BAD_INPUT comes straight from
-     * task_check. `seconds` divides the time since `submit` among the stages. */
-    void (*on_done)(struct work_item *item, status_t status, const double seconds[SPENT_COUNT]);
-
-    void *handle; /* the executor's, from `submit` until `on_done` */
+    /* The rest is only for the pool. */
+    const char *job_id;
+    uint64_t tag;                   /* the submission's; 0 if the job is not saved */
+    double deadline, in_pool_since; /* the job's */
+    priority_t priority;
+    bool is_checked, is_restored; /* the request is sound; an earlier run had the job */
+    bool is_repeat;               /* the job has had a setback */
+    uint32_t workers_tried, undelivered;
+    /* Both come on a thread of the executor, which holds no lock, and never two at a time. The
+     * first comes at least each second. A last result comes exactly once, also after `cancel`. */
+    void (*on_progress)(struct work_item *item, spent_t stage, bool is_held);
+    void (*on_result)(struct work_item *item, const item_result_t *result);
+    void *handle; /* the executor's, from `submit` until the last result */
 } work_item_t;
 
 struct executor {
     void *context;
 
     /* Without the engine's lock. `start` comes in engine_open, once the engine works. In
-     * engine_close, `closing` comes before the jobs are cancelled, and `stop` after. `stop` makes
-     * the calls of `on_done` that are still due, and returns within 5 s. The last two come also if
+     * engine_close, `closing` comes before the jobs are cancelled, and `stop` after. `stop` gives
+     * the results that are still due, and returns within 5 s. The last two come also if
      * `start` failed or never ran. */
     status_t (*start)(void *context, engine_t *engine);
     void (*closing)(void *context);
@@ -41,10 +50,15 @@ struct executor {
     /* Takes the place of engine_submit_lasting, and calls engine_submit and engine_await. */
     admission_t (*submit_lasting)(void *context, const submission_t *submission,
                                   receipt_callback_t on_receipt, void *caller);
+    /* As task_verify, with the key that workers must have. */
+    status_t (*verify)(void *context, const work_item_t *item, const uint8_t *proofs);
 
     /* These never block or call back, so they may come under the engine's lock. */
+    size_t (*count_idle_gpus)(void *context, circuit_id_t circuit);
     status_t (*submit)(void *context, work_item_t *item); /* fails only for lack of memory */
-    void (*cancel)(void *context, work_item_t *item); /* harmless while `on_done` is on its way */
+    void (*cancel)(void *context, work_item_t *item);     /* harmless once it has ended */
+    /* Keeps the circuit from that worker for a while. */
+    void (*shun)(void *context, uint64_t run, circuit_id_t circuit, const char *fault);
     status_t (*describe)(void *context, pool_snapshot_t **pool);
     /* Leaves the text alone if all is well. */
     void (*describe_trouble)(void *context, char text[DEGRADED_BYTES]);

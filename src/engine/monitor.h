@@ -2,9 +2,11 @@
  * scheduler's thread then makes every decision anew from the state. */
 #pragma once
 
+#include <math.h>
 #include <pthread.h>
 #include <stdint.h>
 
+#include "base/clock.h"
 #include "engine/threads.h"
 
 typedef struct {
@@ -37,4 +39,12 @@ static inline void monitor_wait(monitor_t *monitor) {
 
 static inline void monitor_wait_for(monitor_t *monitor, double seconds) {
     thread_wait_for(&monitor->condition, &monitor->lock, seconds);
+}
+
+/* For `while (!condition && monitor_wait_until(...))`: false once the moment has passed. */
+static inline bool monitor_wait_until(monitor_t *monitor, double moment) {
+    double left = moment - clock_seconds();
+    if (left > 0)
+        monitor_wait_for(monitor, fmin(left, 3600));
+    return left > 0;
 }

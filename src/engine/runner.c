@@ -81,7 +81,8 @@ static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
     /* The key loads while the request is checked. */
     if (job->is_local && gpus_count(runners->gpus))
         TRY(key_acquire(keys, &job->key, task->circuit));
-    if (task->vanilla && !task_defers_check(task))
+    job->is_checked = !task_defers_check(task);
+    if (task->vanilla && job->is_checked)
         TRY(run_stage_unlocked(runners, job, SPENT_CHECK, check));
     if (job->is_local)
         TRY(run_stage_unlocked(runners, job, SPENT_SHARE, share));
@@ -136,8 +137,24 @@ static status_t recover_key_unlocked(const runners_t *runners, job_t *job, statu
 
 /* ---- Wrong results ---- */
 
-static const char *name_of(const runners_t *runners, size_t place) {
-    return place == PLACE_POOL ? "the pool" : gpus_state(runners->gpus, place)->name;
+/* Nobody is blamed until the request is known to be sound. */
+static status_t check_once_unlocked(const runners_t *runners, job_t *job) {
+    if (!job->is_checked)
+        TRY(run_stage_unlocked(runners, job, SPENT_CHECK, check));
+    job->is_checked = true;
+    return STATUS_OK;
+}
+
+static status_t blame_worker_unlocked(const runners_t *runners, job_t *job,
+                                      const setback_t *setback) {
+    const executor_t *pool = runners->options->executor;
+    TRY(check_once_unlocked(runners, job));
+    pool->shun(pool->context, setback->worker, job->circuit, setback->failure->message);
+    status_set_message("worker %s, with job %.100s: %s", setback->place_name, job->id,
+                       setback->failure->message);
+    log_warn("%s", status_message());
+    history_add_fault(runners->dispatcher->history, NO_GPU, status_message());
+    return STATUS_OK;
 }
 
 /* The prover may keep a damaged chunk of the key, so it reads the key anew. Fails if the file has
@@ -154,8 +171,7 @@ static status_t distrust_key_unlocked(const runners_t *runners, job_t *job, size
 
 static status_t check_data_unlocked(const runners_t *runners, job_t *job,
                                     const setback_t *setback) {
-    if (task_defers_check(job->task))
-        TRY(run_stage_unlocked(runners, job, SPENT_CHECK, check));
+    TRY(check_once_unlocked(runners, job));
     status_t status = distrust_key_unlocked(runners, job, setback->place);
     if (status != STATUS_OK)
         return status == STATUS_CANCELLED ? status : recover_key_unlocked(runners, job, status);
@@ -224,33 +240,37 @@ static status_t assign_blame_unlocked(const runners_t *runners, job_t *job) {
 /* ---- Attempts that have ended, and obstacles ---- */
 
 static status_t verify_unlocked(const runners_t *runners, job_t *job, const attempt_t *attempt) {
-    const task_t *task = job->task;
-    const key_files_t *files = key_files(job->key);
-    const verifying_key_t *key = &files->verifying_key;
-    size_t first = attempt->item.first;
+    const executor_t *pool = runners->options->executor;
+    const work_item_t *item = &attempt->item;
+    const key_files_t *files = attempt->place == PLACE_POOL ? NULL : key_files(job->key);
     if (!(job_undone(job) & ~attempt_mask(attempt)))
         job_enter(job, SPENT_VERIFY);
     monitor_unlock(runners->monitor);
-    return relock(runners, task_verify(task, key, attempt->proofs + first * PROOF_BYTES, first,
-                                       attempt->item.count));
+    return relock(runners, files ? task_verify(item->task, &files->verifying_key, attempt->proofs,
+                                               item->first, item->count)
+                                 : pool->verify(pool->context, item, attempt->proofs));
 }
 
 static void keep_proofs(const runners_t *runners, job_t *job, const attempt_t *attempt) {
-    size_t at = (size_t)attempt->item.first * PROOF_BYTES;
-    memcpy(job->proof + at, attempt->proofs + at, (size_t)attempt->item.count * PROOF_BYTES);
+    memcpy(job->proof + (size_t)attempt->item.first * PROOF_BYTES, attempt->proofs,
+           (size_t)attempt->item.count * PROOF_BYTES);
     job->done |= attempt_mask(attempt);
     job->tries.full_since = 0;
+    job->last_place = attempt->place;
+    job->last_batch = attempt->batch;
+    if (attempt->place == PLACE_POOL) /* whose proof says nothing of the key that is here */
+        return;
     gpus_note_valid_proof(runners->gpus, attempt->place);
     if (job_undone(job))
         return;
-    job->last_place = attempt->place;
-    job->last_batch = attempt->batch;
     runners->dispatcher->metrics->cpu_fallback_proofs += attempt->place == CPU_FALLBACK;
     charge_wrong_results(runners, job);
 }
 
 static status_t recover_unlocked(const runners_t *runners, job_t *job, const setback_t *setback) {
     bool was_waiting = job->tries.full_since > 0;
+    if (setback->fault == FAULT_WORKER_FAILED)
+        TRY(blame_worker_unlocked(runners, job, setback));
     switch (recovery_decide(&job->tries, setback, runners->options->gpu_memory_wait_seconds,
                             clock_seconds())) {
     case RECOVER_WAIT_FOR_MEMORY:
@@ -273,8 +293,11 @@ static status_t recover_unlocked(const runners_t *runners, job_t *job, const set
 
 static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t *attempt) {
     failure_t failed = attempt->failure;
-    setback_t setback = {attempt->fault, attempt->place, name_of(runners, attempt->place),
-                         attempt->batch, &failed,        attempt->sent_at};
+    worker_id_t worker = attempt->worker;
+    size_t place = attempt->place;
+    const char *name = place == PLACE_POOL ? worker.name : gpus_state(runners->gpus, place)->name;
+    setback_t setback = {attempt->fault,   place,           name,      attempt->batch, &failed,
+                         attempt->sent_at, job->partitions, worker.run};
     if (setback.fault == FAULT_NONE && (attempt_mask(attempt) & job_undone(job))) {
         failure_keep(&failed, verify_unlocked(runners, job, attempt));
         TRY(cancel_ctx_check());
@@ -282,6 +305,9 @@ static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t 
             keep_proofs(runners, job, attempt);
         else if (failed.status == STATUS_NO_MEMORY) /* the host's, and not the prover's */
             setback.fault = FAULT_FINAL;
+        else if (place == PLACE_POOL)
+            setback.fault =
+                failed.status == STATUS_INVALID_PROOF ? FAULT_WORKER_FAILED : FAULT_OF_PLACE;
         else
             setback.fault = recovery_classify(failed.status, 1, false, false);
     }

@@ -40,13 +40,18 @@ static places_t places_of(const job_t *job) {
     return places;
 }
 
-/* Partitions that are neither proved nor in an attempt. */
-static uint64_t open_partitions(const job_t *job) {
+/* Partitions that are neither proved nor in an attempt at one of those places. */
+static uint64_t open_among(const job_t *job, places_t places) {
     uint64_t open = job_undone(job);
     const attempt_t *attempt = NULL;
     TAILQ_FOREACH (attempt, &job->attempts, in_job)
-        open &= ~attempt_mask(attempt);
+        if ((places & place_bit(attempt->place)) && !attempt->is_stalled)
+            open &= ~attempt_mask(attempt);
     return open;
+}
+
+static uint64_t open_partitions(const job_t *job) {
+    return open_among(job, ~(places_t)0);
 }
 
 static job_range_t first_run(job_t *job, uint64_t partitions) {
@@ -111,7 +116,7 @@ static double stalled_for(const pass_t *pass, const job_t *job) {
     const attempt_t *attempt = NULL;
     TAILQ_FOREACH (attempt, &job->attempts, in_job) {
         if (attempt->place == PLACE_POOL)
-            stalled = fmin(stalled, view->now - attempt->heard_at);
+            stalled = attempt->is_stalled ? stalled : fmin(stalled, view->now - attempt->heard_at);
         else if (attempt->place != CPU_FALLBACK &&
                  view->provers[attempt->place].silent_for < view->now - attempt->sent_at)
             stalled = fmin(stalled, view->provers[attempt->place].silent_for);
@@ -217,18 +222,31 @@ static bool is_idle(const prospect_t *prospect) {
            !prospect->avoided;
 }
 
-/* Partitions share passes over the key, so a sector stays whole unless GPUs would otherwise idle.
- * The idle ones are divided among the seals that want one. */
-static size_t ways_to_spread(const pass_t *pass, const job_t *job) {
+static size_t count_idle_gpus(const pass_t *pass, const job_t *job) {
     size_t idle = 0;
     for (size_t i = 0; i < pass->view->gpu_count; i++) {
         prospect_t prospect = prospect_at(pass, job, i);
         idle += may_go_now(pass, job, i) && is_idle(&prospect);
     }
+    return idle;
+}
+
+/* Partitions share passes over the key, so a sector stays whole unless GPUs would otherwise idle.
+ * The idle ones are divided among the seals that want one, and no more of them are used than
+ * shorten the longest share. */
+static size_t ways_to_spread(const pass_t *pass, uint64_t open, size_t idle) {
     size_t wanting = jobs_queue(pass->scheduler->jobs)->lanes[LANE_SEAL].queued;
     FOR_EACH_STARTED (other, pass->scheduler)
         wanting += !is_post(other) && (!other->prepared || open_partitions(other));
-    return idle / max_size(wanting, 1);
+    size_t partitions = (size_t)__builtin_popcountll(open);
+    return divide_up(partitions, divide_up(partitions, max_size(idle / max_size(wanting, 1), 1)));
+}
+
+static job_range_t first_share(job_t *job, uint64_t open, size_t ways) {
+    job_range_t range = first_run(job, open);
+    size_t share = divide_up((size_t)__builtin_popcountll(open), ways);
+    range.count = (uint32_t)min_size(range.count, share);
+    return range;
 }
 
 static size_t largest_batch(const engine_options_t *options) {
@@ -265,7 +283,7 @@ static void send_batch(pass_t *pass, job_t *job, const prospect_t *prospect) {
 static void place_seal(pass_t *pass, job_t *job) {
     if (!open_partitions(job))
         return;
-    size_t ways = ways_to_spread(pass, job);
+    size_t ways = ways_to_spread(pass, open_partitions(job), count_idle_gpus(pass, job));
     if (ways < 2) {
         prospect_t prospect = best_prospect(pass, job, 0);
         if (has_room(pass, job, &prospect))
@@ -274,10 +292,7 @@ static void place_seal(pass_t *pass, job_t *job) {
     }
     for (; ways > 0 && open_partitions(job); ways--) {
         prospect_t prospect = best_prospect(pass, job, 0);
-        uint64_t open = open_partitions(job);
-        size_t share = ((size_t)__builtin_popcountll(open) + ways - 1) / ways;
-        job_range_t range = first_run(job, open);
-        range.count = (uint32_t)min_size(range.count, share);
+        job_range_t range = first_share(job, open_partitions(job), ways);
         if (!has_room(pass, job, &prospect) || !send(pass, prospect.place, &range, 1))
             return;
     }
@@ -309,10 +324,20 @@ static void place_post(pass_t *pass, job_t *job) {
         job->waiting_since = job->idle_since = pass->view->now; /* behind work that advances */
 }
 
+/* A restored job is not cut, so that the pool can find the items of the earlier run. */
 static void consider_pool(pass_t *pass, job_t *job) {
-    if (pool_may_prove(pass, job) && !(places_of(job) & place_bit(PLACE_POOL)) &&
-        stalled_for(pass, job) >= policy_of(job->kind)->resend_after)
-        send_undone(pass, PLACE_POOL, job);
+    const executor_t *pool = pass->options->executor;
+    uint64_t open = open_among(job, place_bit(PLACE_POOL));
+    if (!open || !pool_may_prove(pass, job) ||
+        stalled_for(pass, job) < policy_of(job->kind)->resend_after)
+        return;
+    size_t idle = job->is_restored ? 0 : pool->count_idle_gpus(pool->context, job->circuit);
+    for (size_t ways = ways_to_spread(pass, open, idle); open; ways -= ways > 1) {
+        job_range_t range = first_share(job, open, ways);
+        if (!send(pass, PLACE_POOL, &range, 1))
+            return;
+        open &= ~partition_mask(range.first, range.count);
+    }
 }
 
 static void consider_cpu(pass_t *pass, job_t *job) {
@@ -344,7 +369,7 @@ static status_t explain_outage(const prover_view_t *gpu) {
 
 /* NULL if all that take its kind are excluded. */
 static const prover_view_t *a_gpu_to_wait_for(const pass_t *pass, const job_t *job) {
-    for (size_t i = 0; i < pass->view->gpu_count; i++)
+    for (size_t i = 0; i < pass->view->gpu_count && job->is_local; i++)
         if (takes(&pass->view->provers[i], job) && !(job->tries.excluded & place_bit(i)))
             return &pass->view->provers[i];
     return NULL;
@@ -364,8 +389,8 @@ static status_t check_spill_fits(const pass_t *pass, const job_t *job) {
     return STATUS_OK;
 }
 
-/* For a job with no attempt. A PoSt fails promptly, so that another node can take it. A seal has
- * few tries and much time, so it waits for a GPU that may come back. */
+/* For a job with no attempt that counts. A PoSt fails promptly, so that another node can take it. A
+ * seal has few tries and much time, so it waits for a GPU that may come back. */
 static status_t check_prospects(const pass_t *pass, const job_t *job) {
     if (cpu_may_prove(pass, job) || pool_may_prove(pass, job))
         return STATUS_OK;
@@ -424,10 +449,14 @@ static void place(pass_t *pass, job_t *job) {
     if (status == STATUS_OK) {
         consider_pool(pass, job);
         consider_cpu(pass, job);
-        status = places_of(job) ? STATUS_OK : check_prospects(pass, job);
+        /* What the pool still has of a job that has cost it too much would only cost more. */
+        bool is_placed = places_of(job) & ~(job->tries.excluded & place_bit(PLACE_POOL));
+        status = is_placed ? STATUS_OK : check_prospects(pass, job);
     }
     if (status != STATUS_OK)
         jobs_obstruct(jobs, job, FAULT_FINAL, status);
+    else if (!job->is_local && !open_partitions(job))
+        jobs_park(jobs, job);
     if (is_post(job) && job->is_local)
         pass->next = fmin(pass->next, post_tick_seconds);
 }
@@ -526,7 +555,7 @@ double scheduler_run(scheduler_t *scheduler, scheduler_view_t *view) {
     else if (scheduler->outage_since == 0)
         scheduler->outage_since = view->now;
 
-    /* A job that goes to the pool may leave the list. */
+    /* A job that is parked leaves the list. */
     for (job_t *job = TAILQ_FIRST(&jobs_queue(scheduler->jobs)->started), *next = NULL; job;
          job = next) {
         next = TAILQ_NEXT(job, in_line);

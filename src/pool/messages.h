@@ -12,9 +12,6 @@ enum {
     CHUNK_BYTES = 512 * 1024, /* half of what a server takes by default */
     CHUNK_DIGEST_BYTES = 32,
     MAX_BLOB_BYTES = 1 << 30,
-    MAX_JOB_PARTITIONS = 16,
-    /* A job fails when it has cost so many workers, and no more of them try one item. */
-    MAX_WORKERS_TRIED = 3,
 };
 
 /* Between a worker's heartbeats, and between a front's announcements. */

@@ -4,7 +4,8 @@
 #include "base/cancel_ctx.h"
 #include "filecoin/circuit_id.h"
 
-/* Each message of a job is under a subject that ends with the job's front and tag. */
+/* Each message is under a subject that ends with a front's name, and with the tag of a saved job or
+ * of a work item. */
 typedef enum {
     STREAM_ITEMS,
     STREAM_INPUTS,
@@ -63,3 +64,15 @@ subject_t subject_of_announcement(const char *front);
 
 /* Random, and never 0. */
 uint64_t draw_tag(void);
+
+enum { MAX_JOB_PARTITIONS = 16 };
+
+/* The tags of a saved job's items differ from the job's in the last digit only, so that the front's
+ * next run finds them again. */
+static inline uint64_t tag_of_item(uint64_t job_tag, uint32_t first_partition) {
+    return job_tag ^ first_partition;
+}
+
+static inline uint64_t tag_stem(uint64_t tag) {
+    return tag / MAX_JOB_PARTITIONS;
+}

@@ -1,5 +1,5 @@
-/* The real jobs, scheduler and table of recoveries, against SIMULATED provers and a simulated
- * clock. No thread runs, so a seed replays a history exactly. */
+/* The real jobs, scheduler and table of recoveries, against SIMULATED provers, a simulated pool
+ * and a simulated clock. No thread runs, so a seed replays a history exactly. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +14,7 @@ enum { HISTORIES = 300 };
 #else
 enum { HISTORIES = 3000 };
 #endif
+enum { MAX_WORKERS = 12 };
 enum { MAX_JOBS = 48, MAX_CALLS = 16, MAX_BATCH = 3, HANG_SECONDS = 60, CPU_SLOWDOWN = 40 };
 
 /* For each partition, on a GPU. */
@@ -46,6 +47,13 @@ typedef struct {
     double alive_at;
 } simulated_prover_t;
 
+/* An item in the pool. */
+typedef struct {
+    attempt_t *attempt;
+    size_t worker; /* its run; 0 while the item waits */
+    double left;
+} simulated_item_t;
+
 typedef struct {
     proof_kind_t kind;
     ticket_t ticket;
@@ -69,6 +77,10 @@ static struct {
     size_t gpu_count;
     bool has_post_gpu;
     simulated_prover_t provers[CPU_FALLBACK + 1];
+    size_t worker_count; /* each with one GPU; with any, the daemon is a front that has none */
+    bool worker_lies[1 + MAX_WORKERS];
+    simulated_item_t items[MAX_JOBS * MAX_PARTITIONS]; /* oldest first */
+    size_t item_count;
     simulated_client_t clients[MAX_JOBS];
     size_t client_count;
     uint64_t registered_proof; /* of the next requests; the key of 64 GiB sectors never loads */
@@ -95,8 +107,77 @@ static double draw_seconds(double most) {
 }
 
 #define FOR_EACH_PLACE(place)                                                                      \
-    for (size_t place = 0; (place) <= CPU_FALLBACK;                                                \
+    for (size_t place = world.gpu_count ? 0 : CPU_FALLBACK; (place) <= CPU_FALLBACK;               \
          (place) = (place) + 1 == world.gpu_count ? CPU_FALLBACK : (place) + 1)
+
+/* ---- The pool ---- */
+
+static simulated_item_t *item_of_worker(size_t worker) {
+    for (size_t i = 0; i < world.item_count; i++)
+        if (world.items[i].worker == worker)
+            return &world.items[i];
+    return NULL;
+}
+
+static size_t count_idle_gpus(void *context, circuit_id_t circuit) {
+    (void)context, (void)circuit;
+    return world.worker_count - min_size(world.item_count, world.worker_count);
+}
+
+static void end_attempt(attempt_t *attempt, size_t worker, fault_t fault) {
+    attempt->ended = true;
+    attempt->fault = fault;
+    attempt->worker.run = worker;
+    failure_keep(&attempt->failure, failure(STATUS_BAD_DEVICE, "simulated"));
+    jobs_wake(world.jobs, attempt->job);
+}
+
+static void end_item(simulated_item_t *item, fault_t fault) {
+    item->attempt->proofs[0] = world.worker_lies[item->worker];
+    end_attempt(item->attempt, item->worker, fault);
+    memmove(item, item + 1, (size_t)(world.items + --world.item_count - item) * sizeof *item);
+}
+
+/* The item waits for the next worker, and the engine hears of the loss. */
+static void lose_worker(simulated_item_t *item) {
+    const attempt_t *attempt = item->attempt;
+    end_attempt(attempt_open(attempt->job, PLACE_POOL, attempt->item.first, 0, attempt->sent_at),
+                item->worker, FAULT_WORKER_LOST);
+    item->worker = 0;
+}
+
+/* Free workers take the oldest items of the most urgent lane. */
+static void run_workers(void) {
+    for (size_t i = world.item_count; i-- > 0;) {
+        simulated_item_t *item = &world.items[i];
+        if (item->attempt->job->finished || (item->worker && item->left < 1e-9))
+            end_item(item, FAULT_NONE);
+    }
+    for (size_t worker = 1; worker <= world.worker_count; worker++) {
+        simulated_item_t *best = NULL;
+        for (simulated_item_t *item = world.items; item < world.items + world.item_count; item++)
+            if (!item->worker && (!best || item->attempt->job->lane > best->attempt->job->lane))
+                best = item;
+        if (best && !item_of_worker(worker)) {
+            best->worker = worker;
+            best->left = best->attempt->item.count * seconds_of[best->attempt->job->kind - 1];
+        }
+    }
+}
+
+static void send_to_pool(const job_range_t *range) {
+    job_t *job = range->job;
+    uint64_t mask = partition_mask(range->first, range->count);
+    require(range->count > 0 && !(mask & ~job_undone(job)));
+    require(job->tries.worker_count < MAX_WORKERS_TRIED);
+    const attempt_t *attempt = NULL;
+    TAILQ_FOREACH (attempt, &job->attempts, in_job)
+        require(attempt->is_stalled || !(attempt_mask(attempt) & mask));
+    world.items[world.item_count++] = (simulated_item_t){
+        .attempt = attempt_open(job, PLACE_POOL, range->first, range->count, world.now)};
+    world.partitions_sent += range->count;
+    world.items_sent++;
+}
 
 /* ---- Provers ---- */
 
@@ -150,6 +231,10 @@ static void check_range(size_t place, const job_range_t *range) {
 
 static bool send(void *context, size_t place, const job_range_t *ranges, size_t count) {
     (void)context;
+    if (place == PLACE_POOL) {
+        send_to_pool(ranges);
+        return true;
+    }
     simulated_prover_t *prover = &world.provers[place];
     const job_t *first = ranges[0].job;
     simulated_call_t call = {.count = count,
@@ -240,10 +325,10 @@ static void look(scheduler_view_t *view) {
 
 static void settle(job_t *job, attempt_t *attempt) {
     failure_t failed = attempt->failure;
-    setback_t setback = {attempt->fault, attempt->place, "simulated",
-                         attempt->batch, &failed,        attempt->sent_at};
+    setback_t setback = {attempt->fault, attempt->place,   "simulated",     attempt->batch,
+                         &failed,        attempt->sent_at, job->partitions, attempt->worker.run};
     if (setback.fault == FAULT_NONE && attempt->proofs[0]) {
-        setback.fault = FAULT_WRONG_RESULT;
+        setback.fault = attempt->place == PLACE_POOL ? FAULT_WORKER_FAILED : FAULT_WRONG_RESULT;
         failure_keep(&failed, failure(STATUS_INVALID_PROOF, "simulated"));
     }
     if (setback.fault == FAULT_NONE) {
@@ -259,13 +344,14 @@ static void run(job_t *job) {
     static char keys[KIND_COUNT];
     status_t status = STATUS_OK;
     if (!job->prepared && !job->finished) {
-        job->prepared = job->is_local = true;
+        job->prepared = true;
+        job->is_local = !world.worker_count;
         job->circuit =
             (circuit_id_t){job->kind, (sector_size_t)job->submission.request.registered_proof};
         jobs_recharge(world.jobs, job, job->submission.bytes);
         job->partitions = partitions_of[job->kind - 1];
         job->proof = calloc(job->partitions, PROOF_BYTES);
-        job->key = (cached_key_t *)(void *)&keys[job->kind - 1];
+        job->key = job->is_local ? (cached_key_t *)(void *)&keys[job->kind - 1] : NULL;
         job->key_view.state = job->circuit.size == SECTOR_64G ? KEY_LOADING : KEY_READY;
     }
     for (attempt_t *attempt = NULL; !job->finished && (attempt = job_ended_attempt(job));)
@@ -296,6 +382,7 @@ static double come_to_rest(void) {
         }
         FOR_EACH_PLACE (place)
             report(&world.provers[place]);
+        run_workers();
         if (changes == world.monitor.changes && pause > 0)
             return pause;
         require(passes < 200);
@@ -365,6 +452,13 @@ static void begin(uint64_t seed, size_t gpu_count) {
     monitor_lock(&world.monitor);
 }
 
+static void begin_pool(uint64_t seed, size_t worker_count) {
+    static const executor_t pool = {.count_idle_gpus = count_idle_gpus};
+    begin(seed, 0);
+    world.options.executor = &pool;
+    world.worker_count = worker_count;
+}
+
 static void end(void) {
     require(jobs_alive(world.jobs) == 0 && budget_of_jobs(&world.budget) == 0);
     for (size_t i = 0; i < world.client_count; i++)
@@ -391,11 +485,17 @@ static void run_until(double moment, bool is_calm) {
         double step = fmin(come_to_rest(), moment - world.now);
         if (isinf(moment) && !jobs_alive(world.jobs))
             return;
+        /* All of a front's jobs are with the pool, and cost the scheduler nothing meanwhile. */
+        require(!world.worker_count || TAILQ_EMPTY(&jobs_queue(world.jobs)->started));
         if (is_calm)
             check_no_post_waits_for_a_seal();
         FOR_EACH_PLACE (place)
             if (world.provers[place].call_count && is_working(&world.provers[place]))
                 step = fmin(step, world.provers[place].calls[0].left);
+        for (size_t i = 0; i < world.item_count; i++)
+            step = world.items[i].worker ? fmin(step, world.items[i].left) : step;
+        for (size_t i = 0; i < world.item_count; i++)
+            world.items[i].left -= step;
         FOR_EACH_PLACE (place)
             work(&world.provers[place], step);
         world.now += fmax(step, 1e-9);
@@ -483,26 +583,118 @@ static void under_faults_each_job_ends_once_and_each_post_is_proved_in_time(void
     assert_true(cpu_items > HISTORIES / 10);
 }
 
-static void an_idle_daemon_spreads_a_sector_evenly(void **state) {
+/* Gives whether it may have cost a worker. */
+static bool strike_pool(simulated_item_t *item) {
+    switch (draw(5)) {
+    case 0:
+        lose_worker(item);
+        return true;
+    case 1:
+        end_item(item, FAULT_WORKER_FAILED);
+        return true;
+    case 2:
+        world.worker_lies[item->worker] = true;
+        run_until(world.now + draw_seconds(0.5), false);
+        memset(world.worker_lies, 0, sizeof world.worker_lies);
+        return true;
+    default:
+        end_item(item, FAULT_UNDELIVERED);
+        return false;
+    }
+}
+
+static void in_a_pool_each_job_ends_once_and_fails_only_for_three_workers(void **state) {
     (void)state;
-    for (size_t gpus = 1; gpus <= 12; gpus++) {
-        begin(0, gpus);
-        const simulated_client_t *client = ask(KIND_POREP, 0, MIB);
-        run_until(INFINITY, true);
-        size_t share = (10 + gpus - 1) / gpus;
-        require(client->answered_at - client->sent_at <= (double)share * seconds_of[0] + 1e-6);
-        require(world.partitions_sent == 10);
+    size_t failed = 0;
+    for (int i = 0; i < HISTORIES / 3; i++) {
+        uint64_t seed = random_u64();
+        begin_pool(seed, 1 + seed % MAX_WORKERS);
+        bool costs_workers = false;
+        for (int event = 0; event < MAX_JOBS; event++) {
+            run_until(world.now + draw_seconds(draw(2) ? 0.1 : 2), false);
+            uint64_t what = draw(10);
+            simulated_item_t *held = item_of_worker(1 + draw(world.worker_count));
+            if (what < 4) {
+                (void)ask((proof_kind_t)(1 + what), (uint32_t)draw(6), KIB);
+            } else if (what == 4 && world.client_count) {
+                simulated_client_t *client = &world.clients[draw(world.client_count)];
+                client->left = client->left || !client->answers;
+                jobs_abandon(world.jobs, client->ticket);
+            } else if (held && what < 5 + seed % 6) {
+                costs_workers |= strike_pool(held);
+            }
+        }
+        run_until(INFINITY, false);
+        for (const job_t *job = NULL; (job = jobs_next_shown(world.jobs, job, 0));) {
+            failed += job->outcome == JOB_FAILED;
+            require(job->outcome != JOB_FAILED ||
+                    (costs_workers && job->tries.worker_count == MAX_WORKERS_TRIED));
+        }
+        for (size_t j = 0; j < world.client_count; j++)
+            require(world.clients[j].left || world.clients[j].state != JOB_CANCELLED);
         end();
+    }
+    assert_true(failed > 0);
+}
+
+/* The ideal share is the longest of the most even division into whole partitions. */
+static void an_idle_daemon_or_pool_proves_a_sector_in_its_ideal_share(void **state) {
+    (void)state;
+    for (int is_pool = 0; is_pool < 2; is_pool++) {
+        for (size_t gpus = 1; gpus <= MAX_WORKERS; gpus++) {
+            (is_pool ? begin_pool : begin)(0, gpus);
+            const simulated_client_t *client = ask(KIND_POREP, 0, MIB);
+            run_until(INFINITY, true);
+            size_t share = divide_up(10, gpus);
+            require(client->state == JOB_COMPLETED);
+            require(client->answered_at - client->sent_at <= (double)share * seconds_of[0] + 1e-6);
+            require(world.partitions_sent == 10 && world.items_sent == divide_up(10, share));
+            end();
+        }
     }
 }
 
 static void under_load_sectors_stay_whole(void **state) {
     (void)state;
-    begin(0, 4);
-    for (int i = 0; i < 12; i++)
-        (void)ask(KIND_POREP, 0, MIB);
-    run_until(INFINITY, true);
-    require(world.items_sent == 12);
+    for (int is_pool = 0; is_pool < 2; is_pool++) {
+        (is_pool ? begin_pool : begin)(0, 4);
+        for (int i = 0; i < 12; i++)
+            (void)ask(KIND_POREP, 0, MIB);
+        run_until(INFINITY, true);
+        require(world.items_sent == 12);
+        end();
+    }
+}
+
+static void a_job_fails_once_it_has_killed_three_workers_however_many_items_each_had(void **state) {
+    (void)state;
+    for (size_t dead = 1; dead <= MAX_WORKERS_TRIED; dead++) {
+        begin_pool(0, 5);
+        const simulated_client_t *client = ask(KIND_POREP, 0, MIB);
+        run_until(world.now + 0.5, false);
+        for (size_t i = 0; i < world.item_count; i++) {
+            world.items[i].worker = 1 + i % dead;
+            lose_worker(&world.items[i]);
+        }
+        run_until(INFINITY, false);
+        require(client->state == (dead < MAX_WORKERS_TRIED ? JOB_COMPLETED : JOB_FAILED));
+        require(world.items_sent == 5);
+        end();
+    }
+}
+
+static void a_post_whose_worker_stalls_is_sent_again_at_once(void **state) {
+    (void)state;
+    begin_pool(0, 2);
+    const simulated_client_t *client = ask(KIND_WINNING_POST, 0, KIB);
+    (void)come_to_rest();
+    world.items[0].left = 60;
+    run_until(world.now + 2, false);
+    attempt_t *stalled = world.items[0].attempt;
+    stalled->is_stalled = true;
+    end_attempt(attempt_open(stalled->job, PLACE_POOL, 0, 0, stalled->sent_at), 0, FAULT_STALLED);
+    run_until(INFINITY, false);
+    require(client->state == JOB_COMPLETED && client->answered_at - client->sent_at < 2.1);
     end();
 }
 
@@ -599,7 +791,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(without_faults_all_is_proved_and_no_post_waits_for_a_seal),
         cmocka_unit_test(under_faults_each_job_ends_once_and_each_post_is_proved_in_time),
-        cmocka_unit_test(an_idle_daemon_spreads_a_sector_evenly),
+        cmocka_unit_test(in_a_pool_each_job_ends_once_and_fails_only_for_three_workers),
+        cmocka_unit_test(an_idle_daemon_or_pool_proves_a_sector_in_its_ideal_share),
+        cmocka_unit_test(a_job_fails_once_it_has_killed_three_workers_however_many_items_each_had),
+        cmocka_unit_test(a_post_whose_worker_stalls_is_sent_again_at_once),
         cmocka_unit_test(under_load_sectors_stay_whole),
         cmocka_unit_test(a_lost_process_repeats_only_its_item),
         cmocka_unit_test(processes_that_are_lost_together_count_as_one_loss),

@@ -10,10 +10,8 @@
 static job_state_t state_by(const attempt_t *attempt) {
     if (attempt->ended)
         return attempt->fault == FAULT_NONE ? JOB_VERIFYING : JOB_READY;
-    if (attempt->place != PLACE_POOL || attempt->stage == SPENT_LAYOUT ||
-        attempt->stage >= SPENT_FIRST_PHASE)
-        return JOB_PROVING;
-    return attempt->stage == SPENT_VERIFY ? JOB_VERIFYING : JOB_READY;
+    bool has_prover = attempt->stage == SPENT_LAYOUT || attempt->stage >= SPENT_FIRST_PHASE;
+    return has_prover ? JOB_PROVING : JOB_READY;
 }
 
 job_state_t job_state(const job_t *job) {
@@ -48,21 +46,14 @@ stage_times_t job_times(const job_t *job) {
 }
 
 attempt_t *attempt_open(job_t *job, size_t place, uint32_t first, uint32_t count, double now) {
-    attempt_t *attempt =
-        memory_allocate(1, sizeof *attempt + (size_t)job->partitions * PROOF_BYTES);
+    attempt_t *attempt = memory_allocate(1, sizeof *attempt + (size_t)count * PROOF_BYTES);
     if (!attempt)
         return NULL;
-    attempt->item = (work_item_t){.job_id = job->id,
-                                  .tag = job->tag,
-                                  .deadline = job->deadline,
-                                  .priority = job->work.priority,
-                                  .task = job->task,
-                                  .first = first,
-                                  .count = count,
-                                  .proofs = attempt->proofs};
+    attempt->item = (work_item_t){.task = job->task, .first = first, .count = count};
     attempt->job = job;
     attempt->place = place;
     attempt->batch = 1;
+    attempt->stage = place == PLACE_POOL ? SPENT_SHARE : SPENT_LAYOUT;
     attempt->sent_at = attempt->heard_at = now;
     TAILQ_INSERT_TAIL(&job->attempts, attempt, in_job);
     return attempt;

@@ -19,13 +19,15 @@ typedef struct attempt {
     double sent_at, heard_at;
     uint32_t partitions_done;
     spent_t stage;
+    bool is_stalled; /* it may yet end well, but counts for none of its partitions */
 
     /* It then waits for the job's runner. */
     bool ended;
     fault_t fault;
     failure_t failure;
     bool never_fits;
-    uint8_t proofs[]; /* room for the whole job's; unverified */
+    worker_id_t worker; /* in the pool */
+    uint8_t proofs[];   /* unverified */
 } attempt_t;
 
 /* What the scheduler knows of a job's key. */
@@ -44,10 +46,11 @@ typedef struct job {
     priority_t priority; /* in its lane's queue */
     cancel_ctx_t work;   /* its priority in a prover; cancelled once it is finished */
     uint64_t tag;
+    bool is_restored; /* from an earlier run */
     double admitted_at, deadline;
 
     /* ---- Only jobs.c and queue.c write these ---- */
-    bool started, parked, in_pool;
+    bool started, parked;
     bool due, running; /* it waits for a runner, or has one */
     bool finished, cleaned;
     bool stored; /* engine_await finds it; otherwise it belongs to its one waiter */
@@ -67,7 +70,8 @@ typedef struct job {
     index_link_t by_id, by_request_id, by_stored_id;
 
     /* ---- Its runner's ---- */
-    bool prepared; /* decoded and checked */
+    bool prepared; /* decoded, and checked unless that is deferred */
+    bool is_checked;
     task_t *task;
     circuit_id_t circuit;
     uint32_t partitions; /* 0 until it is decoded */
@@ -89,6 +93,7 @@ typedef struct job {
     TAILQ_HEAD(attempt_list, attempt) attempts; /* oldest first */
     size_t last_place;                          /* PLACE_COUNT until it has had an attempt */
     uint32_t last_batch;
+    double in_pool_since;
     record_t *record; /* the history's alone once the job is finished, and then NULL here */
     stage_times_t final_times; /* the record's sums at that point */
 } job_t;

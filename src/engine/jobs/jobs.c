@@ -34,7 +34,6 @@ struct jobs {
     size_t alive;
 
     job_queue_t queue;
-    size_t outside_pool[KIND_COUNT][PRIORITY_CRITICAL + 1];
     job_list_t due[LANE_COUNT], to_clean[LANE_COUNT];
     size_t due_count[LANE_COUNT];
 
@@ -162,8 +161,6 @@ static void finish(jobs_t *jobs, job_t *job, job_state_t outcome, status_t statu
     queue_remove(&jobs->queue, job);
     if (!job->started)
         job->working_bytes = 0;
-    if (!job->in_pool)
-        jobs->outside_pool[job->kind - 1][job->priority]--;
     job->finished = true;
     job->outcome = outcome;
     job->obstacle = FAULT_NONE;
@@ -423,6 +420,7 @@ admission_t jobs_admit(jobs_t *jobs, const submission_t *submission, const recip
                    .priority = priority,
                    .work.priority = policy_prover_priority(kind, priority),
                    .tag = submission->tag,
+                   .is_restored = submission->job_id != NULL,
                    .deadline = submission->deadline,
                    .stored = recipient->receipt != NULL,
                    .submission = *submission,
@@ -443,7 +441,6 @@ admission_t jobs_admit(jobs_t *jobs, const submission_t *submission, const recip
     if (recipient->receipt)
         recipient->receipt->queue_position = position;
     jobs->budget->lanes[job->lane] += submission->bytes;
-    jobs->outside_pool[kind - 1][priority]++;
     jobs->alive++;
     changed(jobs);
     return ADMITTED;
@@ -489,6 +486,8 @@ static bool has_attempt_under_way(const job_t *job) {
 }
 
 void jobs_wake(jobs_t *jobs, job_t *job) {
+    if (job->parked && !job->finished)
+        queue_start(&jobs->queue, job);
     if (job->due || job->running)
         return;
     if (job->finished && !has_attempt_under_way(job)) {
@@ -503,16 +502,8 @@ void jobs_wake(jobs_t *jobs, job_t *job) {
     changed(jobs);
 }
 
-size_t jobs_note_in_pool(jobs_t *jobs, job_t *job) {
-    size_t *outside = jobs->outside_pool[job->kind - 1];
-    outside[job->priority] -= !job->in_pool;
-    job->in_pool = true;
-    if (!job->is_local && !job->parked)
-        queue_park(&jobs->queue, job);
-    size_t rivals = 0;
-    for (priority_t priority = job->priority; priority <= PRIORITY_CRITICAL; priority++)
-        rivals += outside[priority];
-    return rivals;
+void jobs_park(jobs_t *jobs, job_t *job) {
+    queue_park(&jobs->queue, job);
 }
 
 size_t jobs_due(const jobs_t *jobs, lane_t lane) {

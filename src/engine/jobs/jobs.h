@@ -64,8 +64,8 @@ bool jobs_start(jobs_t *jobs, job_t *job);
 void jobs_obstruct(jobs_t *jobs, job_t *job, fault_t fault, status_t status);
 /* Asks for a runner if the job has anything for one. */
 void jobs_wake(jobs_t *jobs, job_t *job);
-/* The pool has it now. Gives the jobs of its kind, at least as urgent, that have yet to go. */
-size_t jobs_note_in_pool(jobs_t *jobs, job_t *job);
+/* Hides it from the scheduler until it is next woken, so that a long queue slows no pass. */
+void jobs_park(jobs_t *jobs, job_t *job);
 
 /* ---- For runners ---- */
 

@@ -42,8 +42,10 @@ static void leave_line(job_queue_t *queue, job_t *job) {
 
 /* Jobs of one rank start in the order of their arrival. */
 void queue_start(job_queue_t *queue, job_t *job) {
-    leave_line(queue, job);
+    if (!job->started)
+        leave_line(queue, job);
     job->started = true;
+    job->parked = false;
     job_t *behind = TAILQ_FIRST(&queue->started);
     while (behind && job_rank(behind) >= job_rank(job))
         behind = TAILQ_NEXT(behind, in_line);

@@ -20,8 +20,8 @@ typedef struct {
         size_t count;
         job_list_t all, queued; /* oldest first */
     } ranks[RANK_COUNT];
-    /* Those that the scheduler must look at, most urgent first. A job that only the pool can prove
-     * is parked, and no longer among them. */
+    /* Those that the scheduler must look at, most urgent first. A job that can only wait for the
+     * pool is parked, and not among them. */
     job_list_t started;
     lane_load_t lanes[LANE_COUNT];
     index_t names; /* by id, and by request id */
@@ -30,6 +30,7 @@ typedef struct {
 void queue_init(job_queue_t *queue);
 /* Gives the number of jobs that go before it. */
 uint32_t queue_add(job_queue_t *queue, job_t *job);
+/* Also for a parked job. */
 void queue_start(job_queue_t *queue, job_t *job);
 void queue_park(job_queue_t *queue, job_t *job);
 void queue_remove(job_queue_t *queue, job_t *job);

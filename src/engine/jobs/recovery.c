@@ -21,6 +21,12 @@ static const struct {
     /* The data is ruled out first, then a passing fault, then the key, and only then a GPU. */
     [FAULT_WRONG_RESULT] = {RECOVER_CHECK_DATA, 1, RECOVER_SUSPECT_KEY},
     [FAULT_KEY] = {RECOVER_REOPEN_KEY},
+    [FAULT_STALLED] = {RECOVER_RETRY},
+    /* Here `times` is for each partition. */
+    [FAULT_UNDELIVERED] = {RECOVER_RETRY, 12, RECOVER_NEVER_HERE},
+    /* These two are counted together. */
+    [FAULT_WORKER_LOST] = {RECOVER_RETRY, MAX_WORKERS_TRIED - 1, RECOVER_NEVER_HERE},
+    [FAULT_WORKER_FAILED] = {RECOVER_RETRY, MAX_WORKERS_TRIED - 1, RECOVER_NEVER_HERE},
     [FAULT_OF_PLACE] = {RECOVER_NEVER_HERE},
     [FAULT_FINAL] = {RECOVER_FAIL},
 };
@@ -74,6 +80,19 @@ static status_t explain(const tries_t *tries, const setback_t *setback, double m
     case FAULT_PROCESS_LOST:
         return failure_within(status, "%s has failed, and this job has lost %d processes", name,
                               tries->counts[FAULT_PROCESS_LOST]);
+    case FAULT_UNDELIVERED:
+        status_set_message("this job went back to the queue %d times, at last because %s",
+                           tries->counts[FAULT_UNDELIVERED], setback->failure->message);
+        status_blame(CULPRIT_NETWORK);
+        return status;
+    case FAULT_WORKER_LOST:
+    case FAULT_WORKER_FAILED:
+        if (tries->counts[FAULT_WORKER_FAILED])
+            return failure(STATUS_BAD_DEVICE, "no worker could prove this job: %s",
+                           tries->worker_faults);
+        return failure_of(CULPRIT_HOST, status,
+                          "this job killed %d workers, and goes to no other: %s",
+                          tries->worker_count, tries->worker_faults);
     default:
         return status;
     }
@@ -90,16 +109,38 @@ static void wait_for_memory(tries_t *tries, size_t place, double now) {
         now + fmin(fmax((now - tries->full_since) / 4, shortest_pause), longest_pause);
 }
 
+/* One event, such as a driver's reset or a worker's death, can end several items of a job. */
+static bool is_counted_already(const tries_t *tries, const setback_t *setback) {
+    bool is_known = setback->fault == FAULT_PROCESS_LOST;
+    for (size_t i = 0; i < tries->worker_count; i++)
+        is_known |= tries->workers[i] == setback->worker;
+    return is_known && setback->sent_at < tries->lost_at;
+}
+
+/* Gives the workers that it had cost before. */
+static uint8_t count_worker(tries_t *tries, const setback_t *setback) {
+    size_t length = strlen(tries->worker_faults);
+    if (tries->worker_count == MAX_WORKERS_TRIED)
+        return MAX_WORKERS_TRIED;
+    (void)snprintf(tries->worker_faults + length, sizeof tries->worker_faults - length,
+                   "%s%s: %.250s", length ? "; " : "", setback->place_name,
+                   setback->failure->message);
+    tries->workers[tries->worker_count] = setback->worker;
+    return tries->worker_count++;
+}
+
 recovery_t recovery_decide(tries_t *tries, const setback_t *setback, double memory_wait_seconds,
                            double now) {
     fault_t fault = setback->fault;
-    /* One event, such as a driver's reset, can end all the processes that a job is spread over. */
-    if (fault == FAULT_PROCESS_LOST && setback->sent_at < tries->lost_at)
-        fault = FAULT_INTERRUPTED;
-    if (fault == FAULT_PROCESS_LOST)
+    bool costs_worker = fault == FAULT_WORKER_LOST || fault == FAULT_WORKER_FAILED;
+    tries->has_setback = true;
+    if (costs_worker || fault == FAULT_PROCESS_LOST) {
+        if (is_counted_already(tries, setback))
+            return RECOVER_RETRY;
         tries->lost_at = now;
-    uint8_t before = tries->counts[fault];
-    if (before < UINT8_MAX)
+    }
+    uint8_t before = costs_worker ? count_worker(tries, setback) : tries->counts[fault];
+    if (tries->counts[fault] < UINT8_MAX)
         tries->counts[fault]++;
     if (fault == FAULT_WRONG_RESULT && before < COUNT_OF(tries->wrong_at))
         tries->wrong_at[before] = setback->place;
@@ -107,7 +148,9 @@ recovery_t recovery_decide(tries_t *tries, const setback_t *setback, double memo
         tries->wrong_places |= place_bit(setback->place);
     if (fault != FAULT_NO_MEMORY_NOW)
         tries->full_since = 0;
-    bool is_spent = (table[fault].times && before >= table[fault].times) ||
+    size_t times =
+        (size_t)table[fault].times * (fault == FAULT_UNDELIVERED ? setback->partitions : 1);
+    bool is_spent = (times && before >= times) ||
                     (tries->full_since > 0 && now - tries->full_since >= memory_wait_seconds);
     recovery_t recovery = is_spent ? table[fault].then : table[fault].first;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/options.h"
+#include "engine/pool_snapshot.h"
 
 /* Where partitions are proved: a GPU's position, CPU_FALLBACK, or the pool. */
 enum { PLACE_POOL = CPU_FALLBACK + 1, PLACE_COUNT };
@@ -13,6 +14,14 @@ static inline places_t place_bit(size_t place) {
 
 #define ALL_GPUS (place_bit(MAX_GPUS) - 1)
 
+/* A job leaves the pool when it has cost so many workers, and no more of them try one item. */
+enum { MAX_WORKERS_TRIED = 3 };
+
+typedef struct {
+    uint64_t run; /* drawn when the worker starts */
+    char name[POOL_NAME_BYTES];
+} worker_id_t;
+
 typedef enum {
     FAULT_NONE,
     FAULT_INTERRUPTED, /* by more urgent work, or by a loss of the process that such work caused */
@@ -23,7 +32,11 @@ typedef enum {
     FAULT_PROCESS_LOST,
     FAULT_WRONG_RESULT,
     FAULT_KEY,
-    FAULT_OF_PLACE, /* any other that says nothing of the request */
+    FAULT_STALLED,     /* a PoSt's worker has fallen silent, and may yet answer */
+    FAULT_UNDELIVERED, /* the item got to no worker that could begin it */
+    FAULT_WORKER_LOST,
+    FAULT_WORKER_FAILED, /* with a wrong result, or an error */
+    FAULT_OF_PLACE,      /* any other that says nothing of the request */
     FAULT_FINAL,
     FAULT_COUNT,
 } fault_t;
@@ -47,6 +60,7 @@ typedef enum {
 /* One job's failures, and what follows from them. Starts as {0}. */
 typedef struct {
     uint8_t counts[FAULT_COUNT];
+    bool has_setback;
     places_t excluded, avoided;
     places_t full;               /* had no memory, and are not asked again before `retry_at` */
     double full_since, retry_at; /* 0 unless the last failure was such a refusal */
@@ -56,6 +70,9 @@ typedef struct {
     size_t wrong_at[2];          /* the places of its first wrong results with this key */
     places_t wrong_places;       /* and of all */
     failure_t exclusions;        /* why places are excluded */
+    uint64_t workers[MAX_WORKERS_TRIED]; /* runs that it has cost; one may have failed twice */
+    uint8_t worker_count;
+    char worker_faults[1024];
 } tries_t;
 
 typedef struct {
@@ -65,6 +82,8 @@ typedef struct {
     size_t batch; /* jobs that failed together */
     const failure_t *failure;
     double sent_at;
+    uint32_t partitions; /* of the job */
+    uint64_t worker;     /* a run; 0 on this machine */
 } setback_t;
 
 /* How a prover's failure is classed, for one of `batch` jobs. */

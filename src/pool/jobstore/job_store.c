@@ -106,7 +106,7 @@ static status_t add_job(job_store_t *store, saved_job_t **added, const submissio
     job->record.priority = submission->priority;
     job->record.unix_microseconds = unix_microseconds();
     pthread_mutex_lock(&store->lock);
-    index_add(&store->unfinished, &job->by_tag, job->tag, job);
+    index_add(&store->unfinished, &job->by_tag, tag_stem(job->tag), job);
     TAILQ_INSERT_TAIL(&store->all, job, in_all);
     pthread_mutex_unlock(&store->lock);
     *added = job;
@@ -539,20 +539,17 @@ void job_store_free(job_store_t *store) {
     free(store);
 }
 
-saved_job_state_t job_store_find(job_store_t *store, uint64_t tag) {
+bool job_store_may_have(job_store_t *store, uint64_t tag) {
     pthread_mutex_lock(&store->lock);
-    const index_link_t *link = index_next(&store->unfinished, tag, NULL);
-    saved_job_state_t state = store->restored ? SAVED_JOB_NONE : SAVED_JOB_UNKNOWN;
-    if (link)
-        state = ((const saved_job_t *)link->item)->restored ? SAVED_JOB_RESTORED : SAVED_JOB_NEW;
+    bool may = !store->restored || index_next(&store->unfinished, tag_stem(tag), NULL);
     pthread_mutex_unlock(&store->lock);
-    return state;
+    return may;
 }
 
 bool job_store_may_need_request(job_store_t *store, uint64_t tag) {
     pool_record_t *record = NULL;
     bool may =
-        job_store_find(store, tag) != SAVED_JOB_NONE ||
+        job_store_may_have(store, tag) ||
         streams_read_record(store->connection, &record, store->options->name, tag) != STATUS_OK ||
         (record && record->state == RECORD_STATE(UNFINISHED));
     pool_free(record);

@@ -26,14 +26,9 @@ void job_store_free(job_store_t *store);
 admission_t job_store_submit(job_store_t *store, const submission_t *submission,
                              receipt_callback_t on_receipt, void *caller);
 
-typedef enum {
-    SAVED_JOB_NONE,     /* no unfinished job has the tag */
-    SAVED_JOB_UNKNOWN,  /* the jobs of earlier runs have yet to be read */
-    SAVED_JOB_NEW,      /* of this run */
-    SAVED_JOB_RESTORED, /* of an earlier one */
-} saved_job_state_t;
-
-saved_job_state_t job_store_find(job_store_t *store, uint64_t tag);
+/* Whether the tag is that of an unfinished job or of one of its items; true until the jobs of
+ * earlier runs have been read. */
+bool job_store_may_have(job_store_t *store, uint64_t tag);
 /* Whether JetStream has an unfinished job with that tag, of this front or of another that had its
  * name; true if that cannot be told. Waits for the server. */
 bool job_store_may_need_request(job_store_t *store, uint64_t tag);

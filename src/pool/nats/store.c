@@ -128,16 +128,14 @@ static status_t take_next(void *context, natsMsg *reply) {
 }
 
 status_t store_visit(pool_connection_t *connection, stream_t stream, subject_t pattern,
-                     uint64_t *cursor,
                      status_t (*visit)(void *context, uint64_t sequence, bytes_t message),
                      void *context) {
-    stream_walk_t walk = {*cursor, true, visit, context};
+    stream_walk_t walk = {0, true, visit, context};
     while (walk.found) {
         subject_t request = subject_format("{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s\"}",
                                            walk.cursor + 1, pattern.text);
         TRY(ask(connection, api_subject("DIRECT.GET", stream),
                 (question_t){bytes_of(request.text), take_next, &walk}, 0));
-        *cursor = walk.cursor;
     }
     return STATUS_OK;
 }

@@ -8,10 +8,9 @@
 status_t store_put(pool_connection_t *connection, uint64_t *sequence, subject_t subject,
                    const ProtobufCMessage *message);
 
-/* Visits the messages that match `pattern` and come after `*cursor`, and moves the cursor. Any
- * replica may answer, so the newest may be missing. */
+/* Visits the messages that match `pattern`. Any replica may answer, so the newest may be missing.
+ */
 status_t store_visit(pool_connection_t *connection, stream_t stream, subject_t pattern,
-                     uint64_t *cursor,
                      status_t (*visit)(void *context, uint64_t sequence, bytes_t message),
                      void *context);
 

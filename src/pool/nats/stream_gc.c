@@ -110,7 +110,7 @@ static status_t delete_found(void *context, uint64_t sequence, bytes_t message) 
 static status_t collect(const stream_gc_t *gc, const garbage_t *garbage) {
     return store_visit(gc->connection, garbage->stream,
                        subject_of_job(garbage->stream, gc->options->name, garbage->tag),
-                       &(uint64_t){0}, delete_found, &(collection_t){gc, garbage});
+                       delete_found, &(collection_t){gc, garbage});
 }
 
 static status_t sweep(const stream_gc_t *gc, stream_t stream) {

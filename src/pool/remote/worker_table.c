@@ -31,8 +31,6 @@ struct worker_table {
     worker_row_t *rows; /* by name, and then by arrival */
     size_t count, capacity;
     uint64_t lost_total;
-    char **incidents;
-    size_t incident_count, incident_capacity;
 };
 
 #define FOR_EACH_ROW(row, table)                                                                   \
@@ -49,9 +47,6 @@ void worker_table_free(worker_table_t *table) {
         return;
     for (size_t i = 0; i < table->count; i++)
         pool_free(table->rows[i].heartbeat);
-    while (table->incident_count)
-        free(worker_table_next_incident(table));
-    free((void *)table->incidents);
     free(table->rows);
     free(table);
 }
@@ -131,25 +126,7 @@ void worker_table_hear(worker_table_t *table, pool_heartbeat_t *heartbeat, doubl
     pool_free(heartbeat);
 }
 
-static void add_incident(worker_table_t *table, const char *text) {
-    char *copy = NULL;
-    log_warn("%s", text);
-    if (RESERVE(table->incidents, table->incident_capacity, table->incident_count + 1) ==
-            STATUS_OK &&
-        (copy = strdup(text)))
-        table->incidents[table->incident_count++] = copy;
-}
-
-char *worker_table_next_incident(worker_table_t *table) {
-    if (!table->incident_count)
-        return NULL;
-    char *oldest = table->incidents[0];
-    memmove((void *)table->incidents, (void *)(table->incidents + 1),
-            --table->incident_count * sizeof oldest);
-    return oldest;
-}
-
-void worker_table_expire(worker_table_t *table) {
+bool worker_table_find_loss(worker_table_t *table) {
     for (size_t i = table->count; i-- > 0;) {
         worker_row_t *row = &table->rows[i];
         const char *name = row->heartbeat->worker;
@@ -158,15 +135,13 @@ void worker_table_expire(worker_table_t *table) {
         if (row->lost && (leases > SHOWN_LOST_LEASES || has_successor)) {
             erase(table, row);
         } else if (!row->lost && leases > 1) {
-            char text[POOL_TEXT_BYTES];
-            (void)snprintf(text, sizeof text,
-                           "worker %s is lost: it has been silent for %g s (cluster.lease)", name,
-                           table->lease);
-            row->lost = true;
+            status_set_message("worker %s is lost: it has been silent for %g s (cluster.lease)",
+                               name, table->lease);
             table->lost_total++;
-            add_incident(table, text);
+            return row->lost = true;
         }
     }
+    return false;
 }
 
 double worker_table_heard_at(const worker_table_t *table, uint64_t run) {
@@ -182,18 +157,14 @@ size_t worker_table_count_gpus(const worker_table_t *table) {
     return gpus;
 }
 
-void worker_table_blame(worker_table_t *table, const pool_report_t *report, circuit_id_t circuit,
-                        const char *job_id, const char *fault, double now) {
-    worker_row_t *row = find(table, report->run);
-    if (row) {
-        row->faults++;
-        (void)snprintf(row->last_fault, sizeof row->last_fault, "%s", fault);
-        row->shunned_until[circuit_id_index(circuit)] = now + SHUNNED_LEASES * table->lease;
-    }
-    char text[2 * POOL_TEXT_BYTES];
-    (void)snprintf(text, sizeof text, "worker %s, with job %.100s: %s", report->worker, job_id,
-                   fault);
-    add_incident(table, text);
+void worker_table_shun(worker_table_t *table, uint64_t run, circuit_id_t circuit, const char *fault,
+                       double now) {
+    worker_row_t *row = find(table, run);
+    if (!row)
+        return;
+    row->faults++;
+    pool_copy_text(row->last_fault, sizeof row->last_fault, fault);
+    row->shunned_until[circuit_id_index(circuit)] = now + SHUNNED_LEASES * table->lease;
 }
 
 void worker_table_drop_offer(worker_table_t *table, uint64_t run, circuit_id_t circuit) {

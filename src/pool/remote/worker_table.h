@@ -17,20 +17,19 @@ bool worker_table_is_listening(const worker_table_t *table, double now);
 
 /* Takes the heartbeat. */
 void worker_table_hear(worker_table_t *table, pool_heartbeat_t *heartbeat, double now);
-/* Notes which workers have gone silent, and in time forgets them. */
-void worker_table_expire(worker_table_t *table);
+/* Whether another worker has gone silent, which status_message() then names. In time it forgets
+ * them. */
+bool worker_table_find_loss(worker_table_t *table);
 /* 0 if that run of a worker is unknown. */
 double worker_table_heard_at(const worker_table_t *table, uint64_t run);
 /* Those that work, over all workers. */
 size_t worker_table_count_gpus(const worker_table_t *table);
 
-/* Names the worker in an incident, and keeps the circuit from it for a while. */
-void worker_table_blame(worker_table_t *table, const pool_report_t *report, circuit_id_t circuit,
-                        const char *job_id, const char *fault, double now);
+/* Keeps the circuit from the worker for a while. */
+void worker_table_shun(worker_table_t *table, uint64_t run, circuit_id_t circuit, const char *fault,
+                       double now);
 /* The worker has withdrawn its offer, and the front need not wait for a heartbeat to know. */
 void worker_table_drop_offer(worker_table_t *table, uint64_t run, circuit_id_t circuit);
-/* The oldest that is not yet published, which the caller frees; or NULL. */
-char *worker_table_next_incident(worker_table_t *table);
 
 enum { MAX_SHUNNED = 32 };
 

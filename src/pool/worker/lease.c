@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "engine/jobs/recovery.h"
 #include "groth16/proof.h"
 
 enum { REPORTING_LEASES = 12 };
