@@ -17,7 +17,7 @@
 #include "engine/monitor.h"
 #include "pool/jobstore/job_store.h"
 #include "pool/keys.h"
-#include "pool/nats/streams.h"
+#include "pool/nats/store.h"
 #include "pool/remote/item_messages.h"
 #include "pool/remote/remote_item.h"
 
@@ -265,7 +265,7 @@ static status_t provide_queue(front_t *front, pool_queue_t queue) {
     if (*provided_at && now - *provided_at < front->options.lease)
         return STATUS_OK;
     monitor_unlock(&front->monitor);
-    status_t status = streams_provide_queue(front->connection, queue, front->options.lease);
+    status_t status = store_provide_queue(front->connection, queue, front->options.lease);
     monitor_lock(&front->monitor);
     TRY(status);
     *provided_at = now;

@@ -4,25 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/keys/pages.h"
 #include "engine/keys/probe.h"
-#include "engine/threads.h"
+#include "engine/monitor.h"
 #include "filecoin/task_verify.h"
 #include "pool/messages.h"
-
-typedef struct {
-    verifying_key_t key;
-    size_t users; /* its slot counts as one */
-} shared_vk_t;
 
 /* Only the thread writes it, and so reads it without the lock. */
 typedef struct {
     pool_key_t shown;
-    shared_vk_t *loaded;
+    verifying_key_t key; /* if it has a name */
     key_look_t look;
     double looked_at;  /* when the last look that has ended began */
     failure_t failure; /* of that look */
@@ -34,19 +28,12 @@ struct pool_keys {
     double lease;
     probe_t *probe;
     thread_group_t thread;
+    pthread_rwlock_t in_use; /* whoever verifies shares it, and a key is replaced with both locks */
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    monitor_t monitor;
     bool wanted, stopping;
     key_slot_t slots[CIRCUIT_COUNT];
 };
-
-static void release_locked(shared_vk_t *shared) {
-    if (shared && --shared->users == 0) {
-        verifying_key_free(&shared->key);
-        free(shared);
-    }
-}
 
 static status_t measure(pool_key_t *found, const key_source_t *source, circuit_id_t circuit,
                         const verifying_key_t *key) {
@@ -60,23 +47,17 @@ static status_t measure(pool_key_t *found, const key_source_t *source, circuit_i
     return STATUS_OK;
 }
 
-/* Sets `*read` only on success. */
-static status_t read_key(const pool_keys_t *keys, shared_vk_t **read, pool_key_t *found,
+static status_t read_key(const pool_keys_t *keys, verifying_key_t *key, pool_key_t *found,
                          circuit_id_t circuit) {
-    shared_vk_t *shared = NULL;
-    TRY(ALLOCATE(shared, 1));
-    status_t status = key_read_verifying(&shared->key, &keys->source, circuit);
-    if (status == STATUS_OK && keys->needed == KEY_PARAMS &&
-        (status = measure(found, &keys->source, circuit, &shared->key)) != STATUS_OK)
-        verifying_key_free(&shared->key);
+    TRY(key_read_verifying(key, &keys->source, circuit));
+    status_t status =
+        keys->needed == KEY_PARAMS ? measure(found, &keys->source, circuit, key) : STATUS_OK;
     if (status != STATUS_OK) {
-        free(shared);
+        verifying_key_free(key);
         return status;
     }
-    shared->users = 1;
-    found->name = pool_key_name(shared->key.digest);
+    found->name = pool_key_name(key->digest);
     found->generation++;
-    *read = shared;
     return STATUS_OK;
 }
 
@@ -101,7 +82,7 @@ static void take_look(pool_keys_t *keys, circuit_id_t circuit, const key_look_t 
                       double began_at, bool wanted) {
     key_slot_t *slot = &keys->slots[circuit_id_index(circuit)];
     pool_key_t found = slot->shown;
-    shared_vk_t *read = NULL;
+    verifying_key_t read = {0};
     bool is_expected = found.name || look->files[keys->needed].st_ino;
     bool is_sound = found.name && !slot->failure.status && is_unchanged(keys, look, &slot->look);
     status_t status = key_check_in_reach(look, &keys->source, circuit);
@@ -113,10 +94,12 @@ static void take_look(pool_keys_t *keys, circuit_id_t circuit, const key_look_t 
                  is_expected ? circuit_id_name(circuit) : NULL);
     found.is_known = true;
 
-    pthread_mutex_lock(&keys->lock);
-    if (read) {
-        release_locked(slot->loaded);
-        slot->loaded = read;
+    monitor_lock(&keys->monitor);
+    if (found.generation != slot->shown.generation) {
+        pthread_rwlock_wrlock(&keys->in_use);
+        verifying_key_free(&slot->key);
+        slot->key = read;
+        pthread_rwlock_unlock(&keys->in_use);
     }
     slot->shown = found;
     slot->look = *look;
@@ -124,8 +107,8 @@ static void take_look(pool_keys_t *keys, circuit_id_t circuit, const key_look_t 
         failure_keep(&slot->failure, status);
         slot->looked_at = began_at;
     }
-    pthread_cond_broadcast(&keys->changed);
-    pthread_mutex_unlock(&keys->lock);
+    monitor_changed(&keys->monitor);
+    monitor_unlock(&keys->monitor);
 }
 
 /* A look into a folder that hangs takes seconds, so one such stands for the rest. */
@@ -142,74 +125,74 @@ static void look_at_all(pool_keys_t *keys, bool wanted) {
 
 static void keep_looking(void *argument) {
     pool_keys_t *keys = argument;
-    pthread_mutex_lock(&keys->lock);
+    monitor_lock(&keys->monitor);
     while (!keys->stopping) {
         bool wanted = keys->wanted;
         keys->wanted = false;
-        pthread_mutex_unlock(&keys->lock);
+        monitor_unlock(&keys->monitor);
         look_at_all(keys, wanted);
-        pthread_mutex_lock(&keys->lock);
+        monitor_lock(&keys->monitor);
         double next = clock_seconds() + keys->lease;
-        while (!keys->stopping && !keys->wanted && clock_seconds() < next)
-            thread_wait_for(&keys->changed, &keys->lock, next - clock_seconds());
+        while (!keys->stopping && !keys->wanted && monitor_wait_until(&keys->monitor, next)) {
+        }
     }
-    pthread_mutex_unlock(&keys->lock);
+    monitor_unlock(&keys->monitor);
 }
 
 status_t pool_keys_open(pool_keys_t **keys, const key_source_t *source, key_part_t needed,
                         double lease) {
     TRY(ALLOCATE(*keys, 1));
-    pool_keys_t *made = *keys;
-    made->source = *source;
-    made->needed = needed;
-    made->lease = lease;
-    made->thread = (thread_group_t)THREAD_GROUP_INITIALIZER;
-    pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->changed, NULL);
-    TRY(probe_open(&made->probe, &made->source));
-    return thread_group_start(&made->thread, keep_looking, made);
+    **keys = (pool_keys_t){.source = *source,
+                           .needed = needed,
+                           .lease = lease,
+                           .thread = THREAD_GROUP_INITIALIZER,
+                           .in_use = PTHREAD_RWLOCK_INITIALIZER,
+                           .monitor = MONITOR_INITIALIZER};
+    TRY(probe_open(&(*keys)->probe, &(*keys)->source));
+    return thread_group_start(&(*keys)->thread, keep_looking, *keys);
 }
 
 void pool_keys_close(pool_keys_t *keys) {
     if (!keys)
         return;
-    pthread_mutex_lock(&keys->lock);
+    monitor_lock(&keys->monitor);
     keys->stopping = true;
-    pthread_cond_broadcast(&keys->changed);
-    pthread_mutex_unlock(&keys->lock);
+    monitor_changed(&keys->monitor);
+    monitor_unlock(&keys->monitor);
     if (keys->probe)
         probe_cancel(keys->probe);
     if (!thread_group_join_within(&keys->thread, 1))
         return; /* it keeps them until the process ends */
     probe_close(keys->probe);
     for (size_t i = 0; i < CIRCUIT_COUNT; i++)
-        release_locked(keys->slots[i].loaded);
+        verifying_key_free(&keys->slots[i].key);
     free(keys);
 }
 
 pool_key_t pool_keys_get(pool_keys_t *keys, circuit_id_t circuit) {
-    pthread_mutex_lock(&keys->lock);
+    monitor_lock(&keys->monitor);
     pool_key_t key = keys->slots[circuit_id_index(circuit)].shown;
-    pthread_mutex_unlock(&keys->lock);
+    monitor_unlock(&keys->monitor);
     return key;
 }
 
 static status_t check_fits(const key_slot_t *slot, const task_t *task) {
-    if (!slot->loaded)
+    if (!slot->shown.name)
         return failure_of(slot->failure.culprit, STATUS_BAD_KEY, "%s", slot->failure.message);
-    return task_check_key(task, &slot->loaded->key);
+    return task_check_key(task, &slot->key);
 }
 
 status_t pool_keys_await(pool_keys_t *keys, const task_t *task, double seconds) {
     const key_slot_t *slot = &keys->slots[circuit_id_index(task->circuit)];
     double asked_at = clock_seconds();
-    pthread_mutex_lock(&keys->lock);
+    monitor_lock(&keys->monitor);
     status_t status = check_fits(slot, task);
     if (status != STATUS_OK) {
         keys->wanted = true;
-        pthread_cond_broadcast(&keys->changed);
-        while (slot->looked_at < asked_at && clock_seconds() < asked_at + seconds)
-            thread_wait_for(&keys->changed, &keys->lock, asked_at + seconds - clock_seconds());
+        monitor_changed(&keys->monitor);
+        while (slot->looked_at < asked_at &&
+               monitor_wait_until(&keys->monitor, asked_at + seconds)) {
+        }
         status = check_fits(slot, task);
     }
     if (status != STATUS_OK &&
@@ -217,23 +200,15 @@ status_t pool_keys_await(pool_keys_t *keys, const task_t *task, double seconds) 
         status = slot->failure.culprit == CULPRIT_DISK
                      ? STATUS_IO
                      : failure(STATUS_IO, "the folder of the front's keys does not answer");
-    pthread_mutex_unlock(&keys->lock);
+    monitor_unlock(&keys->monitor);
     return status;
 }
 
 status_t pool_keys_verify(pool_keys_t *keys, const task_t *task, const uint8_t *proofs,
                           size_t first, size_t count) {
-    const key_slot_t *slot = &keys->slots[circuit_id_index(task->circuit)];
-    pthread_mutex_lock(&keys->lock);
-    status_t status = check_fits(slot, task);
-    shared_vk_t *shared = slot->loaded;
-    if (status == STATUS_OK)
-        shared->users++;
-    pthread_mutex_unlock(&keys->lock);
-    TRY(status);
-    status = task_verify(task, &shared->key, proofs, first, count);
-    pthread_mutex_lock(&keys->lock);
-    release_locked(shared);
-    pthread_mutex_unlock(&keys->lock);
+    pthread_rwlock_rdlock(&keys->in_use);
+    status_t status =
+        task_verify(task, &keys->slots[circuit_id_index(task->circuit)].key, proofs, first, count);
+    pthread_rwlock_unlock(&keys->in_use);
     return status;
 }

@@ -4,15 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "engine/executor.h"
 #include "engine/jobs/index.h"
-#include "engine/threads.h"
-#include "pool/jobstore/restore.h"
+#include "engine/monitor.h"
 #include "pool/jobstore/saved_request.h"
 #include "pool/nats/store.h"
-#include "pool/nats/streams.h"
 
 enum {
     MAX_EARLY_JOBS = 16, /* the memory budget does not count their requests */
@@ -29,20 +26,20 @@ typedef struct {
 typedef struct saved_job {
     job_store_t *store;
     uint64_t tag;
-    index_link_t by_tag; /* until JetStream has its result */
+    index_link_t by_tag;
     TAILQ_ENTRY(saved_job) in_all;
     STAILQ_ENTRY(saved_job) in_line; /* for a writer, and at last among the results */
     pool_record_t record;            /* of the unfinished job */
     receipt_t receipt;
     loan_t *loan;
     double save_until;
-    bool restored, admitted;
 
     /* Under the lock. */
     receipt_callback_t on_receipt; /* NULL once the client has its answer */
     void *caller;
     bool saving, ended, refused;
-    pool_record_t *result; /* NULL if the job is left for the next run */
+    bytes_t result; /* a packed record; none if the job is left for the next run */
+    bool is_done;   /* JetStream has its result */
 } saved_job_t;
 
 typedef STAILQ_HEAD(saved_job_list, saved_job) saved_job_list_t;
@@ -59,10 +56,9 @@ struct job_store {
     thread_group_t threads;
     double early_until;
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    monitor_t monitor;
     bool restored, closing, stopping;
-    index_t unfinished;
+    index_t jobs;
     TAILQ_HEAD(, saved_job) all;
     saved_job_list_t lines[LINE_COUNT];
     size_t writes_due;
@@ -88,50 +84,43 @@ static void end_loan(void *argument) {
 }
 
 /* The submission needs only its tag for a job that will not run. */
-static status_t add_job(job_store_t *store, saved_job_t **added, const submission_t *submission,
-                        bool restored) {
-    saved_job_t *job = NULL;
-    char *request_id = strdup(submission->request_id ? submission->request_id : "");
-    if (!request_id || ALLOCATE(job, 1) != STATUS_OK) {
-        free(request_id);
-        return failure(STATUS_NO_MEMORY, "out of host memory for a saved job");
-    }
-    *job = (saved_job_t){.store = store,
-                         .tag = submission->tag,
-                         .record = POOL_INIT(JOB_RECORD),
-                         .restored = restored};
+static status_t add_job(job_store_t *store, saved_job_t **added, const submission_t *submission) {
+    const char *request_id = submission->request_id ? submission->request_id : "";
+    saved_job_t *job = *added = memory_allocate(1, sizeof *job + strlen(request_id) + 1);
+    if (!job)
+        return STATUS_NO_MEMORY;
+    *job = (saved_job_t){.store = store, .tag = submission->tag, .record = POOL_INIT(JOB_RECORD)};
     job->record.version = POOL_VERSION;
-    job->record.request_id = request_id;
+    job->record.request_id = memcpy(job + 1, request_id, strlen(request_id) + 1);
     job->record.kind = submission->request.kind;
     job->record.priority = submission->priority;
     job->record.unix_microseconds = unix_microseconds();
-    pthread_mutex_lock(&store->lock);
-    index_add(&store->unfinished, &job->by_tag, tag_stem(job->tag), job);
+    monitor_lock(&store->monitor);
+    index_add(&store->jobs, &job->by_tag, tag_stem(job->tag), job);
     TAILQ_INSERT_TAIL(&store->all, job, in_all);
-    pthread_mutex_unlock(&store->lock);
-    *added = job;
+    monitor_unlock(&store->monitor);
     return STATUS_OK;
 }
 
 /* ---- With the lock ---- */
 
+static const saved_job_t *find_job(const job_store_t *store, uint64_t tag) {
+    const index_link_t *link = index_next(&store->jobs, tag_stem(tag), NULL);
+    return link ? link->item : NULL;
+}
+
 static void remove_job(saved_job_t *job) {
     index_remove(&job->by_tag);
     TAILQ_REMOVE(&job->store->all, job, in_all);
-    pool_free(job->result);
+    free((void *)job->result.bytes);
     free(job->record.request);
-    free(job->record.request_id);
     free(job->receipt.job_id);
     free(job);
 }
 
 static void keep_as_result(saved_job_t *job) {
     job_store_t *store = job->store;
-    index_remove(&job->by_tag);
-    pool_free(job->result);
-    free(job->record.request);
-    job->result = NULL;
-    job->record.request = NULL;
+    job->is_done = true;
     STAILQ_INSERT_TAIL(&store->results, job, in_line);
     if (++store->result_count <= store->max_results)
         return;
@@ -145,7 +134,7 @@ static void keep_as_result(saved_job_t *job) {
 static void enqueue(saved_job_t *job, write_line_t line) {
     STAILQ_INSERT_TAIL(&job->store->lines[line], job, in_line);
     job->store->writes_due++;
-    pthread_cond_broadcast(&job->store->changed);
+    monitor_changed(&job->store->monitor);
 }
 
 /* For a job that has just ended, or whose request has just been dealt with. */
@@ -156,7 +145,7 @@ static void move_on(saved_job_t *job) {
         stream_gc_collect(job->store->gc, STREAM_RECORDS, job->tag, NULL, 0);
         stream_gc_collect(job->store->gc, STREAM_REQUESTS, job->tag, NULL, 0);
         remove_job(job);
-    } else if (job->result) {
+    } else if (job->result.bytes) {
         enqueue(job, LINE_RESULTS);
     }
 }
@@ -183,14 +172,14 @@ static void note_write(job_store_t *store, status_t status) {
 /* Whether to try again. */
 static bool pause_for(job_store_t *store, double heartbeats) {
     double next = clock_seconds() + heartbeats * heartbeat_seconds(store->options->lease);
-    while (!store->stopping && clock_seconds() < next)
-        thread_wait_for(&store->changed, &store->lock, next - clock_seconds());
+    while (!store->stopping && monitor_wait_until(&store->monitor, next)) {
+    }
     return !store->stopping;
 }
 
 /* ---- From the engine ---- */
 
-static pool_record_t *record_result(const saved_job_t *job, const job_result_t *result) {
+static void pack_result(saved_job_t *job, const job_result_t *result) {
     pool_record_t record = POOL_INIT(JOB_RECORD);
     record.version = POOL_VERSION;
     record.job_id = (char *)result->job_id;
@@ -206,25 +195,20 @@ static pool_record_t *record_result(const saved_job_t *job, const job_result_t *
     record.total_ms = result->total_ms;
     record.bad_sectors = (uint64_t *)result->bad_sectors.numbers;
     record.n_bad_sectors = result->bad_sectors.count;
-    pool_record_t *copy = NULL;
-    bytes_t packed = {0};
-    if (pool_pack(&packed, &record.base) == STATUS_OK)
-        (void)pool_read_record(&copy, packed);
-    free((void *)packed.bytes);
-    return copy;
+    (void)pool_pack(&job->result, &record.base);
 }
 
 static void take_result(void *context, const job_result_t *result) {
     saved_job_t *job = context;
     job_store_t *store = job->store;
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     if (!store->closing || result->state != JOB_CANCELLED)
-        job->result = record_result(job, result);
-    if (job->result && kind_is_post((proof_kind_t)job->record.kind))
+        pack_result(job, result);
+    if (job->result.bytes && kind_is_post((proof_kind_t)job->record.kind))
         answer_client(job, NULL);
     job->ended = true;
     move_on(job);
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
 }
 
 /* Takes the submission. After a refusal the caller removes the job. */
@@ -248,7 +232,6 @@ static admission_t admit_new(saved_job_t *job) {
     lent.release = end_loan;
     lent.owner = job->loan;
     job->loan->readers++;
-    job->admitted = true;
     return admit(job, &lent);
 }
 
@@ -265,11 +248,11 @@ static status_t check_restored_locked(const job_store_t *store) {
 admission_t job_store_submit(job_store_t *store, const submission_t *submission,
                              receipt_callback_t on_receipt, void *caller) {
     bool is_seal = !kind_is_post(submission->request.kind);
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     bool is_early = is_seal && check_restored_locked(store) != STATUS_OK;
     bool is_refused =
         is_early && (clock_seconds() > store->early_until || store->writes_due >= MAX_EARLY_JOBS);
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
     loan_t *loan = NULL;
     if (is_refused || ALLOCATE(loan, 1) != STATUS_OK) {
         if (submission->release)
@@ -280,19 +263,19 @@ admission_t job_store_submit(job_store_t *store, const submission_t *submission,
     loan->submission.tag = draw_tag();
     saved_job_t *job = NULL;
     admission_t admission = REFUSED_FULL;
-    if (add_job(store, &job, &loan->submission, false) == STATUS_OK) {
+    if (add_job(store, &job, &loan->submission) == STATUS_OK) {
         job->loan = loan;
         job->saving = true;
         job->save_until = clock_seconds() + SAVING_LEASES * store->options->lease;
         job->on_receipt = on_receipt;
         job->caller = caller;
         admission = is_early ? ADMITTED : admit_new(job);
-        pthread_mutex_lock(&store->lock);
+        monitor_lock(&store->monitor);
         if (admission == ADMITTED)
             enqueue(job, is_seal ? LINE_SEALS : LINE_POSTS);
         else
             remove_job(job);
-        pthread_mutex_unlock(&store->lock);
+        monitor_unlock(&store->monitor);
     }
     if (admission != ADMITTED)
         end_loan(loan);
@@ -309,7 +292,7 @@ static subject_t subject_of(const saved_job_t *job, stream_t stream) {
 static status_t put_request(saved_job_t *job, bytes_t request) {
     pool_connection_t *connection = job->store->connection;
     pool_record_t *record = &job->record;
-    pthread_mutex_unlock(&job->store->lock);
+    monitor_unlock(&job->store->monitor);
     status_t status = store_put_blob(connection, &record->request, STREAM_REQUESTS,
                                      subject_of(job, STREAM_REQUESTS), request);
     if (status == STATUS_OK)
@@ -320,7 +303,7 @@ static status_t put_request(saved_job_t *job, bytes_t request) {
         free(record->request);
         record->request = NULL;
     }
-    pthread_mutex_lock(&job->store->lock);
+    monitor_lock(&job->store->monitor);
     note_write(job->store, status);
     return status;
 }
@@ -328,14 +311,15 @@ static status_t put_request(saved_job_t *job, bytes_t request) {
 /* After a refusal the job is gone. */
 static bool admit_early(saved_job_t *job) {
     job_store_t *store = job->store;
-    while (!store->restored && !store->stopping && clock_seconds() < store->early_until)
-        thread_wait_for(&store->changed, &store->lock, store->early_until - clock_seconds());
+    while (!store->restored && !store->stopping &&
+           monitor_wait_until(&store->monitor, store->early_until)) {
+    }
     status_t status = check_restored_locked(store);
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
     bool is_admitted = status == STATUS_OK && admit_new(job) == ADMITTED;
     if (!is_admitted)
         end_loan(job->loan);
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     if (!is_admitted) {
         answer_client(job, status_message());
         remove_job(job);
@@ -347,10 +331,10 @@ static void save_request(saved_job_t *job) {
     job_store_t *store = job->store;
     bool is_seal = !kind_is_post((proof_kind_t)job->record.kind);
     bytes_t request = {0};
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
     status_t status = saved_request_pack(&request, &job->loan->submission.request);
     end_loan(job->loan);
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     /* A PoSt gets one try, and none if its client has its receipt and so it has a result. */
     for (bool tries = status == STATUS_OK && job->on_receipt; tries;) {
         status = put_request(job, request);
@@ -364,9 +348,9 @@ static void save_request(saved_job_t *job) {
     }
     answer_client(job, status != STATUS_OK && is_seal ? status_message() : NULL);
     if (job->refused) {
-        pthread_mutex_unlock(&store->lock);
+        monitor_unlock(&store->monitor);
         engine_withdraw(store->engine, job->receipt.job_id, "it could not be saved in the pool");
-        pthread_mutex_lock(&store->lock);
+        monitor_lock(&store->monitor);
     }
     job->saving = false;
     move_on(job);
@@ -378,12 +362,12 @@ static void save_result(saved_job_t *job) {
     job_store_t *store = job->store;
     status_t status = STATUS_OK;
     do {
-        pthread_mutex_unlock(&store->lock);
+        monitor_unlock(&store->monitor);
         status =
-            store_put(store->connection, NULL, subject_of(job, STREAM_RECORDS), &job->result->base);
+            store_put_bytes(store->connection, NULL, subject_of(job, STREAM_RECORDS), job->result);
         if (status != STATUS_IO)
             stream_gc_collect(store->gc, STREAM_REQUESTS, job->tag, &job->record.request, 1);
-        pthread_mutex_lock(&store->lock);
+        monitor_lock(&store->monitor);
         note_write(store, status);
     } while (status != STATUS_OK && pause_for(store, 1));
     if (status == STATUS_OK)
@@ -391,82 +375,160 @@ static void save_result(saved_job_t *job) {
 }
 
 static void keep_writing(job_store_t *store, write_line_t line) {
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     while (!store->stopping || !STAILQ_EMPTY(&store->lines[line])) {
         saved_job_t *job = STAILQ_FIRST(&store->lines[line]);
         if (!job) {
-            pthread_cond_wait(&store->changed, &store->lock);
+            monitor_wait(&store->monitor);
             continue;
         }
         STAILQ_REMOVE_HEAD(&store->lines[line], in_line);
         if (line == LINE_RESULTS)
             save_result(job);
-        else if (job->admitted || admit_early(job))
+        else if (job->receipt.job_id || admit_early(job))
             save_request(job);
         if (--store->writes_due == 0)
-            pthread_cond_broadcast(&store->changed);
+            monitor_changed(&store->monitor);
     }
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
 }
 
 /* ---- Earlier runs ---- */
 
-static bool is_known(void *context, uint64_t tag) {
-    job_store_t *store = context;
-    const saved_job_t *job = NULL;
-    pthread_mutex_lock(&store->lock);
-    TAILQ_FOREACH (job, &store->all, in_all)
-        if (job->tag == tag)
-            break;
-    pthread_mutex_unlock(&store->lock);
-    return job != NULL;
+typedef struct {
+    uint64_t tag;
+    pool_record_t *record;
+    bool superseded; /* a later job has its id */
+} found_record_t;
+
+static int compare_moments(const void *first, const void *second) {
+    uint64_t a = ((const found_record_t *)first)->record->unix_microseconds;
+    uint64_t b = ((const found_record_t *)second)->record->unix_microseconds;
+    return (a > b) - (a < b);
 }
 
-static status_t keep_restored(void *context, uint64_t tag, bool is_result) {
-    job_store_t *store = context;
+static int compare_ids(const void *first, const void *second) {
+    int by_id = strcmp(((const found_record_t *)first)->record->job_id,
+                       ((const found_record_t *)second)->record->job_id);
+    return by_id ? by_id : compare_moments(first, second);
+}
+
+/* An id is free again once its job has failed or its result is no longer kept, and JetStream may
+ * still have that job. */
+static void put_in_order(found_record_t *found, size_t count) {
+    qsort(found, count, sizeof *found, compare_ids);
+    for (size_t i = 1; i < count; i++)
+        found[i - 1].superseded = strcmp(found[i - 1].record->job_id, found[i].record->job_id) == 0;
+    qsort(found, count, sizeof *found, compare_moments);
+}
+
+/* For what is to stay in JetStream without a job: a result, or a record that cannot be read. */
+static status_t keep_record(job_store_t *store, uint64_t tag, bool is_result) {
     saved_job_t *job = NULL;
-    TRY(add_job(store, &job, &(submission_t){.tag = tag}, true));
-    pthread_mutex_lock(&store->lock);
+    TRY(add_job(store, &job, &(submission_t){.tag = tag}));
+    monitor_lock(&store->monitor);
     if (is_result)
         keep_as_result(job);
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
     return STATUS_OK;
 }
 
-static admission_t resume(void *context, const submission_t *submission) {
-    job_store_t *store = context;
+/* STATUS_BAD_INPUT if the job can never be taken up. */
+static status_t resume(job_store_t *store, found_record_t found) {
+    submission_t submission;
     saved_job_t *job = NULL;
-    if (add_job(store, &job, submission, true) != STATUS_OK) {
-        submission->release(submission->owner);
-        return REFUSED_FULL;
+    TRY(saved_request_fetch(&submission, store->connection, found.record));
+    submission.tag = found.tag;
+    if (add_job(store, &job, &submission) != STATUS_OK) {
+        submission.release(submission.owner);
+        return STATUS_NO_MEMORY;
     }
-    admission_t admission = admit(job, submission);
-    pthread_mutex_lock(&store->lock);
-    if (admission != ADMITTED)
-        remove_job(job);
-    pthread_mutex_unlock(&store->lock);
-    return admission;
+    admission_t admission = admit(job, &submission);
+    if (admission == ADMITTED) {
+        log_info("job %s is taken up again", found.record->job_id);
+        return STATUS_OK;
+    }
+    monitor_lock(&store->monitor);
+    remove_job(job);
+    monitor_unlock(&store->monitor);
+    return admission == REFUSED_DRAINING ? STATUS_CANCELLED : STATUS_BAD_INPUT;
+}
+
+static status_t restore(job_store_t *store, found_record_t found) {
+    const pool_record_t *record = found.record;
+    job_result_t result = {.job_id = record->job_id,
+                           .state = record->state == RECORD_STATE(COMPLETED)   ? JOB_COMPLETED
+                                    : record->state == RECORD_STATE(CANCELLED) ? JOB_CANCELLED
+                                                                               : JOB_FAILED,
+                           .message = record->message,
+                           .bad_sectors = {record->bad_sectors, record->n_bad_sectors},
+                           .proof = record->proof.data,
+                           .proof_bytes = record->proof.len,
+                           .total_ms = record->total_ms};
+    if (!found.superseded && record->state == RECORD_STATE(UNFINISHED)) {
+        status_t status = resume(store, found);
+        if (status != STATUS_BAD_INPUT)
+            return status;
+        status_prefix_message("the front was restarted, and could not take this job up again");
+        result.message = status_message();
+        log_error("job %s failed: %s", record->job_id, result.message);
+    }
+    if (!found.superseded)
+        TRY(engine_restore_result(store->engine, (proof_kind_t)record->kind, &result));
+    return keep_record(store, found.tag, true);
+}
+
+/* Leaves `found->record` NULL if there is nothing to restore. */
+static status_t read_record(job_store_t *store, found_record_t *found) {
+    monitor_lock(&store->monitor);
+    bool is_known = find_job(store, found->tag);
+    monitor_unlock(&store->monitor);
+    status_t status = is_known ? STATUS_OK
+                               : store_read_record(store->connection, &found->record,
+                                                   store->options->name, found->tag);
+    if (status != STATUS_BAD_INPUT)
+        return status;
+    log_warn("a saved job is left alone: %s", status_message());
+    return keep_record(store, found->tag, false);
+}
+
+/* From the oldest to the newest. After a failure, call it again. */
+static status_t restore_jobs(job_store_t *store) {
+    uint64_t *tags = NULL;
+    found_record_t *found = NULL;
+    size_t tag_count = 0;
+    size_t count = 0;
+    status_t status = STATUS_OK;
+    TRY(store_list(store->connection, &tags, &tag_count, STREAM_RECORDS, store->options->name));
+    TRY_OUT(ALLOCATE(found, tag_count + 1));
+    for (size_t i = 0; i < tag_count; i++) {
+        found[count].tag = tags[i];
+        TRY_OUT(read_record(store, &found[count]));
+        count += found[count].record != NULL;
+    }
+    put_in_order(found, count);
+    for (size_t i = 0; i < count; i++)
+        TRY_OUT(restore(store, found[i]));
+out:
+    for (size_t i = 0; i < count; i++)
+        pool_free(found[i].record);
+    free(found);
+    free(tags);
+    return status;
 }
 
 static void restore_and_write_results(void *argument) {
     job_store_t *store = argument;
-    restorer_t restorer = {store->connection,
-                           store->options->name,
-                           store->engine,
-                           is_known,
-                           keep_restored,
-                           resume,
-                           store};
     for (bool tries = true; tries;) {
-        status_t status = restore_jobs(&restorer);
+        status_t status = restore_jobs(store);
         if (status == STATUS_OK)
             engine_end_restoring(store->engine);
-        pthread_mutex_lock(&store->lock);
+        monitor_lock(&store->monitor);
         note_write(store, status);
         store->restored = status == STATUS_OK;
-        pthread_cond_broadcast(&store->changed);
+        monitor_changed(&store->monitor);
         tries = !store->restored && pause_for(store, 0.02);
-        pthread_mutex_unlock(&store->lock);
+        monitor_unlock(&store->monitor);
     }
     keep_writing(store, LINE_RESULTS);
 }
@@ -490,8 +552,7 @@ status_t job_store_create(job_store_t **store, pool_connection_t *connection, st
     made->options = options;
     made->max_results = max_results;
     made->threads = (thread_group_t)THREAD_GROUP_INITIALIZER;
-    pthread_mutex_init(&made->lock, NULL);
-    pthread_cond_init(&made->changed, NULL);
+    made->monitor = (monitor_t)MONITOR_INITIALIZER;
     TAILQ_INIT(&made->all);
     STAILQ_INIT(&made->results);
     for (write_line_t line = 0; line < LINE_COUNT; line++)
@@ -504,25 +565,25 @@ status_t job_store_start(job_store_t *store, engine_t *engine) {
     store->early_until = clock_seconds() + store->options->lease;
     TRY(thread_group_start(&store->threads, restore_and_write_results, store));
     TRY(thread_group_start(&store->threads, write_posts, store));
+    /* One packs while the other sends. */
     TRY(thread_group_start(&store->threads, write_seals, store));
-    return thread_group_start(&store->threads, write_seals,
-                              store); /* one packs while the other sends */
+    return thread_group_start(&store->threads, write_seals, store);
 }
 
 void job_store_close(job_store_t *store) {
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     store->closing = true;
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
 }
 
 void job_store_stop(job_store_t *store, double seconds) {
     double end = connection_check(store->connection) == STATUS_OK ? clock_seconds() + seconds : 0;
-    pthread_mutex_lock(&store->lock);
-    while (store->writes_due && clock_seconds() < end)
-        thread_wait_for(&store->changed, &store->lock, end - clock_seconds());
+    monitor_lock(&store->monitor);
+    while (store->writes_due && monitor_wait_until(&store->monitor, end)) {
+    }
     store->stopping = true;
-    pthread_cond_broadcast(&store->changed);
-    pthread_mutex_unlock(&store->lock);
+    monitor_changed(&store->monitor);
+    monitor_unlock(&store->monitor);
 }
 
 void job_store_join(job_store_t *store) {
@@ -540,9 +601,10 @@ void job_store_free(job_store_t *store) {
 }
 
 bool job_store_may_have(job_store_t *store, uint64_t tag) {
-    pthread_mutex_lock(&store->lock);
-    bool may = !store->restored || index_next(&store->unfinished, tag_stem(tag), NULL);
-    pthread_mutex_unlock(&store->lock);
+    monitor_lock(&store->monitor);
+    const saved_job_t *job = find_job(store, tag);
+    bool may = !store->restored || (job && !job->is_done);
+    monitor_unlock(&store->monitor);
     return may;
 }
 
@@ -550,17 +612,17 @@ bool job_store_may_need_request(job_store_t *store, uint64_t tag) {
     pool_record_t *record = NULL;
     bool may =
         job_store_may_have(store, tag) ||
-        streams_read_record(store->connection, &record, store->options->name, tag) != STATUS_OK ||
+        store_read_record(store->connection, &record, store->options->name, tag) != STATUS_OK ||
         (record && record->state == RECORD_STATE(UNFINISHED));
     pool_free(record);
     return may;
 }
 
 status_t job_store_check(job_store_t *store) {
-    pthread_mutex_lock(&store->lock);
+    monitor_lock(&store->monitor);
     status_t status = check_restored_locked(store);
     if (status == STATUS_OK && clock_seconds() < store->trouble_until)
         status = failure(STATUS_IO, "jobs cannot be saved: %s", store->trouble);
-    pthread_mutex_unlock(&store->lock);
+    monitor_unlock(&store->monitor);
     return status;
 }

@@ -3,13 +3,15 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "engine/threads.h"
+#include "engine/monitor.h"
 #include "pool/nats/client.h"
 
 enum { FLUSH_MS = 500, HOUR_MS = 3600 * 1000, DENIAL_LEASES = 6 };
+/* A write that waits holds the library's lock, and so holds up the exit too. */
+enum { MAX_WRITE_MS = 4000 };
 
 typedef struct {
     pool_connection_t *connection;
@@ -23,8 +25,7 @@ struct pool_connection {
     connection_callbacks_t callbacks;
     thread_group_t dialler;
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    monitor_t monitor;
     nats_client_t client;
     bool in_use; /* from a successful dial until its last callback has returned */
     bool connected, broken, stopping;
@@ -34,6 +35,19 @@ struct pool_connection {
     double denied_until;
 };
 
+status_t nats_check(natsStatus result) {
+    if (result == NATS_OK)
+        return STATUS_OK;
+    natsStatus last = NATS_OK;
+    const char *text = nats_GetLastError(&last);
+    const char *end_of_place = text ? strstr(text, "): ") : NULL; /* "(file.c:12): cause" */
+    if (end_of_place)
+        text = end_of_place + strlen("): ");
+    if (last != result || !text || !*text)
+        text = natsStatus_GetText(result);
+    return failure(STATUS_IO, "%s", text);
+}
+
 static status_t check_locked(const pool_connection_t *connection) {
     if (connection->connected)
         return STATUS_OK;
@@ -42,36 +56,36 @@ static status_t check_locked(const pool_connection_t *connection) {
 }
 
 status_t connection_check(pool_connection_t *connection) {
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     status_t status = check_locked(connection);
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
     return status;
 }
 
 status_t connection_check_permissions(pool_connection_t *connection) {
     status_t status = STATUS_OK;
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     if (clock_seconds() < connection->denied_until)
         status = failure(STATUS_IO, "the pool's server needs the accounts.conf of this czk: %s",
                          connection->denial);
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
     return status;
 }
 
 status_t connection_borrow(pool_connection_t *connection, const nats_client_t **client) {
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     status_t status = check_locked(connection);
     connection->borrowers += status == STATUS_OK;
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
     *client = &connection->client;
     return status;
 }
 
 void connection_return(pool_connection_t *connection) {
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     if (--connection->borrowers == 0 && !connection->connected)
-        pthread_cond_broadcast(&connection->changed);
-    pthread_mutex_unlock(&connection->lock);
+        monitor_changed(&connection->monitor);
+    monitor_unlock(&connection->monitor);
 }
 
 status_t connection_send_bytes(pool_connection_t *connection, subject_t subject, bytes_t message) {
@@ -92,6 +106,55 @@ status_t connection_send(pool_connection_t *connection, subject_t subject,
     return status;
 }
 
+/* ---- Dialling ---- */
+
+/* Files are read at each attempt, so that they can be replaced under a running program. */
+static status_t set_credentials(natsOptions *nats, const cluster_options_t *options) {
+    if (options->credentials[0])
+        TRY_NATS(natsOptions_SetUserCredentialsFromFiles(nats, options->credentials, NULL));
+    if (!options->user[0])
+        return STATUS_OK;
+    char *password = NULL;
+    size_t length = 0;
+    TRY(file_read((uint8_t **)&password, &length, options->password_file));
+    password[strcspn(password, "\r\n")] = '\0';
+    natsStatus result = natsOptions_SetUserInfo(nats, options->user, password);
+    free(password);
+    return nats_check(result);
+}
+
+static status_t set_tls(natsOptions *nats, const cluster_options_t *options) {
+    if (!strstr(options->url, "tls://") && !options->tls_ca[0] && !options->tls_cert[0])
+        return STATUS_OK;
+    TRY_NATS(natsOptions_SetSecure(nats, true));
+    if (options->tls_ca[0])
+        TRY_NATS(natsOptions_LoadCATrustedCertificates(nats, options->tls_ca));
+    if (options->tls_cert[0])
+        TRY_NATS(natsOptions_LoadCertificatesChain(nats, options->tls_cert, options->tls_key));
+    return STATUS_OK;
+}
+
+static status_t set_options(natsOptions *nats, const nats_client_t *client,
+                            const cluster_options_t *options) {
+    char url[URL_BYTES];
+    const char *servers[MAX_SERVERS];
+    memcpy(url, options->url, sizeof url);
+    TRY_NATS(natsOptions_SetServers(nats, servers, (int)cluster_split_url(servers, url)));
+    TRY_NATS(natsOptions_SetIgnoreDiscoveredServers(nats, true));
+    TRY_NATS(natsOptions_SetAllowReconnect(nats, false));
+    TRY_NATS(natsOptions_SetName(nats, options->name));
+    TRY_NATS(natsOptions_SetCustomInboxPrefix(nats, client->inbox_prefix));
+    TRY_NATS(natsOptions_SetSendAsap(nats, true));
+    TRY_NATS(natsOptions_SetTimeout(nats, client->timeout_ms));
+    TRY_NATS(natsOptions_SetWriteDeadline(
+        nats, client->timeout_ms < MAX_WRITE_MS ? client->timeout_ms : MAX_WRITE_MS));
+    /* A link that has gone silent is given up in a lease and a half. */
+    TRY_NATS(natsOptions_SetPingInterval(nats, client->timeout_ms / 2));
+    TRY_NATS(natsOptions_SetMaxPingsOut(nats, 2));
+    TRY(set_credentials(nats, options));
+    return set_tls(nats, options);
+}
+
 /* Mostly a subject that the server denies, for which its caller gets no more than silence. */
 static void note_error(natsConnection *nats, natsSubscription *subscription, natsStatus error,
                        void *context) {
@@ -100,13 +163,13 @@ static void note_error(natsConnection *nats, natsSubscription *subscription, nat
     const char *text = NULL;
     (void)natsConnection_GetLastError(nats, &text);
     text = text && *text ? text : natsStatus_GetText(error);
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     bool is_repeat = error == NATS_NOT_PERMITTED && clock_seconds() < connection->denied_until;
     if (error == NATS_NOT_PERMITTED) {
         (void)snprintf(connection->denial, sizeof connection->denial, "%s", text);
         connection->denied_until = clock_seconds() + DENIAL_LEASES * connection->options.lease;
     }
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
     if (!is_repeat)
         log_warn("the pool's server: %s", text);
 }
@@ -123,16 +186,26 @@ static void listen_until_broken(void *argument) {
             listener->subscriber->on_message(connection->callbacks.context, nats_bytes(message));
         natsMsg_Destroy(message);
     }
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     connection->broken = true;
-    pthread_cond_broadcast(&connection->changed);
-    pthread_mutex_unlock(&connection->lock);
+    monitor_changed(&connection->monitor);
+    monitor_unlock(&connection->monitor);
 }
 
+/* One attempt, at every server in turn. */
 static status_t dial(pool_connection_t *connection, subscription_t listeners[MAX_SUBSCRIBERS]) {
     nats_client_t *client = &connection->client;
     const subscriber_t *subscribers = connection->callbacks.subscribers;
-    TRY(nats_dial(client, &connection->options, connection->role, note_error, connection));
+    natsOptions *nats = NULL;
+    TRY_NATS(natsOptions_Create(&nats));
+    (void)natsOptions_SetErrorHandler(nats, note_error, connection);
+    status_t status = set_options(nats, client, &connection->options);
+    if (status == STATUS_OK)
+        status = nats_check(natsConnection_Connect(&client->nats, nats));
+    natsOptions_Destroy(nats);
+    TRY(status);
+    TRY_NATS(natsConnection_JetStream(&client->jetstream, client->nats,
+                                      &(jsOptions){.Wait = client->timeout_ms}));
     for (size_t i = 0; i < MAX_SUBSCRIBERS && subscribers[i].on_message; i++) {
         listeners[i] = (subscription_t){connection, &subscribers[i], NULL};
         TRY(nats_check(natsConnection_SubscribeSync(&listeners[i].subscription, client->nats,
@@ -149,22 +222,21 @@ static status_t stay_connected(pool_connection_t *connection, subscription_t *li
         TRY(thread_group_start(threads, listen_until_broken, &listeners[i]));
     connection->connected = true;
     connection->trouble[0] = '\0';
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
     (void)natsConnection_GetConnectedUrl(connection->client.nats, url, sizeof url);
     log_info("joined the pool at %s as the %s %s", url, connection->role, connection->options.name);
     connection->callbacks.on_connected(connection->callbacks.context);
 
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     while (!connection->broken && !connection->stopping)
-        pthread_cond_wait(&connection->changed, &connection->lock);
+        monitor_wait(&connection->monitor);
     return failure(STATUS_IO, "the connection was lost");
 }
 
 /* Logs a cause only when it is new. */
 static void note_trouble_locked(pool_connection_t *connection, const char *cause) {
     bool is_new = strncmp(connection->trouble, cause, sizeof connection->trouble - 1) != 0;
-    (void)snprintf(connection->trouble, sizeof connection->trouble, "%.*s", POOL_TEXT_BYTES - 1,
-                   cause);
+    pool_copy_text(connection->trouble, sizeof connection->trouble, cause);
     connection->connected = false;
     if (is_new && !connection->stopping && check_locked(connection) != STATUS_OK)
         log_warn("%s; trying again", status_message());
@@ -174,45 +246,48 @@ static void note_trouble_locked(pool_connection_t *connection, const char *cause
 static void use_one_client(pool_connection_t *connection) {
     subscription_t listeners[MAX_SUBSCRIBERS] = {0};
     thread_group_t threads = THREAD_GROUP_INITIALIZER;
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
     status_t status = dial(connection, listeners);
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     connection->in_use = status == STATUS_OK && !connection->stopping;
     if (connection->in_use)
         status = stay_connected(connection, listeners, &threads);
     note_trouble_locked(connection, status == STATUS_OK ? "czk is stopping" : status_message());
     bool flushes = connection->in_use && !connection->broken;
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
 
     if (flushes)
         (void)natsConnection_FlushTimeout(connection->client.nats, FLUSH_MS);
     natsConnection_Close(connection->client.nats); /* which ends every wait on it */
     thread_group_join(&threads);
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     while (connection->borrowers)
-        pthread_cond_wait(&connection->changed, &connection->lock);
+        monitor_wait(&connection->monitor);
     connection->broken = connection->in_use = false;
-    pthread_cond_broadcast(&connection->changed);
-    pthread_mutex_unlock(&connection->lock);
+    monitor_changed(&connection->monitor);
+    monitor_unlock(&connection->monitor);
     for (size_t i = 0; i < MAX_SUBSCRIBERS; i++)
         natsSubscription_Destroy(listeners[i].subscription);
-    nats_client_free(&connection->client);
-    pthread_mutex_lock(&connection->lock);
+    jsCtx_Destroy(connection->client.jetstream);
+    natsConnection_Destroy(connection->client.nats);
+    connection->client.jetstream = NULL;
+    connection->client.nats = NULL;
+    monitor_lock(&connection->monitor);
 }
 
 /* The library's own threads start from this one, and so take no signals either. */
 static void keep_dialling(void *argument) {
     pool_connection_t *connection = argument;
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     while (!connection->stopping) {
         use_one_client(connection);
         /* At random, so that a thousand workers do not dial at the same moment. */
         double share = (double)(draw_tag() % 1000) / 1000;
         if (!connection->stopping)
-            thread_wait_for(&connection->changed, &connection->lock,
-                            fmin(connection->options.lease / 10, 1) * (0.5 + share));
+            monitor_wait_for(&connection->monitor,
+                             fmin(connection->options.lease / 10, 1) * (0.5 + share));
     }
-    pthread_mutex_unlock(&connection->lock);
+    monitor_unlock(&connection->monitor);
 }
 
 status_t connection_create(pool_connection_t **connection, const cluster_options_t *options,
@@ -221,9 +296,11 @@ status_t connection_create(pool_connection_t **connection, const cluster_options
     **connection = (pool_connection_t){.options = *options,
                                        .role = role,
                                        .dialler = THREAD_GROUP_INITIALIZER,
-                                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                                       .changed = PTHREAD_COND_INITIALIZER,
+                                       .monitor = MONITOR_INITIALIZER,
+                                       .client.timeout_ms = (int64_t)(options->lease * 1e3),
                                        .trouble = "it has not answered yet"};
+    nats_client_t *client = &(*connection)->client;
+    (void)snprintf(client->inbox_prefix, sizeof client->inbox_prefix, "_INBOX_czk_%s", role);
     return STATUS_OK;
 }
 
@@ -233,12 +310,12 @@ status_t connection_start(pool_connection_t *connection, const connection_callba
 }
 
 void connection_stop(pool_connection_t *connection) {
-    pthread_mutex_lock(&connection->lock);
+    monitor_lock(&connection->monitor);
     connection->stopping = true;
-    pthread_cond_broadcast(&connection->changed);
+    monitor_changed(&connection->monitor);
     while (connection->in_use)
-        pthread_cond_wait(&connection->changed, &connection->lock);
-    pthread_mutex_unlock(&connection->lock);
+        monitor_wait(&connection->monitor);
+    monitor_unlock(&connection->monitor);
 }
 
 void connection_free(pool_connection_t *connection) {

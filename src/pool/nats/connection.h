@@ -42,8 +42,3 @@ status_t connection_check_permissions(pool_connection_t *connection);
 status_t connection_send_bytes(pool_connection_t *connection, subject_t subject, bytes_t message);
 status_t connection_send(pool_connection_t *connection, subject_t subject,
                          const ProtobufCMessage *message);
-
-/* For this folder. The client may break while it is borrowed, but is not freed. */
-struct nats_client;
-status_t connection_borrow(pool_connection_t *connection, const struct nats_client **client);
-void connection_return(pool_connection_t *connection);

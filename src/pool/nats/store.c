@@ -1,4 +1,5 @@
-/* Plain requests to JetStream's API, so that the chunks of a blob are under way together. */
+/* Messages go by plain requests to JetStream's API, so that the chunks of a blob are under way
+ * together, and a cancel ends the wait. */
 #include "pool/nats/store.h"
 
 #include <openssl/sha.h>
@@ -17,12 +18,92 @@ static subject_t api_subject(const char *verb, stream_t stream) {
     return subject_format("$JS.API.%s.%s", verb, stream_name(stream));
 }
 
-static status_t run(pool_connection_t *connection, const exchange_t *exchange) {
+/* ---- Exchanges ---- */
+
+/* Requests under way in one exchange: 4 MiB of chunks, which fills 600 Mbit/s over 50 ms. */
+enum { WINDOW = 8 };
+
+/* Requests to one subject. Replies may come in any order. */
+typedef struct exchange {
+    subject_t subject;
+    size_t count;
+    /* The next request, which `prepare` sets unless there is only one. It may point at `text`. */
+    bytes_t request;
+    subject_t text;
+    void (*prepare)(struct exchange *exchange, size_t index);
+    /* After a failure no more is sent, but the replies that are due are still taken. */
+    status_t (*take_reply)(void *context, size_t index, natsMsg *reply);
+    void *context;
+    /* For one request that may get no reply; otherwise 0. The server has so long to answer, and a
+     * reply that is then on its way is still taken. */
+    int64_t withdraw_after_ms;
+} exchange_t;
+
+/* A pulled message keeps the subject that it was stored under, so it must be asked for alone. */
+static status_t take_reply(const exchange_t *exchange, natsMsg *reply) {
+    const char *number = strrchr(natsMsg_GetSubject(reply), '.');
+    size_t index = exchange->count > 1 && number ? strtoul(number + 1, NULL, 10) : 0;
+    if (index >= exchange->count)
+        return failure(STATUS_IO, "a reply to no request");
+    return exchange->take_reply ? exchange->take_reply(exchange->context, index, reply) : STATUS_OK;
+}
+
+static natsStatus await_reply(const nats_client_t *client, natsMsg **reply,
+                              natsSubscription *replies, int64_t withdraw_after_ms) {
+    if (withdraw_after_ms) {
+        natsStatus result = natsSubscription_NextMsg(reply, replies, withdraw_after_ms);
+        if (result == NATS_TIMEOUT) /* the next wait ends once the server knows */
+            result = natsSubscription_DrainTimeout(replies, client->timeout_ms);
+        if (result != NATS_OK || *reply)
+            return result;
+    }
+    return natsSubscription_NextMsg(reply, replies, client->timeout_ms);
+}
+
+static status_t run_exchange(const nats_client_t *client, exchange_t *exchange, const char *inbox,
+                             natsSubscription *replies) {
+    status_t status = STATUS_OK;
+    size_t count = exchange->count;
+    for (size_t sent = 0, answered = 0; answered < count; answered++) {
+        TRY(cancel_ctx_check());
+        for (; sent < count && sent < answered + WINDOW; sent++) {
+            if (exchange->prepare)
+                exchange->prepare(exchange, sent);
+            bytes_t request = exchange->request;
+            TRY_NATS(natsConnection_PublishRequest(client->nats, exchange->subject.text,
+                                                   subject_format("%s.%zu", inbox, sent).text,
+                                                   request.bytes, (int)request.length));
+        }
+        natsMsg *reply = NULL;
+        TRY_NATS(await_reply(client, &reply, replies, exchange->withdraw_after_ms));
+        status_t taken = take_reply(exchange, reply);
+        natsMsg_Destroy(reply);
+        if (taken != STATUS_OK) {
+            status = taken;
+            count = sent;
+        }
+    }
+    return status;
+}
+
+static status_t run(pool_connection_t *connection, exchange_t *exchange) {
     const nats_client_t *client = NULL;
     TRY(connection_borrow(connection, &client));
-    status_t status = nats_exchange(client, exchange);
+    subject_t inbox = subject_format("%s.%" PRIx64, client->inbox_prefix, draw_tag());
+    natsSubscription *replies = NULL;
+    status_t status = nats_check(natsConnection_SubscribeSync(
+        &replies, client->nats, subject_format("%s.*", inbox.text).text));
+    if (status == STATUS_OK)
+        status = run_exchange(client, exchange, inbox.text, replies);
+    natsSubscription_Destroy(replies);
     connection_return(connection);
-    return status;
+    return status == STATUS_IO ? failure_within(status, "%s", exchange->subject.text) : status;
+}
+
+/* NULL if it has none of that name. */
+static const char *nats_header(natsMsg *message, const char *name) {
+    const char *value = NULL;
+    return natsMsgHeader_Get(message, name, &value) == NATS_OK ? value : NULL;
 }
 
 /* A reply has either a message or a status, of which 404 says that there is no message. */
@@ -56,7 +137,8 @@ static status_t read_answer(long long *code, uint64_t *sequence, natsMsg *reply)
     return status;
 }
 
-static status_t read_acknowledgement(uint64_t *sequence, natsMsg *reply) {
+static status_t read_acknowledgement(void *sequences, size_t index, natsMsg *reply) {
+    uint64_t *sequence = (uint64_t *)sequences + index;
     long long code = 0;
     status_t status = read_answer(&code, sequence, reply);
     /* The limit of the server, of the account, and of the stream or its disk. */
@@ -67,42 +149,19 @@ static status_t read_acknowledgement(uint64_t *sequence, natsMsg *reply) {
     return *sequence ? STATUS_OK : failure(STATUS_IO, "the reply is not JetStream's");
 }
 
-/* ---- One request ---- */
+/* ---- Messages ---- */
 
-typedef struct {
-    bytes_t request;
-    status_t (*take_reply)(void *context, natsMsg *reply);
-    void *context;
-} question_t;
-
-static bytes_t put_question(void *question, size_t index) {
-    (void)index;
-    return ((question_t *)question)->request;
-}
-
-static status_t take_answer(void *context, size_t index, natsMsg *reply) {
-    (void)index;
-    const question_t *question = context;
-    return question->take_reply ? question->take_reply(question->context, reply) : STATUS_OK;
-}
-
-static status_t ask(pool_connection_t *connection, subject_t subject, question_t question,
-                    int64_t withdraw_after_ms) {
-    return run(connection,
-               &(exchange_t){subject, 1, put_question, take_answer, &question, withdraw_after_ms});
-}
-
-static status_t take_sequence(void *sequence, natsMsg *reply) {
-    return read_acknowledgement(sequence, reply);
+status_t store_put_bytes(pool_connection_t *connection, uint64_t *sequence, subject_t subject,
+                         bytes_t message) {
+    return run(connection, &(exchange_t){subject, 1, message, .take_reply = read_acknowledgement,
+                                         .context = sequence ? sequence : &(uint64_t){0}});
 }
 
 status_t store_put(pool_connection_t *connection, uint64_t *sequence, subject_t subject,
                    const ProtobufCMessage *message) {
-    uint64_t unwanted = 0;
     bytes_t packed;
     TRY(pool_pack(&packed, message));
-    status_t status = ask(connection, subject,
-                          (question_t){packed, take_sequence, sequence ? sequence : &unwanted}, 0);
+    status_t status = store_put_bytes(connection, sequence, subject, packed);
     free((void *)packed.bytes);
     return status;
 }
@@ -114,7 +173,8 @@ typedef struct {
     void *context;
 } stream_walk_t;
 
-static status_t take_next(void *context, natsMsg *reply) {
+static status_t take_next(void *context, size_t index, natsMsg *reply) {
+    (void)index;
     stream_walk_t *walk = context;
     TRY(check_found(&walk->found, reply));
     if (!walk->found)
@@ -134,24 +194,17 @@ status_t store_visit(pool_connection_t *connection, stream_t stream, subject_t p
     while (walk.found) {
         subject_t request = subject_format("{\"seq\":%" PRIu64 ",\"next_by_subj\":\"%s\"}",
                                            walk.cursor + 1, pattern.text);
-        TRY(ask(connection, api_subject("DIRECT.GET", stream),
-                (question_t){bytes_of(request.text), take_next, &walk}, 0));
+        TRY(run(connection,
+                &(exchange_t){api_subject("DIRECT.GET", stream), 1, bytes_of(request.text),
+                              .take_reply = take_next, .context = &walk}));
     }
     return STATUS_OK;
 }
 
-/* ---- Deleting ---- */
-
-typedef struct {
-    const uint64_t *sequences;
-    subject_t request;
-} deletion_t;
-
-static bytes_t ask_to_delete(void *context, size_t index) {
-    deletion_t *deletion = context;
-    deletion->request =
-        subject_format("{\"seq\":%" PRIu64 ",\"no_erase\":true}", deletion->sequences[index]);
-    return bytes_of(deletion->request.text);
+static void ask_to_delete(exchange_t *exchange, size_t index) {
+    const uint64_t *sequences = exchange->context;
+    exchange->text = subject_format("{\"seq\":%" PRIu64 ",\"no_erase\":true}", sequences[index]);
+    exchange->request = bytes_of(exchange->text.text);
 }
 
 static status_t note_deleted(void *context, size_t index, natsMsg *reply) {
@@ -165,9 +218,9 @@ static status_t note_deleted(void *context, size_t index, natsMsg *reply) {
 
 status_t store_delete(pool_connection_t *connection, stream_t stream, const uint64_t *sequences,
                       size_t count) {
-    return run(connection,
-               &(exchange_t){api_subject("STREAM.MSG.DELETE", stream), count, ask_to_delete,
-                             note_deleted, .context = &(deletion_t){.sequences = sequences}});
+    return run(connection, &(exchange_t){api_subject("STREAM.MSG.DELETE", stream), count,
+                                         .prepare = ask_to_delete, .take_reply = note_deleted,
+                                         .context = (void *)sequences});
 }
 
 status_t store_delete_blob(pool_connection_t *connection, stream_t stream,
@@ -185,7 +238,6 @@ status_t store_delete_blob(pool_connection_t *connection, stream_t stream,
 typedef struct {
     const pool_blob_t *blob;
     uint8_t *bytes;
-    subject_t request;
 } blob_transfer_t;
 
 static bytes_t chunk_of(const blob_transfer_t *transfer, size_t index) {
@@ -220,16 +272,15 @@ static status_t make_blob(pool_blob_t **made, size_t length) {
     return STATUS_OK;
 }
 
-static bytes_t send_chunk(void *context, size_t index) {
-    const blob_transfer_t *transfer = context;
-    bytes_t chunk = chunk_of(transfer, index);
+static void send_chunk(exchange_t *exchange, size_t index) {
+    const blob_transfer_t *transfer = exchange->context;
+    bytes_t chunk = exchange->request = chunk_of(transfer, index);
     SHA256(chunk.bytes, chunk.length, transfer->blob->chunks[index]->sha256.data);
-    return chunk;
 }
 
 static status_t note_chunk(void *context, size_t index, natsMsg *reply) {
     const blob_transfer_t *transfer = context;
-    return read_acknowledgement(&transfer->blob->chunks[index]->sequence, reply);
+    return read_acknowledgement(&transfer->blob->chunks[index]->sequence, 0, reply);
 }
 
 status_t store_put_blob(pool_connection_t *connection, pool_blob_t **blob, stream_t stream,
@@ -237,8 +288,9 @@ status_t store_put_blob(pool_connection_t *connection, pool_blob_t **blob, strea
     pool_blob_t *made = NULL;
     TRY(make_blob(&made, bytes.length));
     blob_transfer_t transfer = {.blob = made, .bytes = (uint8_t *)bytes.bytes};
-    status_t status = run(connection, &(exchange_t){subject, made->n_chunks, send_chunk, note_chunk,
-                                                    .context = &transfer});
+    status_t status =
+        run(connection, &(exchange_t){subject, made->n_chunks, .prepare = send_chunk,
+                                      .take_reply = note_chunk, .context = &transfer});
     if (status == STATUS_NO_MEMORY)
         (void)store_delete_blob(connection, stream, made);
     if (status == STATUS_OK)
@@ -248,11 +300,11 @@ status_t store_put_blob(pool_connection_t *connection, pool_blob_t **blob, strea
     return status;
 }
 
-static bytes_t ask_for_chunk(void *context, size_t index) {
-    blob_transfer_t *transfer = context;
-    transfer->request =
+static void ask_for_chunk(exchange_t *exchange, size_t index) {
+    const blob_transfer_t *transfer = exchange->context;
+    exchange->text =
         subject_format("{\"seq\":%" PRIu64 "}", transfer->blob->chunks[index]->sequence);
-    return bytes_of(transfer->request.text);
+    exchange->request = bytes_of(exchange->text.text);
 }
 
 static status_t take_chunk(void *context, size_t index, natsMsg *reply) {
@@ -275,8 +327,9 @@ static status_t take_chunk(void *context, size_t index, natsMsg *reply) {
 status_t store_get_blob(pool_connection_t *connection, uint8_t *bytes, stream_t stream,
                         const pool_blob_t *blob) {
     blob_transfer_t transfer = {.blob = blob, .bytes = bytes};
-    exchange_t exchange = {api_subject("DIRECT.GET", stream), blob->n_chunks, ask_for_chunk,
-                           take_chunk, .context = &transfer};
+    exchange_t exchange = {api_subject("DIRECT.GET", stream), blob->n_chunks,
+                           .prepare = ask_for_chunk, .take_reply = take_chunk,
+                           .context = &transfer};
     status_t status = run(connection, &exchange);
     /* A replica that has yet to catch up may have answered. */
     for (int64_t pause_ms = 4; status == STATUS_BAD_INPUT && pause_ms <= 256; pause_ms *= 4) {
@@ -290,7 +343,8 @@ status_t store_get_blob(pool_connection_t *connection, uint8_t *bytes, stream_t 
 
 enum { PULL_MS = 250 };
 
-static status_t take_delivery(void *context, natsMsg *reply) {
+static status_t take_delivery(void *context, size_t index, natsMsg *reply) {
+    (void)index;
     delivery_t *delivery = context;
     const char *code = nats_header(reply, "Status");
     bool found = false;
@@ -322,13 +376,16 @@ static subject_t consumer_subject(const char *verb, pool_queue_t queue) {
  * the pull would then wait at an empty queue, and get an item that is meant for another worker. */
 status_t store_pull(pool_connection_t *connection, delivery_t *delivery, pool_queue_t queue) {
     *delivery = (delivery_t){0};
-    question_t pull = {bytes_of("{\"batch\":1,\"no_wait\":true}"), take_delivery, delivery};
-    status_t status = ask(connection, consumer_subject("CONSUMER.MSG.NEXT", queue), pull, PULL_MS);
+    status_t status =
+        run(connection,
+            &(exchange_t){consumer_subject("CONSUMER.MSG.NEXT", queue), 1,
+                          bytes_of("{\"batch\":1,\"no_wait\":true}"), .take_reply = take_delivery,
+                          .context = delivery, .withdraw_after_ms = PULL_MS});
     /* A server keeps a withdrawn pull until it is asked about the queue. An item that is handed
      * back meanwhile would go to that pull, and be lost for a lease. */
     if (status != STATUS_OK)
-        (void)ask(connection, consumer_subject("CONSUMER.INFO", queue),
-                  (question_t){.request = bytes_of("")}, PULL_MS);
+        (void)run(connection, &(exchange_t){consumer_subject("CONSUMER.INFO", queue), 1,
+                                            bytes_of(""), .withdraw_after_ms = PULL_MS});
     return status;
 }
 
@@ -344,4 +401,113 @@ void delivery_return(pool_connection_t *connection, subject_t receipt, double de
     subject_t delayed = subject_format("-NAK {\"delay\":%.0f}", delay_seconds * 1e9);
     (void)connection_send_bytes(connection, receipt,
                                 bytes_of(delay_seconds > 0 ? delayed.text : "-NAK"));
+}
+
+/* ---- For a front ---- */
+
+/* Fronts clear up after their jobs. These ages are for a front that never comes back. */
+static const int64_t hour_ns = (int64_t)3600 * 1000 * 1000 * 1000;
+enum { HOURS_ON_DISK = 7 * 24, HOURS_IN_MEMORY = 1 };
+
+/* Every worker may pull from one queue at the same moment. */
+enum { MAX_WAITING_PULLS = 16384 };
+
+/* Ends a use of the client with its last result. */
+static status_t conclude(pool_connection_t *connection, natsStatus result, const char *action,
+                         stream_t stream) {
+    status_t status = nats_check(result);
+    connection_return(connection);
+    return status == STATUS_OK
+               ? status
+               : failure_within(status, "cannot %s the stream %s", action, stream_name(stream));
+}
+
+status_t store_provide(pool_connection_t *connection, stream_t stream, size_t replicas) {
+    const nats_client_t *client = NULL;
+    TRY(connection_borrow(connection, &client));
+    jsStreamInfo *info = NULL;
+    natsStatus result = js_GetStreamInfo(&info, client->jetstream, stream_name(stream), NULL, NULL);
+    jsStreamInfo_Destroy(info);
+    if (result == NATS_NOT_FOUND) {
+        bool in_memory = stream == STREAM_POSTS;
+        subject_t subjects = subject_of_stream(stream);
+        jsStreamConfig config;
+        (void)jsStreamConfig_Init(&config);
+        config.Name = stream_name(stream);
+        config.Subjects = (const char *[]){subjects.text};
+        config.SubjectsLen = 1;
+        config.Retention =
+            in_memory || stream == STREAM_ITEMS ? js_WorkQueuePolicy : js_LimitsPolicy;
+        config.Storage = in_memory ? js_MemoryStorage : js_FileStorage;
+        config.Discard = js_DiscardNew;
+        config.MaxAge = (in_memory ? HOURS_IN_MEMORY : HOURS_ON_DISK) * hour_ns;
+        config.Replicas = (int64_t)replicas;
+        config.AllowDirect = true;
+        result = js_AddStream(NULL, client->jetstream, &config, NULL, NULL);
+    }
+    return conclude(connection, result, "provide", stream);
+}
+
+status_t store_provide_queue(pool_connection_t *connection, pool_queue_t queue, double lease) {
+    const char *stream = stream_name(stream_of_items(queue));
+    subject_t name = consumer_of_queue(queue);
+    subject_t filter = subject_of_queue(queue);
+    jsConsumerConfig config;
+    (void)jsConsumerConfig_Init(&config);
+    config.Durable = name.text;
+    config.FilterSubject = filter.text;
+    config.AckPolicy = js_AckExplicit;
+    config.AckWait = (int64_t)(lease * 1e9);
+    config.MaxAckPending = -1;
+    config.MaxWaiting = MAX_WAITING_PULLS;
+
+    const nats_client_t *client = NULL;
+    TRY(connection_borrow(connection, &client));
+    jsConsumerInfo *info = NULL;
+    natsStatus result = js_GetConsumerInfo(&info, client->jetstream, stream, name.text, NULL, NULL);
+    if (result == NATS_NOT_FOUND || (result == NATS_OK && info->Config->AckWait != config.AckWait))
+        result = js_AddConsumer(NULL, client->jetstream, stream, &config, NULL, NULL);
+    jsConsumerInfo_Destroy(info);
+    return conclude(connection, result, "make a queue in", stream_of_items(queue));
+}
+
+static status_t copy_tags(uint64_t **tags, size_t *count, const jsStreamStateSubjects *subjects) {
+    size_t listed = subjects ? (size_t)subjects->Count : 0;
+    TRY(ALLOCATE(*tags, listed + 1));
+    *count = 0;
+    for (size_t i = 0; i < listed; i++) {
+        (*tags)[*count] = subject_tag(subjects->List[i].Subject);
+        *count += (*tags)[*count] != 0;
+    }
+    return STATUS_OK;
+}
+
+status_t store_list(pool_connection_t *connection, uint64_t **tags, size_t *count, stream_t stream,
+                    const char *front) {
+    subject_t pattern = subject_of_job(stream, front, 0);
+    jsOptions options = {.Stream.Info.SubjectsFilter = pattern.text};
+    jsStreamInfo *info = NULL;
+    const nats_client_t *client = NULL;
+    TRY(connection_borrow(connection, &client));
+    TRY(conclude(connection,
+                 js_GetStreamInfo(&info, client->jetstream, stream_name(stream), &options, NULL),
+                 "list", stream));
+    status_t status = copy_tags(tags, count, info->State.Subjects);
+    jsStreamInfo_Destroy(info);
+    return status;
+}
+
+status_t store_read_record(pool_connection_t *connection, pool_record_t **record, const char *front,
+                           uint64_t tag) {
+    natsMsg *message = NULL;
+    const nats_client_t *client = NULL;
+    TRY(connection_borrow(connection, &client));
+    natsStatus result = js_GetLastMsg(&message, client->jetstream, stream_name(STREAM_RECORDS),
+                                      subject_of_job(STREAM_RECORDS, front, tag).text, NULL, NULL);
+    status_t status =
+        conclude(connection, result == NATS_NOT_FOUND ? NATS_OK : result, "read", STREAM_RECORDS);
+    if (status == STATUS_OK && message)
+        status = pool_read_record(record, nats_bytes(message));
+    natsMsg_Destroy(message);
+    return status;
 }

@@ -7,6 +7,8 @@
 /* Returns once the stream has it. `sequence` may be NULL. */
 status_t store_put(pool_connection_t *connection, uint64_t *sequence, subject_t subject,
                    const ProtobufCMessage *message);
+status_t store_put_bytes(pool_connection_t *connection, uint64_t *sequence, subject_t subject,
+                         bytes_t message);
 
 /* Visits the messages that match `pattern`. Any replica may answer, so the newest may be missing.
  */
@@ -42,3 +44,19 @@ status_t store_pull(pool_connection_t *connection, delivery_t *delivery, pool_qu
 void delivery_renew(pool_connection_t *connection, subject_t receipt);
 void delivery_finish(pool_connection_t *connection, subject_t receipt);
 void delivery_return(pool_connection_t *connection, subject_t receipt, double delay_seconds);
+
+/* ---- What only a front may do. The streams' leaders answer, so nothing is missed ---- */
+
+/* Makes the stream, if it does not exist. An operator's changes to one that does stay. */
+status_t store_provide(pool_connection_t *connection, stream_t stream, size_t replicas);
+/* Makes the queue's consumer, or gives it that lease. */
+status_t store_provide_queue(pool_connection_t *connection, pool_queue_t queue, double lease);
+
+/* The tags of that front under which the stream has something; one may be listed twice. The caller
+ * frees `*tags`. */
+status_t store_list(pool_connection_t *connection, uint64_t **tags, size_t *count, stream_t stream,
+                    const char *front);
+
+/* Leaves `*record` alone if the job has none. STATUS_BAD_INPUT if it cannot be read. */
+status_t store_read_record(pool_connection_t *connection, pool_record_t **record, const char *front,
+                           uint64_t tag);

@@ -4,12 +4,10 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "engine/threads.h"
+#include "engine/monitor.h"
 #include "pool/nats/store.h"
-#include "pool/nats/streams.h"
 
 /* A sweep of all streams comes unasked, for what earlier runs have left. */
 enum { SWEEP_LEASES = 4 };
@@ -29,8 +27,7 @@ struct stream_gc {
     void *context;
     thread_group_t thread;
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    monitor_t monitor;
     STAILQ_HEAD(, garbage) garbage;
     bool doubted, sweep_wanted, stopping;
     char trouble[POOL_TEXT_BYTES], memory_trouble[POOL_TEXT_BYTES];
@@ -54,18 +51,18 @@ void stream_gc_collect(stream_gc_t *gc, stream_t stream, uint64_t tag, pool_blob
         }
     }
     garbage->known_count = rises ? count : 0;
-    pthread_mutex_lock(&gc->lock);
+    monitor_lock(&gc->monitor);
     STAILQ_INSERT_TAIL(&gc->garbage, garbage, link);
     gc->sweep_wanted = true;
-    pthread_cond_broadcast(&gc->changed);
-    pthread_mutex_unlock(&gc->lock);
+    monitor_changed(&gc->monitor);
+    monitor_unlock(&gc->monitor);
 }
 
 static void set_flag(stream_gc_t *gc, bool *flag) {
-    pthread_mutex_lock(&gc->lock);
+    monitor_lock(&gc->monitor);
     *flag = true;
-    pthread_cond_broadcast(&gc->changed);
-    pthread_mutex_unlock(&gc->lock);
+    monitor_changed(&gc->monitor);
+    monitor_unlock(&gc->monitor);
 }
 
 void stream_gc_sweep_soon(stream_gc_t *gc) {
@@ -77,9 +74,9 @@ void stream_gc_doubt(stream_gc_t *gc) {
 }
 
 static status_t check(stream_gc_t *gc, const char *trouble, const char *lead) {
-    pthread_mutex_lock(&gc->lock);
+    monitor_lock(&gc->monitor);
     status_t status = trouble[0] ? failure(STATUS_IO, "%s: %s", lead, trouble) : STATUS_OK;
-    pthread_mutex_unlock(&gc->lock);
+    monitor_unlock(&gc->monitor);
     return status;
 }
 
@@ -116,7 +113,7 @@ static status_t collect(const stream_gc_t *gc, const garbage_t *garbage) {
 static status_t sweep(const stream_gc_t *gc, stream_t stream) {
     uint64_t *tags = NULL;
     size_t count = 0;
-    status_t status = streams_list(gc->connection, &tags, &count, stream, gc->options->name);
+    status_t status = store_list(gc->connection, &tags, &count, stream, gc->options->name);
     for (size_t i = 0; i < count && status == STATUS_OK; i++)
         if (!gc->keeps(gc->context, stream, tags[i]))
             status = collect(gc, &(garbage_t){.stream = stream, .tag = tags[i]});
@@ -128,7 +125,7 @@ static status_t sweep(const stream_gc_t *gc, stream_t stream) {
 static status_t provide(const stream_gc_t *gc, bool in_memory) {
     for (stream_t stream = 0; stream < STREAM_COUNT; stream++)
         if (in_memory == (stream == STREAM_POSTS))
-            TRY(streams_provide(gc->connection, stream, gc->options->replicas));
+            TRY(store_provide(gc->connection, stream, gc->options->replicas));
     return in_memory ? store_delete(gc->connection, STREAM_POSTS, &(uint64_t){INT64_MAX}, 1)
                      : STATUS_OK;
 }
@@ -137,30 +134,30 @@ static void note_result(stream_gc_t *gc, char trouble[POOL_TEXT_BYTES], status_t
     char cause[POOL_TEXT_BYTES];
     (void)snprintf(cause, sizeof cause, "%.*s", POOL_TEXT_BYTES - 1, status_message());
     bool failed = status != STATUS_OK && connection_check(gc->connection) == STATUS_OK;
-    pthread_mutex_lock(&gc->lock);
+    monitor_lock(&gc->monitor);
     if (failed && !trouble[0] && !gc->stopping)
         log_warn("JetStream: %s; trying again", cause);
     (void)snprintf(trouble, POOL_TEXT_BYTES, "%s", failed ? cause : "");
-    pthread_mutex_unlock(&gc->lock);
+    monitor_unlock(&gc->monitor);
 }
 
 /* Until there is none, or until that moment. What fails waits behind the rest. */
 static status_t collect_garbage(stream_gc_t *gc, double until) {
     status_t status = STATUS_OK;
-    pthread_mutex_lock(&gc->lock);
+    monitor_lock(&gc->monitor);
     while (status == STATUS_OK && !STAILQ_EMPTY(&gc->garbage) && clock_seconds() < until) {
         garbage_t *garbage = STAILQ_FIRST(&gc->garbage);
-        pthread_mutex_unlock(&gc->lock);
+        monitor_unlock(&gc->monitor);
         status = collect(gc, garbage);
-        pthread_mutex_lock(&gc->lock);
+        monitor_lock(&gc->monitor);
         STAILQ_REMOVE_HEAD(&gc->garbage, link);
         if (status == STATUS_OK || garbage->stream != STREAM_RECORDS)
             free(garbage); /* a sweep finds what is left of it */
         else
             STAILQ_INSERT_TAIL(&gc->garbage, garbage, link);
     }
-    pthread_cond_broadcast(&gc->changed);
-    pthread_mutex_unlock(&gc->lock);
+    monitor_changed(&gc->monitor);
+    monitor_unlock(&gc->monitor);
     return status;
 }
 
@@ -196,7 +193,7 @@ static void keep_collecting(void *argument) {
     double sweep_at = 0;
     double full_sweep_at = 0;
     bool failed = false;
-    pthread_mutex_lock(&gc->lock);
+    monitor_lock(&gc->monitor);
     while (!gc->stopping) {
         double now = clock_seconds();
         bool is_full = now >= full_sweep_at || failed;
@@ -211,15 +208,15 @@ static void keep_collecting(void *argument) {
         }
         if (is_full)
             full_sweep_at = now + SWEEP_LEASES * gc->options->lease;
-        pthread_mutex_unlock(&gc->lock);
+        monitor_unlock(&gc->monitor);
         failed = take_turn(gc, provides, sweeps, is_full) != STATUS_OK;
-        pthread_mutex_lock(&gc->lock);
+        monitor_lock(&gc->monitor);
         double next = clock_seconds() + period;
         while (!gc->stopping && !gc->doubted && (failed || STAILQ_EMPTY(&gc->garbage)) &&
-               clock_seconds() < next)
-            thread_wait_for(&gc->changed, &gc->lock, next - clock_seconds());
+               monitor_wait_until(&gc->monitor, next)) {
+        }
     }
-    pthread_mutex_unlock(&gc->lock);
+    monitor_unlock(&gc->monitor);
 }
 
 status_t stream_gc_create(stream_gc_t **gc, pool_connection_t *connection,
@@ -228,8 +225,7 @@ status_t stream_gc_create(stream_gc_t **gc, pool_connection_t *connection,
     **gc = (stream_gc_t){.connection = connection,
                          .options = options,
                          .thread = THREAD_GROUP_INITIALIZER,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER,
+                         .monitor = MONITOR_INITIALIZER,
                          .doubted = true};
     STAILQ_INIT(&(*gc)->garbage);
     return STATUS_OK;
@@ -243,12 +239,12 @@ status_t stream_gc_start(stream_gc_t *gc, gc_keeps_t keeps, void *context) {
 
 void stream_gc_stop(stream_gc_t *gc, double seconds) {
     double end = connection_check(gc->connection) == STATUS_OK ? clock_seconds() + seconds : 0;
-    pthread_mutex_lock(&gc->lock);
-    while (!STAILQ_EMPTY(&gc->garbage) && clock_seconds() < end)
-        thread_wait_for(&gc->changed, &gc->lock, end - clock_seconds());
+    monitor_lock(&gc->monitor);
+    while (!STAILQ_EMPTY(&gc->garbage) && monitor_wait_until(&gc->monitor, end)) {
+    }
     gc->stopping = true;
-    pthread_cond_broadcast(&gc->changed);
-    pthread_mutex_unlock(&gc->lock);
+    monitor_changed(&gc->monitor);
+    monitor_unlock(&gc->monitor);
 }
 
 void stream_gc_free(stream_gc_t *gc) {

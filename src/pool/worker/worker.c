@@ -1,5 +1,5 @@
 /* What a worker offers and holds. One thread sends its heartbeats, one pulls seals and one PoSts,
- * and each held item has one. None calls the engine or the server while it holds the lock. */
+ * and each lease has one. None calls the engine or the server while it holds the lock. */
 #include "pool/worker/worker.h"
 
 #include <math.h>
@@ -8,11 +8,14 @@
 #include <sys/queue.h>
 
 #include "base/bits.h"
-#include "base/clock.h"
 #include "base/memory.h"
+#include "engine/engine.h"
+#include "engine/jobs/recovery.h"
+#include "engine/monitor.h"
+#include "groth16/proof.h"
 #include "pool/keys.h"
+#include "pool/nats/store.h"
 #include "pool/worker/intake.h"
-#include "pool/worker/lease.h"
 #include "rpc/service.h"
 
 enum {
@@ -22,6 +25,8 @@ enum {
      * PoSt is worth another try in any case. */
     LONG_REFUSAL_LEASES = 120,
     SHORT_REFUSAL_LEASES = 2,
+    /* For so long a report waits for the servers to come back, or for room in their store. */
+    REPORTING_LEASES = 12,
     /* Two for each GPU and priority. */
     MAX_LEASES = 2 * MAX_GPUS * PRIORITY_CRITICAL,
 };
@@ -37,29 +42,38 @@ typedef struct {
     bool loaded;
     bool bad_key;                  /* is why it is refused */
     char refusal[POOL_TEXT_BYTES]; /* empty if there is none */
-    double refused_until;          /* for the failure of a job */
-    failure_t failure;
-    double pace, fetch_seconds; /* of the last item: on the GPU for each partition, and in all */
+    double refused_until;          /* the refusal is for the failure of a job, and stays so long */
+    double pace, fetch_seconds;    /* of the last item: on the GPU for each partition, and in all */
 } circuit_offer_t;
 
 typedef struct worker worker_t;
 
-typedef struct held_item {
-    TAILQ_ENTRY(held_item) link;
+/* A work item that the worker holds. Its thread fetches the inputs, has the engine prove, and
+ * reports. */
+typedef struct lease {
+    TAILQ_ENTRY(lease) link;
     worker_t *worker;
-    lease_t *lease;
     pool_item_t *item;
     pool_queue_t queue;
     subject_t receipt;
-    bool is_retry;
+    uint64_t tries;    /* workers that have been given the job, this one included */
+    cancel_ctx_t work; /* cancelled if the item is `withdrawn`, or is to be handed back */
+    double taken_at;
     double began_at; /* on a GPU, as far as is known; 0 while it waits for one */
     spent_t stage;
     uint64_t pulse;
     double pulse_at;
-    bool stalled;
+    bool withdrawn, stalled;
     bool has_gpu;  /* the engine has it, or is about to */
-    bool given_up; /* it is no longer this worker's */
-} held_item_t;
+    bool answered; /* by the engine */
+
+    /* Constant once there is an outcome. */
+    pool_outcome_t outcome;
+    culprit_t culprit;
+    char message[1024];
+    double seconds[SPENT_COUNT];
+    uint8_t proofs[MAX_JOB_PARTITIONS * PROOF_BYTES];
+} lease_t;
 
 struct worker {
     cluster_options_t options;
@@ -70,32 +84,23 @@ struct worker {
     pool_keys_t *keys;
     thread_group_t heartbeat_thread, item_threads;
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    monitor_t monitor;
     bool draining, stopping, gone, heartbeat_due;
     double lease, lease_heard_at; /* the shortest of its own and of the living fronts' */
     char gpu_name[POOL_TEXT_BYTES];
     uint32_t gpus, seal_gpus; /* that work; and those of them that take seals */
     circuit_offer_t offers[CIRCUIT_COUNT];
     intake_t *intake;
-    TAILQ_HEAD(, held_item) held; /* by arrival */
+    TAILQ_HEAD(, lease) held; /* by arrival */
     uint64_t partitions_proved, skipped;
 };
-
-static void lock(worker_t *worker) {
-    pthread_mutex_lock(&worker->lock);
-}
-
-static void unlock(worker_t *worker) {
-    pthread_mutex_unlock(&worker->lock);
-}
 
 /* ---- Offers and room. With the lock ---- */
 
 /* Wakes every thread, and has the fronts told. */
 static void note_change(worker_t *worker) {
     worker->heartbeat_due = true;
-    pthread_cond_broadcast(&worker->changed);
+    monitor_changed(&worker->monitor);
 }
 
 static circuit_offer_t *offer_of(worker_t *worker, circuit_id_t circuit) {
@@ -103,16 +108,16 @@ static circuit_offer_t *offer_of(worker_t *worker, circuit_id_t circuit) {
 }
 
 static uint32_t less_stalled(const worker_t *worker, uint32_t gpus) {
-    const held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link)
-        gpus -= held->stalled && gpus;
+    const lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link)
+        gpus -= lease->stalled && gpus;
     return gpus;
 }
 
 /* A PoSt is taken to the very end of a drain, and by the CPU if no GPU works. */
 static bool makes_offer(worker_t *worker, circuit_id_t circuit) {
     const circuit_offer_t *offer = offer_of(worker, circuit);
-    if (!offer->key.name || offer->refusal[0] || clock_seconds() < offer->refused_until)
+    if (!offer->key.name || offer->refusal[0])
         return false;
     if (kind_is_post(circuit.kind))
         return !worker->stopping &&
@@ -129,8 +134,6 @@ static status_t check_key(const worker_t *worker, const circuit_offer_t *offer,
         largest = max_size(largest, snapshot->gpus[i].total_bytes);
     size_t cap = worker->engine_options.gpu_memory_cap;
     largest = min_size(largest ? largest : SIZE_MAX, cap ? cap : SIZE_MAX);
-    if (clock_seconds() < offer->refused_until)
-        return failure_raise(&offer->failure);
     if (key->trouble[0] && !(offer->loaded && key->name)) /* a loaded key outlives its files */
         return failure(STATUS_BAD_KEY, "%s", key->trouble);
     if (key->host_bytes / 2 > snapshot->key_room_bytes)
@@ -153,23 +156,25 @@ static void update_offers(worker_t *worker, const engine_snapshot_t *snapshot) {
         if (key.generation != offer->key.generation)
             offer->refused_until = 0;
         offer->key = key;
+        if (clock_seconds() < offer->refused_until)
+            continue;
         status_t status = check_key(worker, offer, snapshot);
         if (status == STATUS_NO_MEMORY && !offer->refusal[0])
             log_warn("%s is not taken: %s", circuit_id_name(circuit_id_at(i)), status_message());
         offer->bad_key = status == STATUS_BAD_KEY;
         pool_copy_text(offer->refusal, POOL_TEXT_BYTES, status ? status_message() : "");
     }
-    const held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link)
-        offer_of(worker, held->queue.circuit)->loaded = true; /* or about to be */
+    const lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link)
+        offer_of(worker, lease->queue.circuit)->loaded = true; /* or about to be */
 }
 
 /* Then the next item is fetched, so that the GPU does not wait for it. Not behind an item that has
  * lost a worker before: it may be about to kill this one. */
-static bool is_nearly_done(worker_t *worker, const held_item_t *held) {
-    const circuit_offer_t *offer = offer_of(worker, held->queue.circuit);
-    double end = held->began_at + offer->pace * (double)held->item->n_inputs;
-    return held->began_at && offer->pace && !held->is_retry && !held->stalled &&
+static bool is_nearly_done(worker_t *worker, const lease_t *lease) {
+    const circuit_offer_t *offer = offer_of(worker, lease->queue.circuit);
+    double end = lease->began_at + offer->pace * (double)lease->item->n_inputs;
+    return lease->began_at && offer->pace && lease->tries == 1 && !lease->stalled &&
            clock_seconds() >= end - 2 * offer->fetch_seconds - spare_margin_seconds;
 }
 
@@ -180,13 +185,13 @@ static room_t room_for(worker_t *worker, pool_queue_t queue) {
     size_t all = 0;
     size_t ahead = 0;
     size_t ending = 0;
-    const held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link) {
-        bool is_ahead =
-            held->has_gpu && (held->queue.priority >= queue.priority || (is_seal && held->stalled));
-        all += held->has_gpu;
+    const lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link) {
+        bool is_ahead = lease->has_gpu &&
+                        (lease->queue.priority >= queue.priority || (is_seal && lease->stalled));
+        all += lease->has_gpu;
         ahead += is_ahead;
-        ending += is_ahead && is_seal && is_nearly_done(worker, held);
+        ending += is_ahead && is_seal && is_nearly_done(worker, lease);
     }
     if (!is_seal && !less_stalled(worker, worker->gpus))
         return ahead ? ROOM_NONE : ROOM_ON_CPU;
@@ -208,100 +213,271 @@ static void note_skipped(worker_t *worker) {
     worker->skipped++;
 }
 
-/* ---- Held items ---- */
+/* ---- Leases ---- */
 
-static void refuse(worker_t *worker, circuit_id_t circuit, const lease_result_t *result) {
-    circuit_offer_t *offer = offer_of(worker, circuit);
-    bool is_short = kind_is_post(circuit.kind) || result->culprit == CULPRIT_DISK;
-    bool is_key = result->culprit == CULPRIT_KEY || result->culprit == CULPRIT_DISK;
-    offer->refused_until =
-        clock_seconds() +
-        worker->options.lease * (is_short ? SHORT_REFUSAL_LEASES : LONG_REFUSAL_LEASES);
-    failure_keep(&offer->failure,
-                 failure(is_key ? STATUS_BAD_KEY : STATUS_NO_MEMORY, "%s", result->message));
+static bool is_given_up(const lease_t *lease) {
+    return lease->outcome && lease->outcome != OUTCOME(PROVED);
 }
 
-static void note_outcome(void *context, const lease_result_t *result, bool lingers) {
-    pool_outcome_t outcome = result->outcome;
-    const double *seconds = result->seconds;
-    held_item_t *held = context;
-    worker_t *worker = held->worker;
-    circuit_offer_t *offer = offer_of(worker, held->queue.circuit);
-    lock(worker);
-    held->has_gpu = held->stalled = lingers;
-    held->given_up = outcome != OUTCOME(PROVED);
-    if (outcome == OUTCOME(UNABLE)) {
-        refuse(worker, held->queue.circuit, result);
-    } else if (outcome == OUTCOME(PROVED)) {
+/* A PoSt goes on however long it stands still, since the first valid proof counts. */
+static bool hangs(const lease_t *lease) {
+    return lease->stalled && !kind_is_post(lease->queue.circuit.kind) && !lease->worker->stopping;
+}
+
+static void set_outcome(lease_t *lease, pool_outcome_t outcome, const char *message) {
+    lease->outcome = outcome;
+    pool_copy_text(lease->message, sizeof lease->message, message);
+}
+
+static pool_outcome_t outcome_of(const job_result_t *result) {
+    if (result->state != JOB_FAILED)
+        return result->state == JOB_COMPLETED ? OUTCOME(PROVED) : OUTCOME(RETURNED);
+    if (result->cause == STATUS_BAD_KEY || result->cause == STATUS_NO_MEMORY)
+        return OUTCOME(UNABLE);
+    return result->cause == STATUS_UNSATISFIED ? OUTCOME(UNSATISFIED) : OUTCOME(FAILED);
+}
+
+static void take_result(void *context, const job_result_t *result) {
+    lease_t *lease = context;
+    monitor_lock(&lease->worker->monitor);
+    if (!lease->outcome) {
+        set_outcome(lease, outcome_of(result), result->message);
+        lease->culprit = result->culprit;
+        if (result->proof_bytes)
+            memcpy(lease->proofs, result->proof, result->proof_bytes);
+        for (size_t i = 0; i < result->stage_count; i++)
+            lease->seconds[pool_stage(result->stages[i].name)] += result->stages[i].seconds;
+    }
+    lease->answered = true;
+    monitor_changed(&lease->worker->monitor);
+    monitor_unlock(&lease->worker->monitor);
+}
+
+static status_t fetch(task_t **task, const lease_t *lease) {
+    const pool_item_t *item = lease->item;
+    size_t each = item->inputs[0]->length / sizeof(scalar_t);
+    TRY(ALLOCATE(*task, 1));
+    **task = (task_t){.circuit = lease->queue.circuit,
+                      .partitions = (uint32_t)item->n_inputs,
+                      .advice_count = (uint32_t)each,
+                      .inputs = item->public_count,
+                      .held_bytes = item->n_inputs * item->inputs[0]->length,
+                      .defers_check = !item->checked};
+    TRY(ALLOCATE((*task)->advice, item->n_inputs * each));
+    for (size_t i = 0; i < item->n_inputs; i++)
+        TRY(store_get_blob(lease->worker->connection, (uint8_t *)((*task)->advice + i * each),
+                           stream_of_inputs(lease->queue), item->inputs[i]));
+    return STATUS_OK;
+}
+
+/* Gives TAKEN if the engine has it, and otherwise the outcome, whose cause is this thread's last
+ * failure. */
+static pool_outcome_t submit(lease_t *lease, ticket_t *ticket) {
+    if (lease->tries > MAX_WORKERS_TRIED)
+        return failure(OUTCOME(SPENT), "three workers had been given it before");
+    task_t *task = NULL;
+    cancel_ctx_adopt(&lease->work);
+    status_t status = fetch(&task, lease);
+    cancel_ctx_adopt(NULL);
+    if (status != STATUS_OK) {
+        task_free(task);
+        return status == STATUS_BAD_INPUT ? OUTCOME(MISSING) : OUTCOME(RETURNED);
+    }
+    lease->seconds[SPENT_SHARE] = clock_seconds() - lease->taken_at;
+    submission_t submission = {.request_id = lease->item->job_id,
+                               .priority = lease->queue.priority,
+                               .request = {.kind = task->circuit.kind},
+                               .bytes = task->held_bytes,
+                               .tag = lease->item->id,
+                               .task = task};
+    if (engine_prove(lease->worker->engine, ticket, &submission, take_result, lease) == ADMITTED)
+        return OUTCOME(TAKEN);
+    lease->culprit = CULPRIT_HOST;
+    return OUTCOME(UNABLE);
+}
+
+/* With the lock. The front withdraws an item at its deadline, but the front may be gone. */
+static void await_outcome(lease_t *lease) {
+    uint64_t timeout_ms = lease->item->timeout_ms;
+    double end = timeout_ms ? lease->taken_at + (double)timeout_ms / 1e3 : INFINITY;
+    while (!lease->outcome) {
+        if (cancel_ctx_is_cancelled(&lease->work))
+            set_outcome(lease, OUTCOME(RETURNED), "the worker is stopping");
+        else if (hangs(lease))
+            set_outcome(lease, OUTCOME(FAILED), "it hangs: its proof makes no progress");
+        else if (!monitor_wait_until(&lease->worker->monitor, end))
+            set_outcome(lease, OUTCOME(SPENT), "its deadline has passed");
+    }
+}
+
+/* With the lock. */
+static void learn_from(worker_t *worker, const lease_t *lease) {
+    circuit_offer_t *offer = offer_of(worker, lease->queue.circuit);
+    if (lease->outcome == OUTCOME(UNABLE)) {
+        bool is_short = kind_is_post(lease->queue.circuit.kind) || lease->culprit == CULPRIT_DISK;
+        offer->refused_until =
+            clock_seconds() +
+            worker->options.lease * (is_short ? SHORT_REFUSAL_LEASES : LONG_REFUSAL_LEASES);
+        offer->bad_key = lease->culprit == CULPRIT_KEY || lease->culprit == CULPRIT_DISK;
+        pool_copy_text(offer->refusal, sizeof offer->refusal, lease->message);
+    } else if (lease->outcome == OUTCOME(PROVED)) {
         double on_gpu = 0;
         for (spent_t stage = SPENT_FIRST_PHASE; stage < SPENT_COUNT; stage++)
-            on_gpu += stage == SPENT_FIRST_PHASE + PHASE_WAIT ? 0 : seconds[stage];
-        offer->pace = on_gpu / (double)held->item->n_inputs;
-        offer->fetch_seconds = seconds[SPENT_SHARE];
-        worker->partitions_proved += held->item->n_inputs;
+            on_gpu += stage == spent_in_phase(PHASE_WAIT) ? 0 : lease->seconds[stage];
+        offer->pace = on_gpu / (double)lease->item->n_inputs;
+        offer->fetch_seconds = lease->seconds[SPENT_SHARE];
+        worker->partitions_proved += lease->item->n_inputs;
     }
-    held_item_t *next = TAILQ_FIRST(&worker->held);
+    lease_t *next = TAILQ_FIRST(&worker->held);
     while (next && (next->began_at || !next->has_gpu))
         next = TAILQ_NEXT(next, link);
-    if (next && held->began_at && next->queue.priority >= held->queue.priority)
+    if (next && lease->began_at && next->queue.priority >= lease->queue.priority)
         next->began_at = clock_seconds();
     note_change(worker);
-    unlock(worker);
 }
 
-static void note_end(void *context) {
-    held_item_t *held = context;
-    worker_t *worker = held->worker;
-    lock(worker);
-    TAILQ_REMOVE(&worker->held, held, link);
+static pool_report_t make_report(const lease_t *lease, pool_outcome_t outcome) {
+    pool_report_t report = POOL_INIT(REPORT);
+    report.version = POOL_VERSION;
+    report.id = draw_tag();
+    report.job = lease->item->job;
+    report.item = lease->item->id;
+    report.worker = lease->worker->options.name;
+    report.run = lease->worker->run;
+    report.outcome = outcome;
+    report.first_partition = lease->item->first_partition;
+    return report;
+}
+
+static subject_t report_subject(const lease_t *lease) {
+    return subject_of_job(STREAM_REPORTS, lease->item->front, lease->item->job);
+}
+
+/* Gives whether the front has it: a front that withdraws the item has heard the report, or needs
+ * none. */
+static bool store_report(const lease_t *lease, const pool_report_t *report) {
+    worker_t *worker = lease->worker;
+    double end = clock_seconds() + REPORTING_LEASES * worker->options.lease;
+    bool may_retry = report->outcome != OUTCOME(RETURNED);
+    while (store_put(worker->connection, NULL, report_subject(lease), &report->base) != STATUS_OK) {
+        double next = clock_seconds() + heartbeat_seconds(worker->options.lease);
+        monitor_lock(&worker->monitor);
+        while (may_retry && !cancel_ctx_is_cancelled(&lease->work) &&
+               monitor_wait_until(&worker->monitor, next)) {
+        }
+        bool withdrawn = lease->withdrawn;
+        monitor_unlock(&worker->monitor);
+        if (!may_retry || cancel_ctx_is_cancelled(&lease->work) || clock_seconds() > end)
+            return withdrawn;
+    }
+    return true;
+}
+
+static void report_outcome(lease_t *lease) {
+    const worker_t *worker = lease->worker;
+    pool_report_t report = make_report(lease, lease->outcome);
+    pool_stage_t stages[SPENT_COUNT];
+    pool_stage_t *stage_list[SPENT_COUNT];
+    report.message = lease->message;
+    report.culprit = lease->culprit;
+    report.stages = stage_list;
+    if (lease->outcome == OUTCOME(PROVED)) {
+        report.proofs = (ProtobufCBinaryData){lease->item->n_inputs * PROOF_BYTES, lease->proofs};
+        for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+            stages[stage] = (pool_stage_t)POOL_INIT(REPORT__STAGE);
+            stages[stage].name = (char *)spent_name(stage);
+            stages[stage].microseconds = (uint64_t)(lease->seconds[stage] * 1e6);
+            stage_list[report.n_stages++] = &stages[stage];
+        }
+    } else {
+        log_info("job %s is given up: %s", lease->item->job_id, lease->message);
+    }
+    /* Before the report, so that the item is there for whoever the front then calls. */
+    if (lease->outcome == OUTCOME(RETURNED))
+        delivery_return(
+            worker->connection, lease->receipt,
+            cancel_ctx_is_cancelled(&lease->work) ? 0 : heartbeat_seconds(worker->options.lease));
+    if (store_report(lease, &report) && lease->outcome != OUTCOME(RETURNED))
+        delivery_finish(worker->connection, lease->receipt);
+}
+
+static void run_lease(void *argument) {
+    lease_t *lease = argument;
+    worker_t *worker = lease->worker;
+    ticket_t ticket = 0;
+    /* No need to wait: it is stored before any input can come back on the same connection. */
+    pool_report_t taken = make_report(lease, OUTCOME(TAKEN));
+    (void)connection_send(worker->connection, report_subject(lease), &taken.base);
+    pool_outcome_t outcome = submit(lease, &ticket);
+
+    monitor_lock(&worker->monitor);
+    if (outcome != OUTCOME(TAKEN))
+        set_outcome(lease, outcome, status_message());
+    await_outcome(lease);
+    /* The engine keeps a proof that hangs, to show when its GPU works again. */
+    bool lingers = lease->has_gpu = lease->stalled = hangs(lease) && !lease->answered;
+    bool withdrawn = lease->withdrawn;
+    learn_from(worker, lease);
+    monitor_unlock(&worker->monitor);
+    if (!lingers)
+        engine_abandon(worker->engine, ticket);
+    if (withdrawn)
+        delivery_finish(worker->connection, lease->receipt);
+    else
+        report_outcome(lease);
+
+    monitor_lock(&worker->monitor);
+    while (hangs(lease) && !lease->answered)
+        monitor_wait(&worker->monitor);
+    TAILQ_REMOVE(&worker->held, lease, link);
     note_change(worker);
-    unlock(worker);
-    pool_free(held->item);
-    free(held);
+    monitor_unlock(&worker->monitor);
+    if (lingers)
+        engine_abandon(worker->engine, ticket);
+    pool_free(lease->item);
+    free(lease);
 }
 
 /* With the lock. On success it takes the item. */
 static status_t hold(worker_t *worker, pool_item_t *item, const delivery_t *delivery,
                      bool in_memory) {
     pool_queue_t queue = {pool_circuit(item->circuit), (priority_t)item->priority, in_memory};
-    uint64_t tries = delivery->count + item->workers_tried;
     double now = clock_seconds();
-    held_item_t *held = NULL;
-    TRY(ALLOCATE(held, 1));
-    *held = (held_item_t){.worker = worker,
-                          .item = item,
-                          .queue = queue,
-                          .receipt = delivery->receipt,
-                          .is_retry = tries > 1,
-                          .stage = SPENT_SHARE,
-                          .pulse_at = now,
-                          .has_gpu = true};
+    lease_t *lease = NULL;
+    TRY(ALLOCATE(lease, 1));
+    *lease = (lease_t){.worker = worker,
+                       .item = item,
+                       .queue = queue,
+                       .receipt = delivery->receipt,
+                       .tries = delivery->count + item->workers_tried,
+                       .work = {queue.priority, .cancelled = worker->stopping},
+                       .taken_at = now,
+                       .stage = SPENT_SHARE,
+                       .pulse_at = now,
+                       .has_gpu = true};
     if (room_for(worker, queue) > ROOM_SOON)
-        held->began_at = now + offer_of(worker, queue.circuit)->fetch_seconds;
-    status_t status = lease_start(
-        &held->lease, &worker->item_threads,
-        &(lease_setup_t){worker->connection, worker->engine, &worker->options, worker->run, item,
-                         queue, delivery->receipt, tries, note_outcome, note_end, held});
+        lease->began_at = now + offer_of(worker, queue.circuit)->fetch_seconds;
+    status_t status = thread_group_start(&worker->item_threads, run_lease, lease);
     if (status != STATUS_OK) {
-        free(held);
+        free(lease);
         return status;
     }
-    TAILQ_INSERT_TAIL(&worker->held, held, link);
-    if (worker->stopping) /* it began to while the item was on its way */
-        lease_cancel(held->lease, false);
+    TAILQ_INSERT_TAIL(&worker->held, lease, link);
     note_change(worker);
     return STATUS_OK;
 }
+
+/* ---- Pulling ---- */
 
 /* Comes and goes with the lock. An item that it cannot read stays in the queue, for a worker that
  * can. */
 static void pull_from(worker_t *worker, const pull_t *pull) {
     delivery_t delivery;
     pool_item_t *item = NULL;
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
     if (store_pull(worker->connection, &delivery, pull->queue) != STATUS_OK)
         log_debug("%s", status_message());
-    lock(worker);
+    monitor_lock(&worker->monitor);
     intake_note_pull(worker->intake, pull, delivery.message.bytes, clock_seconds());
     if (!delivery.message.bytes)
         return;
@@ -311,13 +487,13 @@ static void pull_from(worker_t *worker, const pull_t *pull) {
     if (item && hold(worker, item, &delivery, pull->queue.in_memory) == STATUS_OK)
         return;
     pool_free(item);
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
     delivery_return(worker->connection, delivery.receipt, worker->options.lease);
-    lock(worker);
+    monitor_lock(&worker->monitor);
 }
 
 static void keep_pulling(worker_t *worker, bool posts) {
-    lock(worker);
+    monitor_lock(&worker->monitor);
     while (!worker->stopping) {
         pull_t pull;
         choice_t choice = intake_choose(worker->intake, &pull, posts,
@@ -325,10 +501,10 @@ static void keep_pulling(worker_t *worker, bool posts) {
         if (choice == CHOICE_NOW)
             pull_from(worker, &pull);
         else
-            thread_wait_for(&worker->changed, &worker->lock,
-                            choice == CHOICE_LATER ? glance_seconds : worker->lease);
+            monitor_wait_for(&worker->monitor,
+                             choice == CHOICE_LATER ? glance_seconds : worker->lease);
     }
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
 }
 
 static void pull_seals(void *worker) {
@@ -351,10 +527,10 @@ static void hear_announcement(void *context, bytes_t message) {
     worker_t *worker = context;
     pool_announcement_t *heard = NULL;
     status_t status = pool_read_announcement(&heard, message);
-    lock(worker);
+    monitor_lock(&worker->monitor);
     if (status != STATUS_OK) {
         note_skipped(worker);
-        unlock(worker);
+        monitor_unlock(&worker->monitor);
         return;
     }
     if (heard->lease_ms / 1e3 <= worker->lease)
@@ -364,35 +540,36 @@ static void hear_announcement(void *context, bytes_t message) {
             offer_of(worker, pool_circuit(heard->demands[i]->circuit))->key.name)
             intake_hear(worker->intake, heard->demands[i], heartbeat_seconds(worker->lease),
                         clock_seconds());
-    const held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link)
+    lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link) {
         for (size_t i = 0; i < heard->n_withdrawn; i++)
-            if (held->item->job == heard->withdrawn[i])
-                lease_cancel(held->lease, true);
-    pthread_cond_broadcast(&worker->changed);
-    unlock(worker);
+            lease->withdrawn |= lease->item->job == heard->withdrawn[i];
+        if (lease->withdrawn)
+            cancel_ctx_cancel(&lease->work);
+    }
+    monitor_changed(&worker->monitor);
+    monitor_unlock(&worker->monitor);
     pool_free(heard);
 }
 
 /* ---- Heartbeats: to the fronts, and for each item to JetStream ---- */
 
 /* A worker can outlive its GPU, so an item whose proof stands still has its lease run out. */
-static void watch(worker_t *worker, held_item_t *held, const engine_snapshot_t *snapshot) {
+static void watch(worker_t *worker, lease_t *lease, const engine_snapshot_t *snapshot) {
     double now = clock_seconds();
     const job_snapshot_t *job = snapshot->jobs;
-    while (job < snapshot->jobs + snapshot->job_count && job->tag != held->item->id)
+    while (job < snapshot->jobs + snapshot->job_count && job->tag != lease->item->id)
         job++;
     if (job == snapshot->jobs + snapshot->job_count || job->state >= JOB_COMPLETED ||
-        !held->has_gpu) {
-        held->pulse_at = now;
+        !lease->has_gpu) {
+        lease->pulse_at = now;
         return;
     }
-    if (job->pulse != held->pulse || job->stage != held->stage)
-        held->pulse_at = now;
-    held->pulse = job->pulse;
-    held->stage = job->stage;
-    held->stalled = now - held->pulse_at > STALL_LEASES * worker->options.lease;
-    lease_set_stalled(held->lease, held->stalled && !worker->stopping);
+    if (job->pulse != lease->pulse || job->stage != lease->stage)
+        lease->pulse_at = now;
+    lease->pulse = job->pulse;
+    lease->stage = job->stage;
+    lease->stalled = now - lease->pulse_at > STALL_LEASES * worker->options.lease;
 }
 
 static void observe(worker_t *worker, const engine_snapshot_t *snapshot) {
@@ -406,13 +583,13 @@ static void observe(worker_t *worker, const engine_snapshot_t *snapshot) {
         pool_copy_text(worker->gpu_name, sizeof worker->gpu_name, gpu->name);
     }
     update_offers(worker, snapshot);
-    held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link)
-        watch(worker, held, snapshot);
+    lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link)
+        watch(worker, lease, snapshot);
     if (worker->lease < worker->options.lease &&
         clock_seconds() - worker->lease_heard_at > 2 * worker->options.lease)
         follow_lease(worker, worker->options.lease);
-    pthread_cond_broadcast(&worker->changed);
+    monitor_changed(&worker->monitor);
 }
 
 typedef struct {
@@ -443,20 +620,20 @@ static void add_circuit(heartbeat_t *heartbeat, worker_t *worker, circuit_id_t c
     }
 }
 
-static void add_lease(heartbeat_t *heartbeat, const held_item_t *held) {
+static void add_lease(heartbeat_t *heartbeat, const lease_t *lease) {
     size_t i = heartbeat->message.n_leases++;
     pool_lease_t *entry = heartbeat->lease_list[i] = &heartbeat->leases[i];
     *entry = (pool_lease_t)POOL_INIT(HEARTBEAT__LEASE);
-    entry->front = held->item->front;
-    entry->job = held->item->job;
-    entry->item = held->item->id;
-    entry->job_id = held->item->job_id;
-    entry->circuit = held->item->circuit;
-    entry->partitions = (uint32_t)held->item->n_inputs;
-    entry->stage = (char *)spent_name(held->stage);
-    entry->stalled = held->stalled;
-    if (!held->stalled)
-        heartbeat->receipts[heartbeat->receipt_count++] = held->receipt;
+    entry->front = lease->item->front;
+    entry->job = lease->item->job;
+    entry->item = lease->item->id;
+    entry->job_id = lease->item->job_id;
+    entry->circuit = lease->item->circuit;
+    entry->partitions = (uint32_t)lease->item->n_inputs;
+    entry->stage = (char *)spent_name(lease->stage);
+    entry->stalled = lease->stalled;
+    if (!lease->stalled)
+        heartbeat->receipts[heartbeat->receipt_count++] = lease->receipt;
 }
 
 static void write_heartbeat(heartbeat_t *heartbeat, worker_t *worker) {
@@ -477,11 +654,11 @@ static void write_heartbeat(heartbeat_t *heartbeat, worker_t *worker) {
     message->gone = worker->gone;
     for (size_t i = 0; i < CIRCUIT_COUNT; i++)
         add_circuit(heartbeat, worker, circuit_id_at(i));
-    const held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link) {
-        message->idle_gpus -= held->has_gpu && message->idle_gpus;
-        if (!held->given_up && message->n_leases < MAX_LEASES)
-            add_lease(heartbeat, held);
+    const lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link) {
+        message->idle_gpus -= lease->has_gpu && message->idle_gpus;
+        if (!is_given_up(lease) && message->n_leases < MAX_LEASES)
+            add_lease(heartbeat, lease);
     }
 }
 
@@ -493,12 +670,12 @@ static bool send_heartbeat(worker_t *worker) {
     bytes_t packed = {0};
     if (engine_snapshot(worker->engine, &snapshot) == STATUS_OK &&
         ALLOCATE(heartbeat, 1) == STATUS_OK) {
-        lock(worker);
+        monitor_lock(&worker->monitor);
         observe(worker, snapshot);
         write_heartbeat(heartbeat, worker);
         status_t status = pool_pack(&packed, &heartbeat->message.base);
         is_settled = worker->gpus && worker->offers[0].key.is_known; /* which is sought last */
-        unlock(worker);
+        monitor_unlock(&worker->monitor);
         for (size_t i = 0; i < heartbeat->receipt_count; i++)
             delivery_renew(worker->connection, heartbeat->receipts[i]);
         if (status == STATUS_OK)
@@ -514,27 +691,29 @@ static bool send_heartbeat(worker_t *worker) {
 static void keep_beating(void *argument) {
     worker_t *worker = argument;
     for (bool is_last = false; !is_last;) {
-        lock(worker);
+        monitor_lock(&worker->monitor);
         worker->heartbeat_due = false;
         is_last = worker->gone;
-        unlock(worker);
+        monitor_unlock(&worker->monitor);
         /* Oftener at first, so that the worker is of use as soon as it can be. */
         double share = send_heartbeat(worker) ? 1 : 0.1;
         double sent_at = clock_seconds();
-        lock(worker);
-        for (double left = 1; !is_last && !worker->heartbeat_due && left > 0;)
-            if ((left = sent_at + share * heartbeat_seconds(worker->lease) - clock_seconds()) > 0)
-                thread_wait_for(&worker->changed, &worker->lock, left);
-        unlock(worker);
+        monitor_lock(&worker->monitor);
+        while (!is_last && !worker->heartbeat_due &&
+               monitor_wait_until(&worker->monitor,
+                                  sent_at + share * heartbeat_seconds(worker->lease))) {
+        }
+        monitor_unlock(&worker->monitor);
     }
 }
 
 /* ---- Life ---- */
 
-static void note_connection(void *worker) {
-    lock(worker);
+static void note_connection(void *context) {
+    worker_t *worker = context;
+    monitor_lock(&worker->monitor);
     note_change(worker);
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
 }
 
 static status_t start(worker_t *worker) {
@@ -562,43 +741,41 @@ static bool wait_for_signal(worker_t *worker, double seconds) {
 }
 
 static bool holds_work(worker_t *worker) {
-    lock(worker);
-    const held_item_t *held = TAILQ_FIRST(&worker->held);
-    while (held && held->given_up && held->stalled)
-        held = TAILQ_NEXT(held, link);
-    unlock(worker);
-    return held != NULL;
+    monitor_lock(&worker->monitor);
+    const lease_t *lease = TAILQ_FIRST(&worker->held);
+    while (lease && is_given_up(lease) && lease->stalled)
+        lease = TAILQ_NEXT(lease, link);
+    monitor_unlock(&worker->monitor);
+    return lease != NULL;
 }
 
 static void drain(worker_t *worker, double seconds) {
     double end = clock_seconds() + seconds;
     service_stopping(seconds + exit_seconds);
     log_info("draining for at most %g s (daemon.drain_timeout): no more seals are taken", seconds);
-    lock(worker);
+    monitor_lock(&worker->monitor);
     worker->draining = true;
     note_change(worker);
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
     while (holds_work(worker) && clock_seconds() < end && !wait_for_signal(worker, 0.1)) {
     }
     service_exit_within(exit_seconds);
 }
 
 static void stop(worker_t *worker) {
-    lock(worker);
+    monitor_lock(&worker->monitor);
     worker->draining = worker->stopping = true;
-    const held_item_t *held = NULL;
-    TAILQ_FOREACH (held, &worker->held, link) {
-        lease_cancel(held->lease, false);
-        lease_set_stalled(held->lease, false);
-    }
+    lease_t *lease = NULL;
+    TAILQ_FOREACH (lease, &worker->held, link)
+        cancel_ctx_cancel(&lease->work);
     note_change(worker);
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
     (void)thread_group_join_within(&worker->item_threads, stopping_seconds);
 
-    lock(worker);
+    monitor_lock(&worker->monitor);
     worker->gone = true;
     note_change(worker);
-    unlock(worker);
+    monitor_unlock(&worker->monitor);
     thread_group_join(&worker->heartbeat_thread);
     if (worker->connection)
         connection_stop(worker->connection);
@@ -618,8 +795,7 @@ status_t worker_run(const cluster_options_t *options, const engine_options_t *en
                          .run = draw_tag(),
                          .heartbeat_thread = THREAD_GROUP_INITIALIZER,
                          .item_threads = THREAD_GROUP_INITIALIZER,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
-                         .changed = PTHREAD_COND_INITIALIZER,
+                         .monitor = MONITOR_INITIALIZER,
                          .lease = options->lease};
     TAILQ_INIT(&worker->held);
     engine_options_t *engine = &worker->engine_options;
