@@ -4,7 +4,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "cli/saved_text.h"
 
 const char *api_info_variable(void) {
@@ -12,26 +11,16 @@ const char *api_info_variable(void) {
     return value ? value : getenv("STORAGE_API_INFO");
 }
 
-static status_t load_file(api_info_t *info, const char *file) {
-    uint8_t *text = NULL;
-    size_t length = 0;
-    if (strchr(file, ':') && access(file, F_OK) != 0) /* a message would show the token */
-        return failure(STATUS_USAGE, "there is no such file; the text itself goes in the variable "
-                                     "MINER_API_INFO, since other users can see a command line");
-    if (file_read(&text, &length, file) != STATUS_OK)
-        return STATUS_USAGE;
-    status_t status = saved_text_clean(&text, &length);
-    if (status == STATUS_OK)
-        status = api_info_parse(info, (const char *)text);
-    free(text);
-    if (status != STATUS_OK)
-        return failure_within(STATUS_USAGE, "%s", file);
-    return STATUS_OK;
+static status_t parse(void *info, bytes_t text) {
+    return api_info_parse(info, (const char *)text.bytes);
 }
 
 status_t api_info_load(api_info_t *info, const char *file) {
+    if (file && strchr(file, ':') && access(file, F_OK) != 0) /* a message would show the token */
+        return failure(STATUS_USAGE, "there is no such file; the text itself goes in the variable "
+                                     "MINER_API_INFO, since other users can see a command line");
     if (file)
-        return load_file(info, file);
+        return saved_text_use(file, parse, info) == STATUS_OK ? STATUS_OK : STATUS_USAGE;
     if (!api_info_variable())
         return failure(STATUS_USAGE, "set MINER_API_INFO to what `lotus-miner auth api-info --perm "
                                      "admin` prints, or name a file of that with --api-info");

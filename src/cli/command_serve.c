@@ -1,27 +1,29 @@
-#include <stdio.h>
-#include <string.h>
-
+/* czk serve and czk worker. */
 #include "cli/build_info.h"
 #include "cli/commands.h"
-#include "cli/common_options.h"
 #include "cli/config.h"
 #include "pool/front.h"
+#include "pool/worker/worker.h"
 #include "rpc/service.h"
 
-static status_t run(config_t *config, bool only_prints) {
+static status_t serve(const flags_t *flags) {
+    config_t config;
     text_t settings = {0};
     front_t *front = NULL;
     status_t status = STATUS_OK;
-    if (config->cluster.url[0]) {
-        TRY(cluster_settle_options(&config->cluster));
-        TRY_OUT(front_create(&front, &config->engine, &config->cluster));
+    if (!flags->print_config)
+        TRY(service_begin());
+    TRY(config_load(&config, flags));
+    if (config.cluster.url[0]) {
+        TRY(cluster_settle_options(&config.cluster));
+        TRY_OUT(front_create(&front, &config.engine, &config.cluster));
     }
-    TRY_OUT(config_write(&settings, config));
-    if (only_prints) {
+    TRY_OUT(config_write(&settings, &config));
+    if (flags->print_config) {
         (void)fputs(settings.bytes, stdout);
     } else {
-        config->server.identity = (identity_t){build_info.commit, settings.bytes};
-        TRY_OUT(server_run(&config->server, &config->engine));
+        config.server.identity = (identity_t){build_info.commit, settings.bytes};
+        TRY_OUT(server_run(&config.server, &config.engine));
         log_info("stopped");
     }
 out:
@@ -30,30 +32,33 @@ out:
     return status;
 }
 
-status_t command_serve(int argc, char **argv) {
-    config_flags_t flags = {.as_cuzk = strcmp(argv[0], "serve") != 0};
-    const char *print = NULL;
-    const option_t options[] = {
-        CONFIG_OPTION(flags.file),
-        {"listen", 'l', "ADDRESS", "unix:///PATH or IP:PORT; beats daemon.listen", &flags.listen},
-        CLUSTER_OPTION(flags.cluster),
-        LOG_LEVEL_OPTION(flags.log_level),
-        KEY_OPTIONS(flags),
-        PREPARED_CACHE_OPTION(flags.prepared_cache),
-        BACKEND_OPTION(flags.backend),
-        {"print-config", 0, NULL, "Check and print the settings, and do not serve", &print},
-    };
-    const usage_t usage = {
-        .command = "serve",
-        .description = "Runs the daemon, which takes cuzk's place for Curio. SIGTERM and SIGINT "
-                       "drain it.",
-        .example = "czk serve -c /data/zk/cuzk.toml -l unix:///run/curio/cuzk.sock",
-        .options = options,
-        .option_count = COUNT_OF(options)};
+const command_t command_serve = {
+    .name = "serve",
+    .summary = "Run the daemon that Curio calls",
+    .options =
+        "config listen cluster log-level params dev-keys prepared-cache backend print-config",
+    .description =
+        "Runs the daemon, which takes cuzk's place for Curio. SIGTERM and SIGINT drain it.",
+    .example = "czk serve -c /data/zk/cuzk.toml -l unix:///run/curio/cuzk.sock",
+    .run = serve};
+
+static status_t work(const flags_t *flags) {
     config_t config;
-    TRY(options_parse(&usage, NULL, argc, argv));
-    if (!print)
-        TRY(service_begin());
-    TRY(config_load(&config, &flags));
-    return run(&config, print != NULL);
+    TRY(service_begin());
+    TRY(config_load(&config, flags));
+    if (!config.cluster.url[0])
+        return failure(STATUS_USAGE, "a worker needs --cluster URL, or cluster.url");
+    TRY(cluster_settle_options(&config.cluster));
+    TRY(worker_run(&config.cluster, &config.engine, config.server.drain_timeout));
+    log_info("stopped");
+    return STATUS_OK;
 }
+
+const command_t command_worker = {
+    .name = "worker",
+    .summary = "Prove for the daemons of a pool",
+    .options = "cluster config log-level params dev-keys prepared-cache backend",
+    .description =
+        "Proves for the fronts of a pool. It only dials out. SIGTERM and SIGINT drain it.",
+    .example = "czk worker --cluster tls://nats.example.org:4222",
+    .run = work};

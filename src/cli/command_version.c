@@ -1,25 +1,15 @@
-#include <stdio.h>
+
 
 #include "base/json_writer.h"
 #include "cli/build_info.h"
 #include "cli/commands.h"
-#include "cli/options.h"
 #include "math/instructions.h"
 
-status_t command_version(int argc, char **argv) {
-    const char *wants_json = NULL;
-    const option_t options[] = {JSON_OPTION(wants_json)};
-    const usage_t usage = {"--version",
-                           NULL,
-                           "Prints the version, the commit, and what the program was built for.",
-                           "czk --version --json",
-                           options,
-                           COUNT_OF(options)};
-    TRY(options_parse(&usage, NULL, argc, argv));
+static status_t run(const flags_t *flags) {
     const char *architectures = build_info.cuda_architectures;
     const char *backends = *architectures ? "cpu cuda" : "cpu";
     const char *instructions = instructions_name(instructions_in_use);
-    if (!wants_json) {
+    if (!flags->json) {
         printf("czk %s\ncommit: %s\nbackends: %s\ncuda architectures: %s\ncpu instructions: %s\n",
                CZK_VERSION, build_info.commit, backends, *architectures ? architectures : "none",
                instructions);
@@ -34,3 +24,10 @@ status_t command_version(int argc, char **argv) {
     json_put_string(&json, "cpu_instructions", instructions);
     return json_print(&json);
 }
+
+const command_t command_version = {
+    .name = "--version",
+    .options = "json",
+    .description = "Prints the version, the commit, and what the program was built for.",
+    .example = "czk --version --json",
+    .run = run};

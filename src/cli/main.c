@@ -1,70 +1,51 @@
 #include <openssl/crypto.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/commands.h"
-#include "cli/dispatch.h"
-#include "cli/options.h"
 #include "engine/engine.h"
 #include "engine/keys/preparer_child.h"
 #include "engine/keys/probe.h"
 
-static status_t command_gpu(int argc, char **argv) {
-    (void)argc, (void)argv;
-    return engine_serve_gpu();
+/* The daemon starts its own children with these commands. */
+static status_t serve_daemon(const flags_t *flags) {
+    if (strcmp(flags->command->name, GPU_COMMAND) == 0)
+        return engine_serve_gpu();
+    return strcmp(flags->command->name, PROBE_COMMAND) == 0 ? probe_serve() : preparer_serve();
 }
 
-static status_t command_key_probe(int argc, char **argv) {
-    (void)argc, (void)argv;
-    return probe_serve();
-}
+static const command_t children[] = {{GPU_COMMAND, .run = serve_daemon},
+                                     {PROBE_COMMAND, .run = serve_daemon},
+                                     {PREPARER_COMMAND, .run = serve_daemon}};
 
-static status_t command_key_prepare(int argc, char **argv) {
-    (void)argc, (void)argv;
-    return preparer_serve();
-}
+static const command_t command_bench = {
+    .name = "czk bench",
+    .summary = "Time proofs, witnesses and kernels, and compare results",
+    .operands = "a subject",
+    .description = "Usage: czk bench SUBJECT [OPTIONS]\n\nSubjects, each with a --help of its own:",
+    .example = "Example:\n  czk bench batch -t wpost-2k --count 10",
+    .commands = (const command_t *const[]){&bench_single, &bench_batch, &bench_synth_only,
+                                           &bench_kernels, &bench_compare, NULL}};
 
-static const command_t commands[] = {
-    {"serve", command_serve, "Run the daemon that Curio calls"},
-    {"worker", command_worker, "Prove for the daemons of a pool"},
-    {"lotus-worker", command_lotus_worker, "Prove for a Lotus miner, through a daemon"},
-    {"status", command_status, "Show a daemon's GPUs, keys and queues"},
-    {"health", command_health, "Fail unless a daemon is well"},
-    {"metrics", command_metrics, "Print a daemon's metrics"},
-    {"preload", command_preload, "Have a daemon load a key"},
-    {"evict", command_evict, "Have a daemon free a key"},
-    {"cancel", command_cancel, "Cancel a daemon's job"},
-    {"prove", command_prove, "Prove a request, here or through a daemon, and verify the proof"},
-    {"verify", command_verify, "Verify a proof"},
-    {"gen", command_gen, "Print a valid request of any size, with nothing sealed"},
-    {"setup", command_setup, "Make a development key"},
-    {"params", command_params, "List, check, fetch and prepare keys"},
-    {"doctor", command_doctor, "Check this machine, and say what to change"},
-    {"circuit", command_circuit, "Print a circuit's counts and fingerprints"},
-    {"witness", command_witness, "Check every constraint, and print a witness's fingerprint"},
-    {"bench", command_bench, "Time proofs, witnesses and kernels, and compare results"},
-    {"memmon", command_memmon, "Record the host and device memory of a process"},
-    {GPU_COMMAND, command_gpu, NULL},
-    {PROBE_COMMAND, command_key_probe, NULL},
-    {PREPARER_COMMAND, command_key_prepare, NULL},
-    {"--version", command_version, NULL},
-    {"-V", command_version, NULL},
-};
+static const command_t *const commands[] = {
+    &command_serve,   &command_worker,  &command_lotus_worker, &command_status,
+    &command_health,  &command_metrics, &command_preload,      &command_evict,
+    &command_cancel,  &command_prove,   &command_verify,       &command_gen,
+    &command_setup,   &command_params,  &command_doctor,       &command_circuit,
+    &command_witness, &command_bench,   &command_memmon,       &command_version,
+    &children[0],     &children[1],     &children[2],          NULL};
 
-static const command_group_t group = {
-    "czk",
-    "a command",
-    "czk makes Filecoin's Groth16 proofs, on a GPU or on the CPU.\n\n"
-    "Usage: czk COMMAND [ARGUMENTS]\n\nCommands:",
-    "Each command has --help, with an example. czk --version names the build.\n"
-    "Exit status: 0 done, 1 failed or invalid, 2 wrong usage or configuration.",
-    commands,
-    COUNT_OF(commands)};
+static const command_t czk = {
+    .name = "czk",
+    .operands = "a command",
+    .description = "czk makes Filecoin's Groth16 proofs, on a GPU or on the CPU.\n\n"
+                   "Usage: czk COMMAND [ARGUMENTS]\n\nCommands:",
+    .example = "Each command has --help, with an example. czk --version names the build.\n"
+               "Exit status: 0 done, 1 failed or invalid, 2 wrong usage or configuration.",
+    .commands = commands};
 
-/* Under cuzk's names the program is the daemon. It still knows its version, and the command with
- * which the daemon starts its own children. */
+/* Under cuzk's names the program is the daemon. It still knows its version, and its children. */
 static bool stands_in_for_cuzk(const char *program, const char *word) {
-    const command_t *command = word ? command_find(&group, word) : NULL;
+    const command_t *command = command_find(&czk, word);
     return (strcmp(program, "cuzk") == 0 || strcmp(program, "cuzk-daemon") == 0) &&
            (!command || command->summary);
 }
@@ -74,11 +55,11 @@ int main(int argc, char **argv) {
     (void)OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
     const char *program = argc > 0 ? basename(argv[0]) : "czk";
     if (argc > 0 && stands_in_for_cuzk(program, argv[1]))
-        return exit_status_of(command_serve(argc, argv));
+        return exit_status_of(command_run(&command_serve, (flags_t){.as_cuzk = true}, argc, argv));
     if (strcmp(program, "cuzk-bench") == 0)
         return exit_status_of(cuzk_bench(argc, argv));
     if (argc > 1)
-        return exit_status_of(command_dispatch(&group, argc, argv));
-    command_list(&group, stderr);
+        return exit_status_of(command_run(&czk, (flags_t){0}, argc, argv));
+    command_list(&czk, stderr);
     return EXIT_USAGE;
 }

@@ -1,44 +1,88 @@
-/* The command line of one subcommand. One table both parses it and prints its --help. */
+/* The command line. One table has every option, and each command names those that it takes. The
+ * same data parses the words and prints --help. */
 #pragma once
 
-#include "base/status.h"
+#include <stdio.h>
+
+#include "backend/backend.h"
+#include "filecoin/keys.h"
+
+#define DEFAULT_LISTEN "unix:///run/curio/cuzk.sock"
+#define DEFAULT_LOTUS_LISTEN "0.0.0.0:9822"
+#define DEFAULT_CONFIG_FILE "/data/zk/cuzk.toml"
+#define OWN_CONFIG_FILE "/etc/czk/czk.toml" /* if the default one does not exist */
+
+#define CIRCUIT_ID_HELP "ID is porep, snap, wpost or winning, then -2k, -8m, -512m, -32g or -64g."
+
+enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
+enum { MAX_OPTIONS = 32 }; /* of one command */
 
 typedef struct {
-    const char *name;   /* "params" for --params DIR and --params=DIR */
-    char letter;        /* 'c' for -c FILE and -cFILE; or 0 */
-    const char *values; /* their names, such as "DIR" or "R S"; NULL for a flag */
-    const char *help;   /* NULL hides the option */
-    /* Gets a word for each value; a flag gets its own name. Left alone if the option is absent. */
-    const char **given;
-} option_t;
+    const char *text;
+    uint64_t value;
+} number_flag_t;
 
-#define JSON_OPTION(given)                                                                         \
-    { "json", 0, NULL, "Print JSON", &(given) }
+typedef struct command command_t;
+
+/* What was typed. An absent option is NULL or 0, and one without a value holds its own name. */
+typedef struct {
+    const command_t *command;
+    const char *const *operands; /* ends with NULL */
+    bool as_cuzk;                /* under cuzk's name, no config file need exist */
+
+    const char *config, *listen, *cluster, *log_level, *params, *prepared_cache, *dev_keys;
+    const char *backend, *address, *json;
+    backend_choice_t backend_choice;
+    /* A request. */
+    const char *type, *request, *c1, *vanilla, *deals, *miner_id, *randomness;
+    const char *comm_r_old, *comm_r_new, *comm_d_new;
+    number_flag_t registered_proof, partition_index, partition, seed, sectors, sector_number;
+    /* Benchmarks. */
+    number_flag_t count, concurrency, warm_ups, iterations, log_size, runs;
+    const char *interval, *duration;
+    /* The Lotus worker. */
+    const char *api_info, *advertise, *state, *window_post, *winning_post, *read_timeout;
+    number_flag_t seals, window_reads;
+    /* Those of a single command. */
+    const char *print_config, *blinding[2], *prepared, *again, *vk_only, *circuit_id;
+    const char *user, *lotus, *root;
+} flags_t;
+
+struct command {
+    const char *name;     /* such as "params fetch"; its last word is what chooses it */
+    const char *summary;  /* NULL leaves it out of its group's list */
+    const char *operands; /* such as "REQUEST PROOF"; "[ID...]" takes any number */
+    const char *options;  /* their names, between spaces */
+    /* A command without a description takes any words, and ignores them. */
+    const char *description, *example;
+    status_t (*run)(const flags_t *flags);
+    /* A group has this list, which ends with NULL. Its name is whole, as in "czk params", its
+     * operand is what it lacks, and the list is printed between its two texts. All commands take
+     * the options of the outermost group, whose `run`, if any, comes before theirs. */
+    const command_t *const *commands;
+};
+
+/* Runs the command that the words choose, and reorders `argv`. `flags` has the defaults. Options
+ * and operands may mix, and "--" ends the options. Mistakes are STATUS_USAGE. */
+status_t command_run(const command_t *top, flags_t flags, int argc, char **argv);
+/* NULL if there is none. */
+const command_t *command_find(const command_t *group, const char *word);
+void command_list(const command_t *group, FILE *stream);
 
 typedef struct {
-    const char *command;
-    const char *operands; /* their names, such as "REQUEST PROOF"; NULL for none; or "[ID...]" */
-    const char *description;
-    const char *example;
-    const option_t *options;
-    size_t option_count;
-} usage_t;
+    const char *name, *text;
+} given_option_t;
 
-/* Fills each option's `given`, and a word of `operands` for each name. Options and operands may
- * mix; "[ID...]" takes any number, and needs room for argc. "--" ends the options. Mistakes are
- * STATUS_USAGE. --help prints and exits. */
-status_t options_parse(const usage_t *usage, const char **operands, int argc, char **argv);
+/* Lists the command's options that have a value, typed or by default, and counts them. */
+size_t options_given(given_option_t given[MAX_OPTIONS], const flags_t *flags);
 
-/* For options that may come before a command or after it. Counts the leading words that they take.
- * From now on options_parse takes them too, and then calls `apply`. */
-status_t options_parse_global(int *taken, const option_t *options, size_t count,
-                              status_t (*apply)(void), int argc, char **argv);
+static inline key_source_t key_source_of(const flags_t *flags) {
+    return (key_source_t){flags->params, flags->dev_keys != NULL, flags->prepared_cache};
+}
 
-/* A decimal number up to `most`. A NULL `text` leaves `*number` alone. `what` is for messages. */
-status_t option_number(uint64_t *number, const char *text, uint64_t most, const char *what);
-
-/* As option_number, from 1 up. */
-status_t option_count(uint64_t *number, const char *text, uint64_t most, const char *what);
+/* A decimal number. A NULL `text` leaves `*number` alone. `what` is for messages. */
+status_t parse_number(uint64_t *number, const char *text, uint64_t least, uint64_t most,
+                      const char *what);
 
 /* Logs a failure's message, and gives the process's exit status. */
 int exit_status_of(status_t status);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 
 static bool has_utf16_mark(const uint8_t *bytes, size_t length) {
@@ -54,6 +55,18 @@ status_t saved_text_clean(uint8_t **text, size_t *length) {
     for (char *at = (char *)bytes; (at = strchr(at, '\r')); at++)
         *at = at[1] == '\n' ? '\r' : '\n';
     return STATUS_OK;
+}
+
+status_t saved_text_use(const char *path, status_t (*use)(void *context, bytes_t text),
+                        void *context) {
+    uint8_t *text = NULL;
+    size_t length = 0;
+    TRY(file_read(&text, &length, path));
+    status_t status = saved_text_clean(&text, &length);
+    if (status == STATUS_OK)
+        status = use(context, (bytes_t){text, length});
+    free(text);
+    return status == STATUS_OK ? status : failure_within(status, "%s", path);
 }
 
 /* UTF-16 counts only with two ASCII characters, since binary data may start like the mark. */

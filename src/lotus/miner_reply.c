@@ -7,7 +7,7 @@
 
 #include "base/bits.h"
 
-static const json_t null = {.type = JSON_OTHER, .span = 1};
+static const json_t null = {.type = JSON_NULL, .span = 1};
 
 /* Of any type, as Go writes null for an empty list. */
 static const json_t *member_or_null(const json_t *object, const char *key) {
@@ -19,7 +19,7 @@ static const json_t *member_or_null(const json_t *object, const char *key) {
 }
 
 static status_t expect_list(const json_t *value, const char *name) {
-    return value->type == JSON_OTHER ? STATUS_OK : json_expect(value, name, JSON_ARRAY);
+    return value->type == JSON_NULL ? STATUS_OK : json_expect(value, name, JSON_ARRAY);
 }
 
 static status_t copy_string(char *copy, size_t room, const json_t *value, const char *name) {
@@ -38,7 +38,7 @@ status_t miner_reply_parse(json_document_t *document, const json_t **result, boo
     TRY(json_member(&member, document->values, "jsonrpc", JSON_STRING));
     *result = member_or_null(document->values, "result");
     const json_t *error = member_or_null(document->values, "error");
-    if (error->type == JSON_OTHER)
+    if (error->type == JSON_NULL)
         return STATUS_OK;
     TRY(json_member(&member, error, "message", JSON_STRING));
     *is_error = true;
@@ -111,7 +111,7 @@ status_t miner_read_storage_info(sector_locations_t *locations, const json_t *re
 
 status_t miner_read_storage_local(char storage_id[STORAGE_ID_BYTES], const json_t *result) {
     storage_id[0] = '\0';
-    if (result->type == JSON_OTHER)
+    if (result->type == JSON_NULL)
         return STATUS_OK;
     TRY(json_expect(result, "the result", JSON_OBJECT));
     return result->count ? copy_string(storage_id, STORAGE_ID_BYTES, result + 1, "ID") : STATUS_OK;

@@ -171,9 +171,9 @@ def test_a_c1_file_wrapped_or_bare(send, program, tmp_path):
         ("--c1", '{"Phase1Out": ""}'.encode("utf-16-le"), "UTF-16"),
         ("--vanilla", b"", "empty"),
         ("--vanilla", b'["AAEC",', "not JSON"),
-        ("--vanilla", b"{}", "not a list"),
-        ("--vanilla", b'["AAEC", [1]]', "item 1 is not a string"),
-        ("--vanilla", b'["AA!C"]', "item 0 is not base64"),
+        ("--vanilla", b"{}", "must be a list"),
+        ("--vanilla", b'["AAEC", [1]]', "[1] is not a string"),
+        ("--vanilla", b'["AA!C"]', "[0] is not base64"),
     ],
 )
 def test_a_bad_file_is_named(tmp_path, flag, contents, words):

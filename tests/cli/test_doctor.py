@@ -37,7 +37,7 @@ class Machine:
         """What systemctl says of czk's units, and of cuzk's."""
         self.write(
             "bin/systemctl",
-            f"#!/bin/sh\ncase $2 in\nczk.service) printf '%s\\n' {' '.join(map(repr, lines))} ;;\n"
+            f"#!/bin/sh\ncase $2 in\nczk.*) printf '%s\\n' {' '.join(map(repr, lines))} ;;\n"
             f"cuzk.service) printf '%s\\n' UnitFileState={cuzk} {shlex.join(cuzk_lines)} ;;\n"
             "esac\n",
         ).chmod(0o755)

@@ -70,8 +70,8 @@ def test_gen_prints_the_fields_that_the_reference_prints():
         ({"randomness": "AAAAA"}, "randomness is not base64: it has 5 digits"),
         ({"randomness": "AAAA"}, "randomness"),
         ({"vanillaProofs": "AAAA"}, "vanillaProofs must be a list"),
-        ({"vanillaProofs": [None]}, "vanillaProofs must be a list"),
-        ({"vanillaProofs": [[]]}, "vanillaProofs must be a list"),
+        ({"vanillaProofs": [None]}, "vanillaProofs[0] is not a string"),
+        ({"vanillaProofs": [[]]}, "vanillaProofs[0] is not a string"),
         ({"vanillaProofs": ["AAAA", "AA A"]}, "vanillaProofs[1] is not base64"),
     ],
 )
@@ -85,14 +85,14 @@ def test_a_bad_field_is_named(tmp_path, fields, words):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("", "not JSON, at byte 0"),
-        ('{"submit": {"minerId": 1', "not JSON, at byte 24"),
+        ("", "it is empty"),
+        ('{"submit": {"minerId": 1', "at byte 24, in line 1: it is not JSON"),
         ('{"submit": {}} {}', "not JSON"),
         ("[]", 'has the form {"submit"'),
         ("7", 'has the form {"submit"'),
         ('{"proofKind": 1}', 'has the form {"submit"'),
         ('{"submit": null}', 'has the form {"submit"'),
-        ("{}", "proofKind is missing"),
+        ('{"submit": {}}', "proofKind is missing"),
     ],
 )
 def test_what_is_no_request_is_refused(tmp_path, text, words):

@@ -59,7 +59,7 @@ def test_under_cuzks_names_it_is_the_daemon(tmp_path, name):
         ("gen porep 5 --seed -1", "--seed must be a whole number"),
         ("gen porep 5 --seed 18446744073709551616", "--seed must be a whole number"),
         ("gen porep 5 --sectors 2", "only for wpost"),
-        ("gen wpost 10 --sectors 0", "at least 1"),
+        ("gen wpost 10 --sectors 0", "--sectors must be a whole number from 1"),
         ("setup wpost-2k", "needs --params DIR"),
         ("setup wpost-2k --params keys --prepared-cache cache", "needs --prepared"),
         ("params", "needs an action"),

@@ -2,8 +2,8 @@
 # clang, with coverage and sanitizers; all else comes from the build's own libraries.
 set(parsers
   base/text.c
-  cli/bench/payload_files.c cli/config.c cli/config_keys.c cli/config_values.c cli/cuzk/log_filter.c
-  cli/quantity.c cli/request_file.c cli/request_values.c cli/saved_text.c
+  cli/config.c cli/config_values.c cli/cuzk/log_filter.c
+  cli/quantity.c cli/request_file.c cli/saved_text.c
   pool/messages.c pool/options.c
   filecoin/circuit_id.c filecoin/formats/*.c filecoin/keys/digest.c filecoin/opening.c
   filecoin/porep/read.c filecoin/porep/task.c filecoin/post/task.c filecoin/snap/task.c

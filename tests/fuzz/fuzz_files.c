@@ -2,20 +2,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/bench/payload_files.h"
 #include "cli/config.h"
 #include "cli/request_file.h"
 #include "cli/saved_text.h"
 #include "fuzz/fuzz.h"
 
 static void run_request_file(const uint8_t *bytes, size_t length) {
-    request_file_t file;
+    job_message_t file = {0};
     const char *path = fuzz_file("request", bytes, length);
     status_t status = request_file_read(&file, path);
     REQUIRE(status == STATUS_OK || strstr(status_message(), path));
     if (fuzz_accepted(status, STATUS_BAD_INPUT))
         REQUIRE(file.request.kind >= KIND_POREP && file.request.kind <= KIND_WINNING_POST &&
-                file.priority < ENUM_VALUE_COUNT);
+                file.priority < PRIORITY_CRITICAL + 1);
     request_file_free(&file);
 }
 
@@ -41,10 +40,11 @@ static void sow_request_file(void) {
 FUZZ_TARGET(request_file, run_request_file, sow_request_file, 3000)
 
 static void run_bench_files(const uint8_t *bytes, size_t length) {
-    request_file_t file = {0};
+    job_message_t file = {0};
     const char *path = fuzz_file("input", bytes, length);
-    (void)fuzz_accepted(read_c1_file(&file.request, path), STATUS_BAD_INPUT);
-    (void)fuzz_accepted(read_vanilla_file(&file.request, path), STATUS_BAD_INPUT);
+    (void)fuzz_accepted(read_c1_file(&file, path), STATUS_BAD_INPUT);
+    request_file_free(&file);
+    (void)fuzz_accepted(read_vanilla_file(&file, path), STATUS_BAD_INPUT);
     request_file_free(&file);
 
     char *text = fuzz_string(bytes, length);
@@ -64,7 +64,7 @@ FUZZ_TARGET(bench_files, run_bench_files, sow_bench_files, 2000)
 /* Gives the settings as `czk serve --print-config` prints them. */
 static status_t read_config(text_t *printed, const void *bytes, size_t length) {
     static config_t config;
-    TRY(config_read(&config, &(config_flags_t){.file = fuzz_file("czk.toml", bytes, length)}));
+    TRY(config_read(&config, &(flags_t){.config = fuzz_file("czk.toml", bytes, length)}));
     return config_write(printed, &config);
 }
 

@@ -4,7 +4,7 @@
 
 #include "cli/cuzk/log_filter.h"
 #include "cli/quantity.h"
-#include "cli/request_values.h"
+#include "cli/request_file.h"
 #include "filecoin/formats/base64.h"
 #include "filecoin/formats/json.h"
 #include "fuzz/fuzz.h"

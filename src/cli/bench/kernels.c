@@ -1,18 +1,33 @@
 /* Times a backend's products, NTTs and MSMs on their own, with everything already on the
  * device. */
-#include "cli/bench/kernels.h"
-
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/json_writer.h"
 #include "base/memory.h"
-#include "cli/bench/kernel_report.h"
-#include "cli/common_options.h"
+#include "cli/commands.h"
 #include "groth16/setup/multiples.h"
 #include "math/random.h"
 
-enum { SMALLEST_LOG_SIZE = 16, SEED_VALUES = 1024, MOST_RUNS = 1000 };
+enum { SMALLEST_LOG_SIZE = 16, SEED_VALUES = 1024 };
 enum { PRODUCT_PAIRS = 1 << 20, GPU_REPEATS = 1024, HOST_REPEATS = 16 };
+
+/* The products are in the order of product_t. */
+typedef enum { KERNEL_NTT, KERNEL_MSM_G1, KERNEL_MSM_G2, KERNEL_MUL_FR } kernel_t;
+
+/* With the fewest wide multiply-adds in which a GPU does one operation. */
+static const struct {
+    const char *name;
+    double multiply_adds;
+} kernels[] = {
+    [KERNEL_NTT] = {"ntt", 76},
+    [KERNEL_MSM_G1] = {"msm-g1", 5 * 144 + 78 + 6 * 12},
+    [KERNEL_MSM_G2] = {"msm-g2", 2 * (2 * 288 + 4 * 144 + 78 + 7 * 12)},
+    [KERNEL_MUL_FR] = {"mul-fr", 112},
+    {"mul-fp", 288},
+    {"mul-sum", 144 + 12},
+};
 
 typedef struct {
     const backend_t *backend;
@@ -68,23 +83,65 @@ static status_t msm(const bench_t *bench) {
     return backend->msm_reduce(bench->queue, bench->sums, buckets);
 }
 
+/* sppark on an H100 80GB, in a run of its own; zero where it was not measured. */
+static double sppark_ms(kernel_t kernel, uint32_t log_size, double operations) {
+    static const double ms[KERNEL_MUL_FR][MAX_LOG_DOMAIN + 1] = {
+        [KERNEL_NTT] = {[27] = 42},
+        [KERNEL_MSM_G1] = {[20] = 29, [22] = 54, [24] = 158, [26] = 568, [27] = 1106}};
+    if (kernel < KERNEL_MUL_FR)
+        return ms[kernel][log_size];
+    return operations / (kernel == KERNEL_MUL_FR ? 60.3e6 : 27.3e6);
+}
+
+/* `operations` are the butterflies, additions to buckets, or products of one run. Where the
+ * device's limit is not known, nothing is compared. */
 static status_t report(const bench_t *bench, kernel_t kernel, status_t (*run)(const bench_t *),
                        double operations) {
-    kernel_result_t result = {.kernel = kernel,
-                              .method = bench->buckets.method,
-                              .log_size = bench->log_size,
-                              .operations = operations};
-    for (uint32_t i = 0; i <= bench->runs; i++) { /* run 0 warms up */
-        TRY(wait_for(bench));
+    static const char *const suffixes[] = {
+        [MSM_FASTEST] = "", [MSM_SORTED] = "-sorted", [MSM_BATCH_AFFINE] = "-affine"};
+    double least = INFINITY;
+    double mean = 0;
+    double most = 0;
+    TRY(run(bench)); /* to warm up */
+    TRY(wait_for(bench));
+    for (uint32_t i = 0; i < bench->runs; i++) {
         double start = clock_seconds();
         TRY(run(bench));
         TRY(wait_for(bench));
         double ms = (clock_seconds() - start) * 1e3;
-        result.least_ms = i == 1 || ms < result.least_ms ? ms : result.least_ms;
-        result.most_ms = i == 1 || ms > result.most_ms ? ms : result.most_ms;
-        result.mean_ms += i > 0 ? ms / bench->runs : 0;
+        least = fmin(least, ms);
+        mean += ms / bench->runs;
+        most = fmax(most, ms);
     }
-    kernel_result_print(&result, bench->multiply_adds, bench->json);
+    char name[32];
+    (void)snprintf(name, sizeof name, "%s%s", kernels[kernel].name,
+                   suffixes[bench->buckets.method]);
+    bool compares = bench->multiply_adds > 0;
+    double rate = operations / mean * 1e3;
+    double share = compares ? rate * kernels[kernel].multiply_adds / bench->multiply_adds : 0;
+    double sppark = compares ? sppark_ms(kernel, bench->log_size, operations) : 0;
+    if (bench->json) {
+        json_writer_t json = {0};
+        json_open_object(&json, NULL);
+        json_put_string(&json, "kernel", name);
+        json_put_count(&json, "log_size", bench->log_size);
+        json_put_decimal(&json, "min_ms", least, 3);
+        json_put_decimal(&json, "mean_ms", mean, 3);
+        json_put_decimal(&json, "max_ms", most, 3);
+        json_put_decimal(&json, "operations", operations, 0);
+        if (compares)
+            json_put_decimal(&json, "share_of_limit", share, 3);
+        if (sppark > 0)
+            json_put_decimal(&json, "sppark_h100_ms", sppark, 1);
+        TRY(json_print(&json));
+    } else {
+        printf("%-14s 2^%-3u %10.2f %10.2f %10.2f %12.1f", name, bench->log_size, least, mean, most,
+               rate / 1e6);
+        if (compares)
+            printf(" %10.0f%%", 100 * share);
+        printf(sppark > 0 ? " %22.1f\n" : "\n", sppark);
+    }
+    (void)fflush(stdout);
     return STATUS_OK;
 }
 
@@ -187,7 +244,8 @@ static status_t report_sizes(bench_t *bench, uint32_t first, uint32_t last) {
     TRY_OUT(backend->allocate(device, &bench->vector, sizeof(fr_t) << last));
     bench->multiply_adds = info.multiply_adds;
     if (!bench->json)
-        kernel_heading_print(&info);
+        printf("%s\nkernel         size      min ms    mean ms     max ms  M operations/s%s\n",
+               info.name, info.multiply_adds > 0 ? "  of limit  sppark on an H100, ms" : "");
     for (uint32_t log_size = first; log_size < last + 2; log_size += 2) {
         bench->log_size = log_size < last ? log_size : last;
         TRY_OUT(report_size(bench));
@@ -201,35 +259,21 @@ out:
     return status;
 }
 
-status_t bench_kernels(int argc, char **argv) {
-    const char *backend = NULL;
-    const char *size = NULL;
-    const char *runs = NULL;
-    const char *json = NULL;
-    const option_t options[] = {{"log-size", 0, "K", "Only the size 2^K, from 16 to 27", &size},
-                                {"runs", 0, "N", "Timed runs of each kernel; 3 by default", &runs},
-                                {"json", 0, NULL, "A line of JSON for each result", &json},
-                                BACKEND_OPTION(backend)};
-    const usage_t usage = {"bench kernels",
-                           NULL,
-                           "Times the NTT and the G1 and G2 MSMs at each "
-                           "size, and then field\nproducts. An operation is a butterfly, an "
-                           "addition to a bucket, or a product.\nOn a GPU, each MSM is timed as "
-                           "czk would run it, and then by each of its two methods.",
-                           "czk bench kernels --log-size 20",
-                           options,
-                           COUNT_OF(options)};
-    backend_choice_t choice = BACKEND_AUTO;
-    uint64_t only = SMALLEST_LOG_SIZE;
-    uint64_t run_count = 3;
-    TRY(options_parse(&usage, NULL, argc, argv));
-    TRY(backend_choice_of(&choice, backend));
-    TRY(option_number(&only, size, MAX_LOG_DOMAIN, "--log-size"));
-    TRY(option_number(&run_count, runs, MOST_RUNS, "--runs"));
-    if (only < SMALLEST_LOG_SIZE || run_count == 0)
-        return failure(STATUS_USAGE, "--log-size starts at %d, and --runs at 1", SMALLEST_LOG_SIZE);
-    bench_t bench = {.runs = (uint32_t)run_count, .json = json != NULL};
-    TRY(backend_choose(&bench.backend, choice));
+static status_t run_all(const flags_t *flags) {
+    bench_t bench = {.runs = (uint32_t)flags->runs.value, .json = flags->json != NULL};
+    uint32_t only = (uint32_t)flags->log_size.value;
+    TRY(backend_choose(&bench.backend, flags->backend_choice));
     uint32_t largest = bench.backend->uses_host_memory ? 20 : MAX_LOG_DOMAIN;
-    return report_sizes(&bench, (uint32_t)only, size ? (uint32_t)only : largest);
+    return report_sizes(&bench, only ? only : SMALLEST_LOG_SIZE, only ? only : largest);
 }
+
+const command_t bench_kernels = {
+    .name = "bench kernels",
+    .summary = "Field products, NTTs and MSMs",
+    .options = "log-size runs json backend",
+    .description =
+        "Times the NTT and the G1 and G2 MSMs at each size, and then field products, with a line\n"
+        "for each. An operation is a butterfly, an addition to a bucket, or a product. On a GPU,\n"
+        "each MSM is timed as czk would run it, and then by each of its two methods.",
+    .example = "czk bench kernels --log-size 20",
+    .run = run_all};

@@ -1,14 +1,184 @@
-/* `bench single` and `bench batch`. Scripts read the labels and their columns, which are
- * cuzk-bench's. */
+/* `bench single` and `bench batch` send one request to a daemon, once or many times. Scripts read
+ * the labels and their columns, which are cuzk-bench's. */
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
+#include "base/bits.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "cli/bench/bench.h"
-#include "cli/bench/load.h"
+#include "base/memory.h"
+#include "cli/bench/input.h"
+#include "cli/bench/samples.h"
+#include "cli/build_info.h"
+#include "cli/client/query.h"
+#include "cli/commands.h"
 
-enum { MOST_AT_ONCE = 256 };
+typedef struct {
+    char id[48];
+    double seconds;                             /* from the request's first byte to the reply */
+    Cuzk__V1__ProveResponse *reply;             /* NULL if the call itself failed */
+    const Cuzk__V1__AwaitProofResponse *result; /* in the reply, if the job completed */
+    const char *status;                         /* as in the protocol */
+    char *error;
+} bench_job_t;
+
+typedef struct {
+    const flags_t *flags;
+    bool is_batch;
+    input_t input;
+    bench_job_t *jobs;
+    pthread_mutex_t lock;
+    size_t count, started, ended, completed;
+    double seconds;
+    sample_set_t samples;                /* of the completed jobs; the wall time comes first */
+    Cuzk__V1__GetStatusResponse *daemon; /* after the jobs, if it still answered */
+} bench_load_t;
+
+/* ---- Measuring ---- */
+
+static void run_job(bench_job_t *job, const bench_load_t *load, const char *stem, size_t number) {
+    client_t *client = NULL;
+    (void)snprintf(job->id, sizeof job->id, "%s-%d-%zu", stem, getpid(), number);
+    status_t status = query_connect(&client, load->flags->address);
+    double started = clock_seconds();
+    if (status == STATUS_OK)
+        status = client_prove(client, &job->reply, &load->input.job.request, job->id,
+                              load->input.job.priority);
+    job->seconds = clock_seconds() - started;
+    client_close(client);
+    job->status = "FAILED";
+    job->error = strdup(status == STATUS_OK ? job->reply->result->error_message : status_message());
+    if (status != STATUS_OK)
+        return;
+    const ProtobufCEnumValue *known = protobuf_c_enum_descriptor_get_value(
+        &cuzk__v1__await_proof_response__status__descriptor, (int)job->reply->result->status);
+    job->status = known ? known->name : "UNKNOWN";
+    if (job->reply->result->status == CUZK__V1__AWAIT_PROOF_RESPONSE__STATUS__COMPLETED)
+        job->result = job->reply->result;
+}
+
+static const char *error_of(const bench_job_t *job) {
+    return job->error ? printable(job->error) : "out of host memory";
+}
+
+static void job_free(bench_job_t *job) {
+    client_free_reply(job->reply);
+    free(job->error);
+}
+
+static status_t warm_up(const bench_load_t *load, size_t number) {
+    bench_job_t job = {0};
+    run_job(&job, load, "warm-up", number);
+    status_t status = STATUS_OK;
+    if (job.result)
+        log_info("warmed up in %.1f s", job.seconds);
+    else
+        status = failure(STATUS_IO, "the warm-up job failed: %s", error_of(&job));
+    job_free(&job);
+    return status;
+}
+
+static void log_job(const bench_load_t *load, const bench_job_t *job) {
+    if (job->result)
+        log_info("[%zu/%zu] COMPLETED in %.3fs (prove=%" PRIu64 " ms, queue=%" PRIu64 " ms)",
+                 load->ended, load->count, job->seconds, job->result->gpu_compute_ms,
+                 job->result->queue_wait_ms);
+    else
+        log_warn("[%zu/%zu] %s: %s", load->ended, load->count, job->status, error_of(job));
+}
+
+static void *work(void *context) {
+    bench_load_t *load = context;
+    (void)pthread_mutex_lock(&load->lock);
+    while (load->started < load->count) {
+        size_t index = load->started++;
+        bench_job_t *job = &load->jobs[index];
+        (void)pthread_mutex_unlock(&load->lock);
+        run_job(job, load, "bench", index + 1);
+        (void)pthread_mutex_lock(&load->lock);
+        load->ended++;
+        load->completed += job->result != NULL;
+        if (load->is_batch)
+            log_job(load, job);
+    }
+    (void)pthread_mutex_unlock(&load->lock);
+    return NULL;
+}
+
+/* The lock holds the threads back until all exist. */
+static status_t fire_all(bench_load_t *load) {
+    size_t wanted = load->is_batch ? min_size(load->flags->concurrency.value, load->count) : 1;
+    pthread_t *threads = NULL;
+    TRY(ALLOCATE(threads, wanted));
+    size_t made = 0;
+    (void)pthread_mutex_lock(&load->lock);
+    while (made < wanted && pthread_create(&threads[made], NULL, work, load) == 0)
+        made++;
+    load->started = made < wanted ? load->count : 0;
+    double started = clock_seconds();
+    (void)pthread_mutex_unlock(&load->lock);
+    for (size_t i = 0; i < made; i++)
+        (void)pthread_join(threads[i], NULL);
+    load->seconds = clock_seconds() - started;
+    free(threads);
+    return made == wanted ? STATUS_OK
+                          : failure(STATUS_NO_MEMORY, "cannot start %zu threads", wanted);
+}
+
+/* The stages add up to "wall": "other" is the upload, and whatever the daemon left out. */
+static void add_samples(sample_set_t *samples, const bench_job_t *job) {
+    const Cuzk__V1__AwaitProofResponse *result = job->result;
+    double other = job->seconds;
+    samples_add_time(samples, "wall", job->seconds);
+    for (size_t i = 0; i < result->n_stages; i++) {
+        double seconds = (double)result->stages[i]->microseconds / 1e6;
+        samples_add_time(samples, printable(result->stages[i]->name), seconds);
+        other -= seconds;
+    }
+    if (result->n_stages > 0) {
+        samples_add_time(samples, "other", fmax(other, 0));
+        return;
+    }
+    /* cuzk gives only these, and they overlap. */
+    samples_add(samples, "queue_ms", (double)result->queue_wait_ms);
+    samples_add(samples, "srs_load_ms", (double)result->srs_load_ms);
+    samples_add(samples, "synthesis_ms", (double)result->synthesis_ms);
+    samples_add(samples, "gpu_total_ms", (double)result->gpu_compute_ms);
+}
+
+static status_t describe_daemon(bench_load_t *load) {
+    Cuzk__V1__GetStatusRequest request = CUZK__V1__GET_STATUS_REQUEST__INIT;
+    Cuzk__V1__GetStatusResponse *reply = NULL;
+    request.with_settings = true;
+    TRY(query_daemon(&reply, load->flags->address, "GetStatus", &request.base, QUERY_SECONDS));
+    client_free_reply(load->daemon);
+    load->daemon = reply;
+    return STATUS_OK;
+}
+
+/* A timed job that fails is no failure here. */
+static status_t run_load(bench_load_t *load) {
+    TRY(input_make(&load->input, load->flags));
+    TRY(describe_daemon(load));
+    if (*load->daemon->commit && strcmp(load->daemon->commit, build_info.commit) != 0)
+        log_warn("the daemon is of commit %s, and this program of %s", load->daemon->commit,
+                 build_info.commit);
+    TRY(ALLOCATE(load->jobs, load->count));
+    for (size_t i = 0; load->is_batch && i < load->flags->warm_ups.value; i++)
+        TRY(warm_up(load, i + 1));
+    TRY(fire_all(load));
+    (void)describe_daemon(load); /* by now its GPUs have started, and the key is open */
+    for (size_t i = 0; i < load->count; i++)
+        if (load->jobs[i].result)
+            add_samples(&load->samples, &load->jobs[i]);
+    return samples_summarize(&load->samples);
+}
+
+/* ---- As text ---- */
 
 static void print_stages(const bench_load_t *load) {
     const Cuzk__V1__GetStatusResponse *daemon = load->daemon;
@@ -23,10 +193,10 @@ static void print_stages(const bench_load_t *load) {
 static void print_single(const bench_load_t *load) {
     enum { MOST_IN_FULL = 256, SHOWN_OF_MORE = 128 };
     const bench_job_t *job = load->jobs;
-    const Cuzk__V1__AwaitProofResponse *result = bench_job_success(job);
-    printf("=== Proof Result ===\nstatus:    %s\njob_id:    %s\n", bench_job_status(job), job->id);
+    const Cuzk__V1__AwaitProofResponse *result = job->result;
+    printf("=== Proof Result ===\nstatus:    %s\njob_id:    %s\n", job->status, job->id);
     if (!result) {
-        printf("error:     %s\n", bench_job_error(job));
+        printf("error:     %s\n", error_of(job));
         return;
     }
     printf("timings:   total=%" PRIu64 " ms (queue=%" PRIu64 " ms, srs=%" PRIu64
@@ -41,114 +211,150 @@ static void print_single(const bench_load_t *load) {
     printf("%s)\n", in_full ? "" : "...");
 }
 
-static void log_job(const bench_load_t *load, const bench_job_t *job) {
-    const Cuzk__V1__AwaitProofResponse *result = bench_job_success(job);
-    if (result)
-        log_info(
-            "[%zu/%" PRIu64 "] COMPLETED in %.3fs (prove=%" PRIu64 " ms, queue=%" PRIu64 " ms)",
-            load->ended, load->count, job->seconds, result->gpu_compute_ms, result->queue_wait_ms);
-    else
-        log_warn("[%zu/%" PRIu64 "] %s: %s", load->ended, load->count, bench_job_status(job),
-                 bench_job_error(job));
-}
-
-static void print_prove_time(const bench_load_t *load) {
-    double least = INFINITY;
-    double most = 0;
-    double sum = 0;
-    for (size_t i = 0; i < load->count; i++) {
-        const Cuzk__V1__AwaitProofResponse *result = bench_job_success(&load->jobs[i]);
-        if (!result)
-            continue;
-        double seconds = (double)result->gpu_compute_ms / 1e3;
-        least = fmin(least, seconds);
-        most = fmax(most, seconds);
-        sum += seconds;
-    }
-    printf("prove time:    avg=%.3fs min=%.3fs max=%.3fs\n", sum / (double)load->completed, least,
-           most);
-}
-
 static void print_batch(const bench_load_t *load) {
     printf("=== Batch Summary ===\ntotal time:    %.3fs\ncompleted:     %zu\nfailed:        %zu\n",
-           load->seconds, load->completed, (size_t)load->count - load->completed);
-    const sample_series_t *wall = samples_find(&load->samples, "wall_ms");
-    if (!wall)
+           load->seconds, load->completed, load->count - load->completed);
+    if (load->completed == 0)
         return;
-    summary_t of = wall->summary;
+    double least = INFINITY;
+    double most = 0;
+    double mean = 0;
+    for (const bench_job_t *job = load->jobs; job < load->jobs + load->count; job++) {
+        double seconds = job->result ? (double)job->result->gpu_compute_ms / 1e3 : NAN;
+        least = fmin(least, seconds);
+        most = fmax(most, seconds);
+        mean += job->result ? seconds / (double)load->completed : 0;
+    }
+    const double *wall = load->samples.series[0].summary;
     double each = load->seconds / (double)load->completed;
-    printf("wall time:     avg=%.3fs min=%.3fs max=%.3fs\n", of.mean / 1e3, of.min / 1e3,
-           of.max / 1e3);
-    print_prove_time(load);
+    printf("wall time:     avg=%.3fs min=%.3fs max=%.3fs\n", wall[OF_MEAN] / 1e3,
+           wall[OF_MIN] / 1e3, wall[OF_MAX] / 1e3);
+    printf("prove time:    avg=%.3fs min=%.3fs max=%.3fs\n", mean, least, most);
     printf("throughput:    %.3f proofs/min (%.3fs/proof)\n", 60 / each, each);
-    printf("latency:       p50=%.3fs p90=%.3fs p99=%.3fs\n", of.p50 / 1e3, of.p90 / 1e3,
-           of.p99 / 1e3);
+    printf("latency:       p50=%.3fs p90=%.3fs p99=%.3fs\n", wall[OF_P50] / 1e3, wall[OF_P90] / 1e3,
+           wall[OF_P99] / 1e3);
 }
 
-/* `print` is NULL for JSON. The stages come first, since scripts read the last lines. */
-static status_t measure(bench_load_t *load, const input_options_t *input, const usage_t *usage,
-                        void (*print)(const bench_load_t *load)) {
+/* ---- As JSON ---- */
+
+/* From the lines "[table]" and "key = value" to members "table.key", with the values as text. */
+static void put_settings(json_writer_t *json, char *settings) {
+    const char *table = "";
+    json_open_object(json, "config");
+    while (settings) {
+        char *line = strsep(&settings, "\n");
+        char *equals = strstr(line, " = ");
+        char name[128];
+        if (line[0] == '[') {
+            line[strcspn(line, "]")] = '\0';
+            table = line + 1;
+        } else if (equals) {
+            (void)snprintf(name, sizeof name, "%s.%.*s", table, (int)(equals - line), line);
+            json_put_string(json, name, equals + strlen(" = "));
+        }
+    }
+    json_close(json);
+}
+
+static const char *unless_empty(const char *text) {
+    return text && *text ? text : NULL;
+}
+
+static void put_daemon(json_writer_t *json, const Cuzk__V1__GetStatusResponse *daemon,
+                       const char *circuit) {
+    json_put_string(json, "version", unless_empty(daemon->version));
+    json_put_string(json, "commit", unless_empty(daemon->commit));
+    json_put_string(json, "backend", unless_empty(daemon->backend));
+    text_t gpus = {0};
+    for (size_t i = 0; i < daemon->n_gpus; i++)
+        text_printf(&gpus, "%s%s", i ? ", " : "", daemon->gpus[i]->name);
+    json_put_string(json, "card", gpus.bytes);
+    text_free(&gpus);
+    for (size_t i = 0; i < daemon->n_loaded_srs; i++) {
+        if (strcmp(daemon->loaded_srs[i]->circuit_id, circuit) == 0)
+            json_put_flag(json, "prepared", daemon->loaded_srs[i]->prepared);
+    }
+    put_settings(json, unless_empty(daemon->settings) ? daemon->settings : NULL);
+}
+
+static void put_job(json_writer_t *json, const bench_job_t *job) {
+    const Cuzk__V1__AwaitProofResponse *result = job->result;
+    json_open_object(json, NULL);
+    json_put_string(json, "job_id", job->id);
+    json_put_string(json, "status", job->status);
+    if (result) {
+        json_put_count(json, "total_ms", result->total_ms);
+        text_t hex = {0};
+        for (size_t i = 0; i < result->proof.len; i++)
+            text_printf(&hex, "%02x", result->proof.data[i]);
+        json_put_string(json, "proof", hex.bytes);
+        text_free(&hex);
+    } else {
+        json_put_string(json, "error", error_of(job));
+    }
+    json_close(json);
+}
+
+static status_t print_result(const bench_load_t *load) {
+    json_writer_t json = {0};
+    result_begin(&json, load->flags);
+    put_daemon(&json, load->daemon, load->input.name);
+    result_begin_step(&json, load->input.name, &load->samples);
+    json_put_count(&json, "completed", load->completed);
+    json_put_count(&json, "failed", load->count - load->completed);
+    json_put_number(&json, "seconds", round(load->seconds * 1e6) / 1e6);
+    json_put_number(&json, "proofs_per_minute",
+                    round(6e4 * (double)load->completed / load->seconds) / 1e3);
+    json_open_array(&json, "jobs");
+    for (size_t i = 0; i < load->count; i++)
+        put_job(&json, &load->jobs[i]);
+    return json_print(&json);
+}
+
+/* ---- The commands ---- */
+
+static status_t measure(const flags_t *flags) {
+    bool is_batch = flags->command == &bench_batch;
+    bench_load_t load = {.flags = flags,
+                         .is_batch = is_batch,
+                         .lock = PTHREAD_MUTEX_INITIALIZER,
+                         .count = is_batch ? flags->count.value : 1};
     status_t status = STATUS_OK;
-    TRY_OUT(load_prepare(load, input));
-    TRY_OUT(load_run(load));
-    if (print && load->completed > 0)
-        print_stages(load);
-    if (print)
-        print(load);
+    TRY_OUT(run_load(&load));
+    if (!flags->json && load.completed > 0) /* first, since scripts read the last lines */
+        print_stages(&load);
+    if (flags->json)
+        TRY_OUT(print_result(&load));
     else
-        TRY_OUT(load_print_json(load, usage));
+        (is_batch ? print_batch : print_single)(&load);
     (void)fflush(stdout);
-    status = load_verdict(load);
+    for (size_t i = 0; i < load.count && status == STATUS_OK; i++)
+        if (!load.jobs[i].result)
+            status = failure(STATUS_IO, "job %s made no proof: %s", load.jobs[i].id,
+                             error_of(&load.jobs[i]));
 out:
-    load_free(load);
+    for (size_t i = 0; load.jobs && i < load.count; i++)
+        job_free(&load.jobs[i]);
+    free(load.jobs);
+    samples_free(&load.samples);
+    client_free_reply(load.daemon);
+    input_free(&load.input);
     return status;
 }
 
-status_t bench_single(int argc, char **argv) {
-    bench_load_t load = {.count = 1, .concurrency = 1};
-    input_options_t input = {0};
-    const char *json = NULL;
-    const option_t options[] = {
-        ADDRESS_OPTIONS(load.address),
-        INPUT_OPTIONS(input),
-        {"partition", 0, "K", "WindowPoSt: its partition index; 0 by default", &input.partition},
-        JSON_OPTION(json)};
-    const usage_t usage = {
-        "bench single",
-        NULL,
-        "Has a daemon make one proof, and shows the time of each stage.\n" INPUT_HELP,
-        "czk bench single -t winning-32g",
-        options,
-        COUNT_OF(options)};
-    TRY(options_parse(&usage, NULL, argc, argv));
-    return measure(&load, &input, &usage, json ? NULL : print_single);
-}
+const command_t bench_single = {
+    .name = "bench single",
+    .summary = "One proof through a daemon, stage by stage",
+    .options = "address addr " INPUT_OPTIONS " partition json",
+    .description = "Has a daemon make one proof, and shows the time of each stage.\n" INPUT_HELP,
+    .example = "czk bench single -t winning-32g",
+    .run = measure};
 
-status_t bench_batch(int argc, char **argv) {
-    bench_load_t load = {.on_job = log_job};
-    input_options_t input = {0};
-    const char *count = "3";
-    const char *concurrency = "1";
-    const char *warm_ups = "1";
-    const char *json = NULL;
-    const option_t options[] = {
-        ADDRESS_OPTIONS(load.address),
-        {"count", 'c', "N", "Timed jobs; 3 by default", &count},
-        {"concurrency", 'j', "N", "Jobs at once; 1 by default", &concurrency},
-        {"warm-up", 0, "N", "Untimed jobs first, which load the key; 1 by default", &warm_ups},
-        INPUT_OPTIONS(input),
-        JSON_OPTION(json)};
-    const usage_t usage = {
-        "bench batch",
-        NULL,
-        "Has a daemon prove one request many times, and shows throughput, "
-        "percentiles and stages.\n" INPUT_HELP,
-        "czk bench batch -t porep-32g --count 10 --concurrency 2 --json > before.json",
-        options,
-        COUNT_OF(options)};
-    TRY(options_parse(&usage, NULL, argc, argv));
-    TRY(option_count(&load.count, count, MOST_REPEATS, "--count"));
-    TRY(option_count(&load.concurrency, concurrency, MOST_AT_ONCE, "--concurrency"));
-    TRY(option_number(&load.warm_ups, warm_ups, MOST_REPEATS, "--warm-up"));
-    return measure(&load, &input, &usage, json ? NULL : print_batch);
-}
+const command_t bench_batch = {
+    .name = "bench batch",
+    .summary = "Many proofs through a daemon: throughput and percentiles",
+    .options = "address addr count concurrency warm-up " INPUT_OPTIONS " json",
+    .description = "Has a daemon prove one request many times, and shows throughput, "
+                   "percentiles and stages.\n" INPUT_HELP,
+    .example = "czk bench batch -t porep-32g --count 10 --concurrency 2 --json > before.json",
+    .run = measure};

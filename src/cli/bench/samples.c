@@ -1,51 +1,60 @@
 #include "cli/bench/samples.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_writer.h"
+#include "base/bits.h"
+#include "base/clock.h"
 #include "base/memory.h"
-#include "cli/bench/statistics.h"
+
+static const char *const summary_names[SUMMARY_VALUES] = {"min", "mean", "p50",
+                                                          "p90", "p99",  "max"};
 
 bool is_time(const char *name) {
     const char *unit = strrchr(name, '_');
     return unit && strcmp(unit, "_ms") == 0;
 }
 
-const sample_series_t *samples_find(const sample_set_t *samples, const char *name) {
-    for (size_t i = 0; i < samples->count; i++) {
-        if (strncmp(samples->series[i].name, name, SERIES_NAME_BYTES - 1) == 0)
-            return &samples->series[i];
+void samples_add(sample_set_t *samples, const char *name, double value) {
+    sample_series_t *series = samples->series;
+    while (series < samples->series + samples->count && strcmp(series->name, name) != 0)
+        series++;
+    if (series == samples->series + MOST_SERIES ||
+        RESERVE(series->values, series->capacity, series->count + 1) != STATUS_OK) {
+        samples->failed = true;
+        return;
     }
-    return NULL;
-}
-
-status_t samples_add(sample_set_t *samples, const char *name, double value) {
-    sample_series_t *series = (sample_series_t *)samples_find(samples, name);
-    if (!series && samples->count == MOST_SERIES)
-        return failure(STATUS_BAD_INPUT, "there are more than %d stages", MOST_SERIES);
-    if (!series) {
-        series = &samples->series[samples->count++];
-        (void)snprintf(series->name, sizeof series->name, "%s", name);
-    }
-    TRY(RESERVE(series->values, series->capacity, series->count + 1));
+    samples->count += series->count == 0;
+    (void)snprintf(series->name, sizeof series->name, "%s", name);
     series->values[series->count++] = value;
-    return STATUS_OK;
+    series->sum += value;
 }
 
-status_t samples_add_time(sample_set_t *samples, const char *stage, double seconds) {
+void samples_add_time(sample_set_t *samples, const char *stage, double seconds) {
     char name[SERIES_NAME_BYTES];
     (void)snprintf(name, sizeof name, "%.40s_ms", stage);
-    return samples_add(samples, name, round(seconds * 1e6) / 1e3);
+    samples_add(samples, name, round(seconds * 1e6) / 1e3);
+}
+
+double samples_lap(sample_set_t *samples, const char *stage) {
+    double began = samples->lap_began;
+    samples->lap_began = clock_seconds();
+    if (stage)
+        samples_add_time(samples, stage, samples->lap_began - began);
+    return samples->lap_began - began;
 }
 
 static int by_size(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+/* Percentiles are by nearest rank, so always values that were seen. */
 status_t samples_summarize(sample_set_t *samples) {
+    static const size_t percents[SUMMARY_VALUES] = {[OF_P50] = 50, 90, 99, [OF_MAX] = 100};
+    if (samples->failed)
+        return failure(STATUS_NO_MEMORY, "there are more than %d stages, or no memory for them",
+                       MOST_SERIES);
     for (sample_series_t *series = samples->series; series < samples->series + samples->count;
          series++) {
         size_t count = series->count;
@@ -53,12 +62,9 @@ status_t samples_summarize(sample_set_t *samples) {
         TRY(ALLOCATE(sorted, count));
         qsort(memcpy(sorted, series->values, count * sizeof *sorted), count, sizeof *sorted,
               by_size);
-        series->summary = (summary_t){.min = sorted[0],
-                                      .mean = round(estimate_of(sorted, count).mean * 1e3) / 1e3,
-                                      .p50 = percentile(sorted, count, 50),
-                                      .p90 = percentile(sorted, count, 90),
-                                      .p99 = percentile(sorted, count, 99),
-                                      .max = sorted[count - 1]};
+        for (size_t i = 0; i < SUMMARY_VALUES; i++)
+            series->summary[i] = sorted[max_size(divide_up(count * percents[i], 100), 1) - 1];
+        series->summary[OF_MEAN] = round(series->sum / (double)count * 1e3) / 1e3;
         free(sorted);
     }
     return STATUS_OK;
@@ -70,33 +76,45 @@ void samples_free(sample_set_t *samples) {
 }
 
 void samples_print(const sample_set_t *samples) {
-    bool repeated = samples->count > 0 && samples->series[0].count > 1;
+    bool repeated = samples->series[0].count > 1;
     if (repeated)
         printf("  %-16s %13s %13s %13s %13s %13s\n", "", "min", "mean", "p50", "p90", "max");
-    for (size_t i = 0; i < samples->count; i++) {
-        const char *name = samples->series[i].name;
-        summary_t of = samples->series[i].summary;
-        const double columns[] = {of.min, of.mean, of.p50, of.p90, of.max};
-        if (of.max < 0.05)
+    for (const sample_series_t *series = samples->series; series < samples->series + samples->count;
+         series++) {
+        if (series->summary[OF_MAX] < 0.05)
             continue;
-        printf("  %-16s", name);
-        for (size_t column = 0; column < (repeated ? COUNT_OF(columns) : 1); column++)
-            printf(" %13.*f", is_time(name) ? 1 : 0, columns[column]);
+        printf("  %-16s", series->name);
+        for (size_t i = 0; i < (repeated ? SUMMARY_VALUES : 1); i++)
+            if (i != OF_P99)
+                printf(" %13.*f", is_time(series->name) ? 1 : 0, series->summary[i]);
         printf("\n");
     }
 }
 
-void put_samples(json_writer_t *json, const sample_set_t *samples) {
+void result_begin(json_writer_t *json, const flags_t *flags) {
+    char now[32] = "";
+    struct tm utc;
+    given_option_t given[MAX_OPTIONS];
+    if (gmtime_r(&(time_t){time(NULL)}, &utc))
+        (void)strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", &utc);
+    json_open_object(json, NULL);
+    json_put_count(json, "format", RESULT_FORMAT);
+    json_put_string(json, "command", flags->command->name);
+    json_put_string(json, "time", now);
+    json_open_object(json, "options");
+    for (size_t i = 0, count = options_given(given, flags); i < count; i++)
+        json_put_string(json, given[i].name, given[i].text);
+    json_close(json);
+}
+
+void result_begin_step(json_writer_t *json, const char *circuit, const sample_set_t *samples) {
+    json_open_object(json, "steps");
+    json_open_object(json, circuit);
     json_open_object(json, "summary");
     for (size_t i = 0; i < samples->count; i++) {
-        summary_t of = samples->series[i].summary;
         json_open_object(json, samples->series[i].name);
-        json_put_number(json, "min", of.min);
-        json_put_number(json, "mean", of.mean);
-        json_put_number(json, "p50", of.p50);
-        json_put_number(json, "p90", of.p90);
-        json_put_number(json, "p99", of.p99);
-        json_put_number(json, "max", of.max);
+        for (size_t j = 0; j < SUMMARY_VALUES; j++)
+            json_put_number(json, summary_names[j], samples->series[i].summary[j]);
         json_close(json);
     }
     json_close(json);

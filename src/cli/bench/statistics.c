@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "base/bits.h"
-
 estimate_t estimate_of(const double *values, size_t count) {
     double sum = 0;
     double squares = 0;
@@ -19,10 +17,6 @@ estimate_t estimate_of(const double *values, size_t count) {
 estimate_t estimate_of_range(double least, double mean, double most, size_t count) {
     double squares = fabs((most - mean) * (mean - least)) * (double)count;
     return (estimate_t){count, mean, count > 1 ? squares / (double)(count - 1) : NAN};
-}
-
-double percentile(const double *sorted, size_t count, unsigned percent) {
-    return sorted[max_size(divide_up(count * percent, 100), 1) - 1];
 }
 
 /* With t = sqrt(freedom) tan(angle), Student's density is a constant times cos(angle)^(freedom -

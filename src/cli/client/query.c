@@ -4,14 +4,6 @@
 
 #include "base/json_writer.h"
 
-status_t query_parse(query_options_t *query, usage_t usage, int argc, char **argv) {
-    *query = (query_options_t){0};
-    const option_t options[] = {ADDRESS_OPTIONS(query->address), JSON_OPTION(query->json)};
-    usage.options = options;
-    usage.option_count = COUNT_OF(options);
-    return options_parse(&usage, &query->operand, argc, argv);
-}
-
 status_t query_connect(client_t **client, const char *address) {
     status_t status = client_open(client, address ? address : DEFAULT_LISTEN);
     if (status == STATUS_IO && !address)

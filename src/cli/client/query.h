@@ -1,26 +1,11 @@
 /* What the commands that call a daemon share. */
 #pragma once
 
-#include "cli/config.h"
 #include "cli/options.h"
 #include "rpc/client.h"
 
-/* --addr is cuzk-bench's spelling. */
-#define ADDRESS_OPTIONS(given)                                                                     \
-    {"address", 'a', "ADDRESS", "The daemon; by default " DEFAULT_LISTEN, &(given)}, {             \
-        "addr", 0, "ADDRESS", NULL, &(given)                                                       \
-    }
-
 /* The deadline of a call that does no work. */
 enum { QUERY_SECONDS = 30 };
-
-typedef struct {
-    const char *address, *json;
-    const char *operand;
-} query_options_t;
-
-/* For a command whose only options are the address and --json. `usage` lists none. */
-status_t query_parse(query_options_t *query, usage_t usage, int argc, char **argv);
 
 /* Here and below, a NULL address is the daemon's default. */
 status_t query_connect(client_t **client, const char *address);

@@ -4,19 +4,17 @@
 
 #include "cli/config.h"
 
-enum { NAME_BYTES = 64, UNIT_TEXT_BYTES = 8192 };
+enum { UNIT_TEXT_BYTES = 8192 };
 
-/* What systemd says of czk's units and cuzk's. All zero without systemd. */
+/* What systemd says of czk's units and cuzk's, in lines "NAME=VALUE". Empty without systemd. */
 typedef struct {
-    bool installed;
-    char user[NAME_BYTES];
-    size_t lock_limit;
-    char sockets[1024]; /* a line "ADDRESS (Stream)" for each socket of czk.socket */
-    char socket_group[NAME_BYTES];
-    bool cuzk_enabled;
-    char czk[UNIT_TEXT_BYTES],
-        cuzk[UNIT_TEXT_BYTES]; /* all the lines "NAME=VALUE" of each service */
+    char czk[UNIT_TEXT_BYTES], socket[UNIT_TEXT_BYTES], cuzk[UNIT_TEXT_BYTES];
+    bool installed, cuzk_enabled;
 } units_t;
+
+typedef struct {
+    char text[UNIT_TEXT_BYTES];
+} unit_value_t;
 
 typedef struct {
     const char *root; /* as in engine/host.h */
@@ -40,9 +38,10 @@ void advise(const char *format, ...) PRINTF_LIKE(1);
 void report_as_json(void);
 status_t report_finish(const doctor_t *doctor);
 
+/* Fills zeroed units. */
 void units_read(units_t *units);
-/* Copies the value of one line of such a text; empty if there is none. */
-void unit_property(char value[UNIT_TEXT_BYTES], const char *unit, const char *name);
+/* The value in the last line with that name; empty if there is none. */
+unit_value_t unit_property(const char *unit, const char *name);
 /* Whether a socket of czk.socket gets the clients of that address. */
 bool systemd_holds(const units_t *units, const address_t *wanted);
 
@@ -54,7 +53,7 @@ void check_lotus_miners(doctor_t *doctor, const char *file);
  * will. NULL: the user of czk.service, if that is installed. An unknown `name` is STATUS_USAGE. */
 status_t become_user(doctor_t *doctor, const char *name);
 /* Whether the config can be used. */
-bool check_config(doctor_t *doctor, const config_flags_t *flags);
+bool check_config(doctor_t *doctor, const flags_t *flags);
 /* What cuzk.service sets and czk.service would not. */
 void check_switch(doctor_t *doctor);
 void check_sockets(doctor_t *doctor);

@@ -1,4 +1,6 @@
 /* The processor, and the host's memory against the keys. */
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "base/parallel.h"
@@ -16,8 +18,9 @@ void check_processor(doctor_t *doctor) {
 
 static size_t lock_limit(const doctor_t *doctor) {
     struct rlimit limit = {0};
+    const unit_value_t of_unit = unit_property(doctor->units.czk, "LimitMEMLOCK");
     if (doctor->units.installed)
-        return doctor->units.lock_limit;
+        return strcmp(of_unit.text, "infinity") == 0 ? SIZE_MAX : strtoull(of_unit.text, NULL, 10);
     (void)getrlimit(RLIMIT_MEMLOCK, &limit);
     return limit.rlim_max; /* the daemon raises its soft limit */
 }

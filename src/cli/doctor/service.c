@@ -14,7 +14,10 @@
 #include "filecoin/keys/survey.h"
 
 status_t become_user(doctor_t *doctor, const char *name) {
-    const char *wanted = name || !doctor->units.installed ? name : doctor->units.user;
+    const unit_value_t of_unit = unit_property(doctor->units.czk, "User");
+    const char *wanted = name || !doctor->units.installed ? name
+                         : *of_unit.text                  ? of_unit.text
+                                                          : "root";
     const struct passwd *user = wanted ? getpwnam(wanted) : getpwuid(geteuid());
     if (!user && name)
         return failure(STATUS_USAGE, "--user: there is no user \"%s\"", name);
@@ -34,7 +37,7 @@ status_t become_user(doctor_t *doctor, const char *name) {
     return STATUS_OK;
 }
 
-bool check_config(doctor_t *doctor, const config_flags_t *flags) {
+bool check_config(doctor_t *doctor, const flags_t *flags) {
     const config_t *config = &doctor->config;
     if (config_read(&doctor->config, flags) != STATUS_OK) {
         report(doctor, VERDICT_PROBLEM, "config", "%s", status_message());
@@ -54,25 +57,13 @@ bool check_config(doctor_t *doctor, const config_flags_t *flags) {
 
 /* ---- Sockets ---- */
 
-bool systemd_holds(const units_t *units, const address_t *wanted) {
-    for (const char *line = units->sockets; *line; line += strcspn(line, "\n")) {
-        line += *line == '\n';
-        char text[ADDRESS_TEXT_BYTES];
-        address_t held;
-        (void)snprintf(text, sizeof text, "%.*s", (int)strcspn(line, " \n"), line);
-        if (address_parse(&held, text) == STATUS_OK && address_covers(&held, wanted))
-            return true;
-    }
-    return false;
-}
-
 static void check_held_socket(doctor_t *doctor, const address_t *address, const char *text) {
-    if (address->any.sa_family == AF_UNIX) {
+    const unit_value_t group = unit_property(doctor->units.socket, "SocketGroup");
+    if (address->any.sa_family == AF_UNIX)
         report(doctor, VERDICT_OK, "socket", "systemd holds %s, for root and the group %s", text,
-               doctor->units.socket_group);
-    } else {
+               *group.text ? group.text : "root");
+    else
         report(doctor, VERDICT_OK, "socket", "systemd holds %s", text);
-    }
 }
 
 static void check_own_socket(doctor_t *doctor, const address_t *address, const char *text) {
@@ -100,7 +91,7 @@ void check_sockets(doctor_t *doctor) {
             address_format(text, address);
             if (systemd_holds(&doctor->units, address))
                 check_held_socket(doctor, address, text);
-            else if (list->is_default && doctor->units.sockets[0])
+            else if (list->is_default && unit_property(doctor->units.socket, "Listen").text[0])
                 report(doctor, VERDICT_OK, "socket", "czk.socket takes the place of %s", text);
             else
                 check_own_socket(doctor, address, text);

@@ -12,9 +12,8 @@ static verdict_t gravity(const doctor_t *doctor) {
 /* systemctl shows a command as "{ path=... ; argv[]=WORDS ; ignore_errors=... }". */
 static void read_command(char words[UNIT_TEXT_BYTES], const char *unit) {
     static const char start[] = "argv[]=";
-    char value[UNIT_TEXT_BYTES];
-    unit_property(value, unit, "ExecStart");
-    const char *from = strstr(value, start);
+    const unit_value_t value = unit_property(unit, "ExecStart");
+    const char *from = strstr(value.text, start);
     from = from ? from + strlen(start) : "";
     const char *end = strstr(from, " ;");
     (void)snprintf(words, UNIT_TEXT_BYTES, "%.*s", (int)(end ? (size_t)(end - from) : strlen(from)),
@@ -95,14 +94,13 @@ static void check_variables(doctor_t *doctor) {
     /* The first two choose the GPUs. */
     static const char *const names[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
                                         "CUZK_GPU_THREADS", "RUST_LOG"};
-    char theirs[UNIT_TEXT_BYTES];
-    char ours[UNIT_TEXT_BYTES];
-    unit_property(theirs, doctor->units.cuzk, "Environment");
-    unit_property(ours, doctor->units.czk, "Environment");
+    const unit_value_t theirs = unit_property(doctor->units.cuzk, "Environment");
+    const unit_value_t ours = unit_property(doctor->units.czk, "Environment");
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char value[PATH_MAX];
         char own[PATH_MAX];
-        if (!find_value(value, theirs, names[i], NULL) || find_value(own, ours, names[i], NULL))
+        if (!find_value(value, theirs.text, names[i], NULL) ||
+            find_value(own, ours.text, names[i], NULL))
             continue;
         report(doctor, i < 2 ? gravity(doctor) : VERDICT_WARNING, "switch",
                "cuzk.service sets %s, and czk.service does not", names[i]);
@@ -120,14 +118,12 @@ static void check_settings(doctor_t *doctor) {
                 {"MemoryMax", "MemoryMax", "infinity"},
                 {"Nice", "Nice", "0"}};
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        char theirs[UNIT_TEXT_BYTES];
-        char ours[UNIT_TEXT_BYTES];
-        unit_property(theirs, doctor->units.cuzk, rows[i].property);
-        unit_property(ours, doctor->units.czk, rows[i].property);
-        if (!theirs[0] || strcmp(theirs, rows[i].unset) == 0 || strcmp(theirs, ours) == 0)
+        const unit_value_t theirs = unit_property(doctor->units.cuzk, rows[i].property);
+        if (!theirs.text[0] || strcmp(theirs.text, rows[i].unset) == 0 ||
+            strcmp(theirs.text, unit_property(doctor->units.czk, rows[i].property).text) == 0)
             continue;
         report(doctor, VERDICT_WARNING, "switch",
-               "cuzk.service has %s=%s, and czk.service does not", rows[i].setting, theirs);
+               "cuzk.service has %s=%s, and czk.service does not", rows[i].setting, theirs.text);
         advise("if czk needs that too, copy the line with systemctl edit czk.service");
     }
 }

@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "cli/commands.h"
 #include "cli/memmon/nvml.h"
-#include "cli/options.h"
 #include "cli/quantity.h"
 
 enum {
@@ -140,43 +139,31 @@ static status_t take_duration(double *seconds, const char *text, const char *fla
     return STATUS_OK;
 }
 
-static status_t parse(memmon_t *monitor, int argc, char **argv) {
-    const char *interval = NULL;
-    const char *duration = NULL;
-    const char *json = NULL;
-    const option_t options[] = {
-        {"interval", 'i', "TIME", "Between samples, such as 100ms; 1s by default", &interval},
-        {"duration", 'd', "TIME", "Stop after this long, such as 5m", &duration},
-        {"json", 0, NULL, "A line of JSON for each sample", &json}};
-    const usage_t usage = {
-        "memmon",
-        "PID",
-        "Prints the resident and device memory of a process with all its descendants, as CSV, "
-        "until\n"
-        "it ends or Ctrl-C is pressed. The last columns are the peaks so far.",
-        "czk memmon $(systemctl show -P MainPID czk) --interval 100ms > memory.csv",
-        options,
-        COUNT_OF(options)};
-    const char *operand = NULL;
-    uint64_t id = 0;
-    TRY(options_parse(&usage, &operand, argc, argv));
-    TRY(option_count(&id, operand, INT32_MAX, "PID"));
-    TRY(take_duration(&monitor->interval, interval, "--interval"));
-    TRY(take_duration(&monitor->duration, duration, "--duration"));
-    monitor->tree.head = (pid_t)id;
-    monitor->json = json != NULL;
-    return monitor->interval >= 1e-3 ? STATUS_OK
-                                     : failure(STATUS_USAGE, "--interval must be at least 1ms");
-}
-
-status_t command_memmon(int argc, char **argv) {
+static status_t run(const flags_t *flags) {
     memmon_t monitor = {.interval = 1,
                         .duration = INFINITY,
+                        .json = flags->json != NULL,
                         .row = {[PEAK_RESIDENT] = NAN, [PEAK_DEVICE] = NAN, [PEAK_GPUS] = NAN}};
-    status_t status = parse(&monitor, argc, argv);
-    if (status == STATUS_OK)
-        status = watch(&monitor);
+    uint64_t id = 0;
+    TRY(parse_number(&id, flags->operands[0], 1, INT32_MAX, "PID"));
+    TRY(take_duration(&monitor.interval, flags->interval, "--interval"));
+    TRY(take_duration(&monitor.duration, flags->duration, "--duration"));
+    if (monitor.interval < 1e-3)
+        return failure(STATUS_USAGE, "--interval must be at least 1ms");
+    monitor.tree.head = (pid_t)id;
+    status_t status = watch(&monitor);
     nvml_close(monitor.nvml);
     free(monitor.tree.processes);
     return status;
 }
+
+const command_t command_memmon = {
+    .name = "memmon",
+    .summary = "Record the host and device memory of a process",
+    .operands = "PID",
+    .options = "interval duration json",
+    .description =
+        "Prints the resident and device memory of a process with all its descendants, as CSV or\n"
+        "lines of JSON, until it ends or Ctrl-C is pressed. The last columns are the peaks so far.",
+    .example = "czk memmon $(systemctl show -P MainPID czk) --interval 100ms > memory.csv",
+    .run = run};

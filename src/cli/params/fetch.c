@@ -1,3 +1,5 @@
+#include "cli/params/fetch.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +8,6 @@
 
 #include "base/bits.h"
 #include "base/file.h"
-#include "cli/params/actions.h"
 #include "cli/params/download.h"
 
 /* Curio's, ChainSafe's, and the one in Lotus's older releases. */
@@ -73,7 +74,7 @@ static bool is_unfinished(const download_t *wanted) {
     return status_culprit(status) == CULPRIT_KEY;
 }
 
-static status_t fetch(const key_source_t *source, circuit_id_t id, key_part_t part) {
+status_t fetch_key_file(const key_source_t *source, circuit_id_t id, key_part_t part) {
     url_list_t list;
     char path[PATH_MAX];
     char vk_path[PATH_MAX];
@@ -103,37 +104,5 @@ static status_t fetch(const key_source_t *source, circuit_id_t id, key_part_t pa
                                .context = vk_path}));
     printf("%s\n", path);
     (void)fflush(stdout);
-    return STATUS_OK;
-}
-
-status_t params_fetch(params_call_t *call, int argc, char **argv) {
-    const char *only_vk = NULL;
-    const option_t options[] = {
-        CONFIG_OPTION(call->flags.file),
-        {"params", 0, "DIR", "The folder of key files", &call->flags.params},
-        {"vk-only", 0, NULL, "Only the .vk files, which are enough to verify", &only_vk}};
-    const usage_t usage = {
-        "params fetch",
-        "[ID...]",
-        "Downloads the network's keys from the usual gateways, or from those of IPFS_GATEWAY, and\n"
-        "prints their paths. A file that is right stays; any other is replaced once the new one "
-        "is\n"
-        "whole and has the network's digest. It continues a download that czk, Curio or Lotus "
-        "left\n"
-        "unfinished. Without an ID, --vk-only takes every circuit.\n" CIRCUIT_ID_HELP,
-        "czk params fetch porep-32g wpost-32g winning-32g",
-        options,
-        COUNT_OF(options)};
-    TRY(params_begin(call, &usage, argc, argv));
-    if (!call->named && !only_vk)
-        return failure(STATUS_USAGE, "params fetch needs an ID, such as porep-32g");
-    /* The small files come first, to show a wrong gateway or folder at once. */
-    static const key_part_t parts[] = {KEY_VK, KEY_PARAMS};
-    for (size_t part = 0; part < (only_vk ? 1 : COUNT_OF(parts)); part++) {
-        for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
-            if (call->wanted[i] || !call->named)
-                TRY(fetch(&call->config.engine.keys, circuit_id_at(i), parts[part]));
-        }
-    }
     return STATUS_OK;
 }

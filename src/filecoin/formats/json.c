@@ -40,22 +40,11 @@ static int on_null(void *context) {
     json_builder_t *builder = context;
     bytes_t text = builder->postponed;
     builder->postponed = (bytes_t){0};
-    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_OTHER, .text = text});
+    return add(builder, (json_t){.type = text.bytes ? JSON_POSTPONED : JSON_NULL, .text = text});
 }
 
 static int on_boolean(void *builder, int value) {
     return add(builder, (json_t){.type = JSON_BOOLEAN, .integer = value != 0});
-}
-
-static int on_number(void *builder, const char *digits, size_t length) {
-    uint64_t number = 0;
-    for (size_t i = 0; i < length; i++) {
-        unsigned digit = (unsigned)(digits[i] - '0');
-        if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
-            __builtin_add_overflow(number, digit, &number))
-            return add(builder, (json_t){.type = JSON_OTHER});
-    }
-    return add(builder, (json_t){.type = JSON_INTEGER, .integer = number});
 }
 
 static status_t keep_copy(json_document_t *document, bytes_t *string) {
@@ -68,13 +57,25 @@ static status_t keep_copy(json_document_t *document, bytes_t *string) {
     return STATUS_OK;
 }
 
-static int on_string(void *context, const uint8_t *bytes, size_t length) {
-    json_builder_t *builder = context;
-    bytes_t string = {bytes, length};
-    if ((uintptr_t)bytes - (uintptr_t)builder->text.bytes >= builder->text.length)
-        builder->status = keep_copy(builder->document, &string);
-    return builder->status == STATUS_OK &&
-           add(builder, (json_t){.type = JSON_STRING, .text = string});
+static int add_text(json_builder_t *builder, json_type_t type, bytes_t text) {
+    if ((uintptr_t)text.bytes - (uintptr_t)builder->text.bytes >= builder->text.length)
+        builder->status = keep_copy(builder->document, &text);
+    return builder->status == STATUS_OK && add(builder, (json_t){.type = type, .text = text});
+}
+
+static int on_string(void *builder, const uint8_t *bytes, size_t length) {
+    return add_text(builder, JSON_STRING, (bytes_t){bytes, length});
+}
+
+static int on_number(void *builder, const char *digits, size_t length) {
+    uint64_t number = 0;
+    for (size_t i = 0; i < length; i++) {
+        unsigned digit = (unsigned)(digits[i] - '0');
+        if (digit > 9 || __builtin_mul_overflow(number, 10, &number) ||
+            __builtin_add_overflow(number, digit, &number))
+            return add_text(builder, JSON_NUMBER, (bytes_t){(const uint8_t *)digits, length});
+    }
+    return add(builder, (json_t){.type = JSON_INTEGER, .integer = number});
 }
 
 static int open_container(json_builder_t *builder, json_type_t type) {
@@ -155,8 +156,9 @@ static bool feed(yajl_handle parser, json_builder_t *builder, size_t postponed_d
                 return false;
         }
     }
-    return yajl_parse(parser, text.bytes + fed, text.length - fed) == yajl_status_ok &&
-           yajl_complete_parse(parser) == yajl_status_ok;
+    bool begun = yajl_parse(parser, text.bytes + fed, text.length - fed) == yajl_status_ok;
+    builder->document->read_bytes = begun ? text.length : fed + yajl_get_bytes_consumed(parser);
+    return begun && yajl_complete_parse(parser) == yajl_status_ok;
 }
 
 status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_depth) {

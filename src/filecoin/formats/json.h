@@ -5,9 +5,10 @@
 #include "filecoin/request.h"
 
 typedef enum {
-    JSON_OTHER,
+    JSON_NULL,
     JSON_BOOLEAN, /* `integer` is 0 or 1 */
     JSON_INTEGER, /* 0 to 2^64 - 1 */
+    JSON_NUMBER,  /* any other, as text */
     JSON_STRING,
     JSON_DIGEST, /* an array of 32 integers below 256 */
     JSON_ARRAY,
@@ -35,6 +36,7 @@ typedef struct {
     size_t count, capacity;
     uint8_t **copies; /* of strings with escapes */
     size_t copy_count, copy_capacity;
+    size_t read_bytes; /* of the text, so where a mistake is, unless objects are postponed */
 } json_document_t;
 
 /* STATUS_BAD_INPUT for what is not JSON. Unless `postponed_depth` is 0, objects inside that many

@@ -7,118 +7,95 @@
 #include "rpc/grpc/wire.h"
 
 /* From proto/cuzk/v1/proving.proto. */
-enum { FIELD_SUBMIT = 1 };
-enum {
-    FIELD_REQUEST_ID = 1,
-    FIELD_PROOF_KIND = 2,
-    FIELD_SECTOR_SIZE = 3,
-    FIELD_REGISTERED_PROOF = 4,
-    FIELD_PRIORITY = 5,
-    FIELD_VANILLA_PROOF = 10,
-    FIELD_VANILLA_PROOFS = 11,
-    FIELD_SECTOR_NUMBER = 20,
-    FIELD_MINER_ID = 21,
-    FIELD_RANDOMNESS = 22,
-    FIELD_PARTITION_INDEX = 23,
-    FIELD_COMM_R_OLD = 30,
-    FIELD_COMM_R_NEW = 31,
-    FIELD_COMM_D_NEW = 32,
+enum { FIELD_SUBMIT = 1, KIND_NUMBER = 2, PRIORITY_NUMBER = 5 };
+
+#define MEMBER(name) offsetof(job_message_t, name)
+
+const job_field_t job_fields[JOB_FIELD_COUNT] = {
+    {1, FIELD_ID, "request_id", "requestId", MEMBER(request_id)},
+    {KIND_NUMBER, FIELD_KIND, "proof_kind", "proofKind", MEMBER(request.kind)},
+    {PRIORITY_NUMBER, FIELD_PRIORITY, "priority", "priority", MEMBER(priority)},
+    {3, FIELD_U64, "sector_size", "sectorSize", MEMBER(request.sector_size)},
+    {4, FIELD_U64, "registered_proof", "registeredProof", MEMBER(request.registered_proof)},
+    {20, FIELD_U64, "sector_number", "sectorNumber", MEMBER(request.sector_number)},
+    {21, FIELD_U64, "miner_id", "minerId", MEMBER(request.miner_id)},
+    {23, FIELD_U32, "partition_index", "partitionIndex", MEMBER(request.partition_index)},
+    {22, FIELD_BYTES, "randomness", "randomness", MEMBER(request.randomness)},
+    {30, FIELD_BYTES, "comm_r_old", "commROld", MEMBER(request.comm_r_old)},
+    {31, FIELD_BYTES, "comm_r_new", "commRNew", MEMBER(request.comm_r_new)},
+    {32, FIELD_BYTES, "comm_d_new", "commDNew", MEMBER(request.comm_d_new)},
+    {10, FIELD_BYTES, "vanilla_proof", "vanillaProof", MEMBER(request.vanilla_proof)},
+    {11, FIELD_LIST, "vanilla_proofs", "vanillaProofs", MEMBER(entries)},
 };
 
 typedef struct {
     job_message_t *job;
-    uint64_t kind;
+    uint64_t kind; /* with all its bits */
     size_t fields;
     bool has_submit;
 } job_reader_t;
-
-typedef status_t (*take_field_t)(job_reader_t *reader, const wire_field_t *field);
 
 static bool is_kind(uint64_t value) {
     return value >= KIND_POREP && value <= KIND_WINNING_POST;
 }
 
-static status_t take_request_id(job_message_t *job, bytes_t id) {
-    if (id.length > MAX_REQUEST_ID_BYTES)
-        return failure(STATUS_BAD_INPUT, "request_id has %zu bytes, and the limit is %d", id.length,
-                       MAX_REQUEST_ID_BYTES);
-    memcpy(job->request_id, id.bytes, id.length);
-    job->request_id[id.length] = '\0';
-    return wire_check_text(id, "request_id");
-}
-
-static status_t take_bytes(job_message_t *job, const wire_field_t *field) {
-    request_t *request = &job->request;
-    bytes_t *const targets[] = {[FIELD_VANILLA_PROOF] = &request->vanilla_proof,
-                                [FIELD_RANDOMNESS] = &request->randomness,
-                                [FIELD_COMM_R_OLD] = &request->comm_r_old,
-                                [FIELD_COMM_R_NEW] = &request->comm_r_new,
-                                [FIELD_COMM_D_NEW] = &request->comm_d_new};
-    if (field->number == FIELD_REQUEST_ID)
-        return take_request_id(job, field->bytes);
-    if (field->number == FIELD_VANILLA_PROOFS) {
-        TRY(RESERVE(job->entries, job->entry_capacity, request->vanilla_proof_count + 1));
-        job->entries[request->vanilla_proof_count++] = field->bytes;
-        request->vanilla_proofs = job->entries;
-    } else if (field->number < COUNT_OF(targets) && targets[field->number]) {
-        *targets[field->number] = field->bytes;
+status_t job_message_set(job_message_t *job, const job_field_t *field, uint64_t number,
+                         bytes_t bytes) {
+    void *member = (char *)job + field->offset;
+    if (field->type == FIELD_ID) {
+        if (bytes.length > MAX_REQUEST_ID_BYTES)
+            return failure(STATUS_BAD_INPUT, "request_id has %zu bytes, and the limit is %d",
+                           bytes.length, MAX_REQUEST_ID_BYTES);
+        *(char *)mempcpy(member, bytes.bytes, bytes.length) = '\0';
+        return wire_check_text(bytes, "request_id");
+    }
+    if (field->type == FIELD_LIST) {
+        TRY(RESERVE(job->entries, job->entry_capacity, job->request.vanilla_proof_count + 1));
+        job->entries[job->request.vanilla_proof_count++] = bytes;
+        job->request.vanilla_proofs = job->entries;
+    } else if (field->type == FIELD_BYTES) {
+        *(bytes_t *)member = bytes;
+    } else if (field->type == FIELD_U64) {
+        *(uint64_t *)member = number;
+    } else {
+        *(uint32_t *)member = (uint32_t)number;
     }
     return STATUS_OK;
 }
 
-static void take_number(job_reader_t *reader, const wire_field_t *field) {
-    request_t *request = &reader->job->request;
-    uint64_t *const targets[] = {[FIELD_PROOF_KIND] = &reader->kind,
-                                 [FIELD_SECTOR_SIZE] = &request->sector_size,
-                                 [FIELD_REGISTERED_PROOF] = &request->registered_proof,
-                                 [FIELD_SECTOR_NUMBER] = &request->sector_number,
-                                 [FIELD_MINER_ID] = &request->miner_id};
-    if (field->number == FIELD_PRIORITY)
-        reader->job->priority = (uint32_t)field->value;
-    else if (field->number == FIELD_PARTITION_INDEX)
-        request->partition_index = (uint32_t)field->value;
-    else if (field->number < COUNT_OF(targets) && targets[field->number])
-        *targets[field->number] = field->value;
-}
-
 /* As protobuf asks, a field of unknown number or unexpected type is skipped, and of a repeated
  * scalar the last counts. */
-static status_t take_submit_field(job_reader_t *reader, const wire_field_t *field) {
-    if (field->type == WIRE_VARINT)
-        take_number(reader, field);
-    return field->type == WIRE_BYTES ? take_bytes(reader->job, field) : STATUS_OK;
-}
-
-static status_t take_fields(job_reader_t *reader, bytes_t rest, take_field_t take) {
+static status_t take_fields(job_reader_t *reader, bytes_t rest, job_form_t form) {
     wire_field_t field;
     wire_step_t step = WIRE_END;
+    reader->has_submit |= form == JOB_FORM_BARE;
     while ((step = wire_next(&rest, &field)) == WIRE_FIELD) {
         reader->fields += field.count;
         if (reader->fields > WIRE_MAX_FIELDS)
             return wire_check_end(WIRE_TOO_MANY, &field);
-        TRY(take(reader, &field));
+        if (form == JOB_FORM_WRAPPED && field.number == FIELD_SUBMIT && field.type == WIRE_BYTES)
+            TRY(take_fields(reader, field.bytes, JOB_FORM_BARE));
+        for (size_t i = 0; form == JOB_FORM_BARE && i < JOB_FIELD_COUNT; i++) {
+            const job_field_t *known = &job_fields[i];
+            if (known->number != field.number ||
+                field.type != (known->type < FIELD_ID ? WIRE_VARINT : WIRE_BYTES))
+                continue;
+            reader->kind = known->type == FIELD_KIND ? field.value : reader->kind;
+            TRY(job_message_set(reader->job, known, field.value, field.bytes));
+        }
     }
     return wire_check_end(step, &field);
 }
 
-static status_t take_wrapper_field(job_reader_t *reader, const wire_field_t *field) {
-    if (field->number != FIELD_SUBMIT || field->type != WIRE_BYTES)
-        return STATUS_OK;
-    reader->has_submit = true;
-    return take_fields(reader, field->bytes, take_submit_field);
-}
-
 status_t job_message_read(job_message_t *job, bytes_t message, job_form_t form) {
     *job = (job_message_t){0};
-    job_reader_t reader = {.job = job, .has_submit = form == JOB_FORM_BARE};
-    TRY(take_fields(&reader, message,
-                    form == JOB_FORM_BARE ? take_submit_field : take_wrapper_field));
+    job_reader_t reader = {.job = job};
+    TRY(take_fields(&reader, message, form));
     if (!reader.has_submit)
         return failure(STATUS_BAD_INPUT, "the request has no submit field");
     if (!is_kind(reader.kind))
         return failure(STATUS_BAD_INPUT, "proof_kind must be 1 to %d, not %lld", KIND_COUNT,
                        (long long)reader.kind);
-    job->request.kind = (proof_kind_t)reader.kind;
     return STATUS_OK;
 }
 
@@ -134,9 +111,9 @@ bool job_message_peek(proof_kind_t *kind, uint32_t *priority, bytes_t start, job
     while ((step = wire_next(&start, &field)) == WIRE_FIELD || step == WIRE_CUT) {
         if (form == JOB_FORM_WRAPPED && field.number == FIELD_SUBMIT && field.type == WIRE_BYTES)
             return job_message_peek(kind, priority, field.bytes, JOB_FORM_BARE);
-        if (form == JOB_FORM_BARE && field.number == FIELD_PRIORITY && field.type == WIRE_VARINT)
+        if (form == JOB_FORM_BARE && field.number == PRIORITY_NUMBER && field.type == WIRE_VARINT)
             *priority = (uint32_t)field.value;
-        if (form == JOB_FORM_BARE && field.number == FIELD_PROOF_KIND && is_kind(field.value)) {
+        if (form == JOB_FORM_BARE && field.number == KIND_NUMBER && is_kind(field.value)) {
             *kind = (proof_kind_t)field.value;
             found = true;
         }

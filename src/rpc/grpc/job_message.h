@@ -19,6 +19,31 @@ typedef struct {
     size_t entry_capacity;
 } job_message_t;
 
+typedef enum {
+    FIELD_KIND,
+    FIELD_PRIORITY,
+    FIELD_U32,
+    FIELD_U64,
+    FIELD_ID,
+    FIELD_BYTES,
+    FIELD_LIST
+} job_field_type_t;
+
+/* A field of SubmitProofRequest, for its wire form and its JSON form. */
+typedef struct {
+    uint32_t number;
+    job_field_type_t type; /* numbers come before FIELD_ID */
+    const char *name, *json_name;
+    size_t offset; /* in job_message_t */
+} job_field_t;
+
+enum { JOB_FIELD_COUNT = 14 };
+extern const job_field_t job_fields[JOB_FIELD_COUNT];
+
+/* Stores whichever of the two values the field takes. A list gets one more entry. */
+status_t job_message_set(job_message_t *job, const job_field_t *field, uint64_t number,
+                         bytes_t bytes);
+
 /* STATUS_BAD_INPUT unless the message is well formed and names one of the four kinds. Call
  * job_message_clear either way. */
 status_t job_message_read(job_message_t *job, bytes_t message, job_form_t form);

@@ -41,7 +41,7 @@
 #define INSTEAD_OF(name) __asm__("__wrap_" #name)
 #define REAL(name) __asm__("__real_" #name)
 
-int write_key(int argc, char **argv) INSTEAD_OF(command_setup);
+extern const command_t write_key INSTEAD_OF(command_setup);
 status_t build(circuit_t **circuit, circuit_id_t id) INSTEAD_OF(circuit_build);
 __typeof__(prover_describe) describe INSTEAD_OF(prover_describe), really_describe
     REAL(prover_describe);
@@ -84,21 +84,22 @@ static bool is(act_t act, const char *verb) {
     return strcmp(act.verb, verb) == 0;
 }
 
-static status_t write_key_as_told(char **words) {
+static status_t write_key_as_told(const flags_t *flags) {
+    const char *const *words = flags->operands;
     circuit_id_t circuit;
     uint64_t inputs = 0;
     uint64_t bytes = 0;
     TRY(circuit_id_parse(&circuit, words[0]));
-    TRY(option_count(&inputs, words[1], UINT32_MAX, "INPUTS"));
-    TRY(option_count(&bytes, words[2], INT64_MAX, "BYTES"));
+    TRY(parse_number(&inputs, words[1], 1, UINT32_MAX, "INPUTS"));
+    TRY(parse_number(&bytes, words[2], 1, INT64_MAX, "BYTES"));
     return trapdoor_write_key(words[3], circuit, (uint32_t)inputs, bytes);
 }
 
-int write_key(int argc, char **argv) {
-    if (argc != 5)
-        return exit_status_of(failure(STATUS_USAGE, "setup takes ID INPUTS BYTES FOLDER"));
-    return exit_status_of(write_key_as_told(argv + 1));
-}
+const command_t write_key = {.name = "setup",
+                             .operands = "ID INPUTS BYTES FOLDER",
+                             .description = "Writes a key for the simulated prover.",
+                             .example = "czk setup wpost-2k 10 4096 keys",
+                             .run = write_key_as_told};
 
 status_t build(circuit_t **circuit, circuit_id_t id) {
     (void)id;
