@@ -15,6 +15,14 @@
     X(easy_perform)                                                                                \
     X(easy_cleanup)                                                                                \
     X(easy_strerror)                                                                               \
+    X(multi_init)                                                                                  \
+    X(multi_setopt)                                                                                \
+    X(multi_add_handle)                                                                            \
+    X(multi_remove_handle)                                                                         \
+    X(multi_poll)                                                                                  \
+    X(multi_perform)                                                                               \
+    X(multi_info_read)                                                                             \
+    X(multi_cleanup)                                                                               \
     X(slist_append)                                                                                \
     X(slist_free_all)
 

@@ -9,7 +9,6 @@
 #include "base/held_file.h"
 #include "base/log.h"
 #include "cli/params/transfer.h"
-#include "engine/budget.h"
 #include "filecoin/keys/digest.h"
 
 /* ---- The folder's lock ---- */
@@ -79,18 +78,9 @@ static status_t publish(const transfer_t *transfer, const char *target) {
 }
 
 static status_t fill_and_publish(transfer_t *transfer, const char *target) {
-    const char *label = transfer->wanted->label;
-    status_t status = STATUS_OK;
-    transfer->disk_failed = true;
-    TRY_OUT(gaps_find(&transfer->gaps, transfer->descriptor, label));
-    if (gaps_present(transfer->gaps) > 0)
-        log_info("%s: going on from %s", label, size_text(gaps_present(transfer->gaps)).text);
-    TRY_OUT(transfer_run(transfer));
-    status = publish(transfer, target);
+    TRY(transfer_run(transfer));
+    status_t status = publish(transfer, target);
     transfer->disk_failed = status == STATUS_IO;
-out:
-    gaps_free(transfer->gaps);
-    transfer->gaps = NULL;
     return status;
 }
 
