@@ -3,54 +3,55 @@
 #include <stdlib.h>
 
 #include "backend/self_test.h"
-#include "base/clock.h"
+#include "base/cancel_ctx.h"
 #include "base/memory.h"
 #include "groth16/prover/assemble.h"
-#include "groth16/prover/device_cache.h"
 #include "groth16/prover/forecast.h"
-#include "groth16/prover/headroom.h"
-#include "groth16/prover/preempt.h"
 #include "groth16/prover/stream.h"
 
 /* A small GPU gets smaller chunks, so that its cache grows and shrinks in smaller steps. */
 enum { CHUNKS_IN_MEMORY = 32, FEWEST_CHUNK_POINTS = 1 << 15 };
 
-/* What no large proof can have of a GPU: the driver's context, and WinningPoSt's resident key. */
-#define GPU_OVERHEAD GIB
+struct prover {
+    prover_options_t options;
+    device_t *device;
+    queue_t *queues[PRIORITY_CRITICAL + 1]; /* by priority, which no two running turns share */
+    arbiter_t *arbiter;
+};
 
-static size_t memory_limit(const prover_t *prover) {
-    size_t cap = prover->options.memory_cap;
-    return cap ? min_size(cap, prover->total_bytes) : prover->total_bytes;
-}
+struct proving_key {
+    const circuit_t *circuit;
+    const params_file_t *file;
+    bool resident;
+    key_chunks_t chunks;
+    device_key_t *on_device;
+    branch_queues_t branch_queues;
+};
 
 static uint32_t suitable_chunk_points(const prover_t *prover) {
+    size_t limit = arbiter_limits(prover->arbiter).in_all;
     uint32_t points = prover->options.backend->chunk_points;
-    while (points > FEWEST_CHUNK_POINTS &&
-           points * sizeof(g1_affine_t) * CHUNKS_IN_MEMORY > memory_limit(prover))
+    while (points > FEWEST_CHUNK_POINTS && points * sizeof(g1_affine_t) * CHUNKS_IN_MEMORY > limit)
         points /= 2;
     return points;
 }
 
 static status_t open_device(prover_t *prover) {
-    const backend_t *backend = prover->options.backend;
-    TRY(backend->open(&prover->device, prover->options.ordinal));
+    prover_options_t *options = &prover->options;
+    TRY(options->backend->open(&prover->device, options->ordinal));
     for (priority_t priority = PRIORITY_LOW; priority <= PRIORITY_CRITICAL; priority++)
-        TRY(backend->open_queue(prover->device, &prover->queues[priority],
-                                priority >= PRIORITY_HIGH));
-    device_info_t info;
-    TRY(backend->describe(prover->device, &info));
-    prover->total_bytes = info.total_bytes;
-    if (prover->options.chunk_points == 0)
-        prover->options.chunk_points = suitable_chunk_points(prover);
-    return backend->uses_host_memory ? STATUS_OK : headroom_watch_start(&prover->watch, prover);
+        TRY(options->backend->open_queue(prover->device, &prover->queues[priority],
+                                         priority >= PRIORITY_HIGH));
+    TRY(arbiter_open(&prover->arbiter, prover->device, options->memory_cap, options->memory_left));
+    if (options->chunk_points == 0)
+        options->chunk_points = suitable_chunk_points(prover);
+    return STATUS_OK;
 }
 
 status_t prover_open(prover_t **prover, const prover_options_t *options) {
     prover_t *opened = NULL;
     TRY(ALLOCATE(opened, 1));
     opened->options = *options;
-    condition_init(&opened->changed);
-    pthread_mutex_init(&opened->lock, NULL);
     status_t status = open_device(opened);
     if (status == STATUS_OK)
         *prover = opened;
@@ -62,33 +63,23 @@ status_t prover_open(prover_t **prover, const prover_options_t *options) {
 void prover_close(prover_t *prover) {
     if (!prover)
         return;
-    headroom_watch_stop(prover->watch);
+    arbiter_close(prover->arbiter);
     for (size_t i = 0; i < COUNT_OF(prover->queues); i++) {
         if (prover->queues[i])
             prover->options.backend->close_queue(prover->queues[i]);
     }
     if (prover->device)
         prover->options.backend->close(prover->device);
-    pthread_cond_destroy(&prover->changed);
-    pthread_mutex_destroy(&prover->lock);
     free(prover);
 }
 
 status_t prover_describe(prover_t *prover, prover_info_t *info) {
-    pthread_mutex_lock(&prover->lock);
-    info->held_bytes = prover->held_bytes;
-    info->slices = prover->slices;
-    pthread_mutex_unlock(&prover->lock);
+    arbiter_describe(prover->arbiter, info);
     return prover->options.backend->describe(prover->device, &info->device);
 }
 
-/* One chunk for each hold of the lock, so that an operation that arrives need not wait for all. */
 void prover_trim(prover_t *prover) {
-    for (bool released = true; released;) {
-        pthread_mutex_lock(&prover->lock);
-        released = take_from_idle_keys(prover);
-        pthread_mutex_unlock(&prover->lock);
-    }
+    arbiter_trim(prover->arbiter);
 }
 
 status_t prover_self_test(prover_t *prover) {
@@ -97,77 +88,59 @@ status_t prover_self_test(prover_t *prover) {
     return backend_self_test(prover->device, &busy_seconds);
 }
 
-static status_t cut_into_chunks(proving_key_t *key, uint32_t chunk_points) {
-    section_t sections[SECTION_COUNT];
-    for (section_id_t section = 0; section < SECTION_COUNT; section++) {
-        sections[section] =
-            section_is_used(section) ? params_query(key->file, section).section : (section_t){0};
-        key->first_chunk[section + 1] =
-            key->first_chunk[section] +
-            divide_up(sections[section].count, points_per_chunk(chunk_points, section));
-    }
-    TRY(ALLOCATE(key->chunks, key->first_chunk[SECTION_COUNT]));
-    chunk_t *chunk = key->chunks;
-    for (section_id_t section = 0; section < SECTION_COUNT; section++) {
-        uint32_t step = points_per_chunk(chunk_points, section);
-        for (uint32_t first = 0; first < sections[section].count; first += step) {
-            uint32_t count = (uint32_t)min_size(step, sections[section].count - first);
-            *chunk++ = (chunk_t){.section = section, .first = first, .count = count};
-        }
-    }
-    return STATUS_OK;
-}
-
 status_t prover_add_key(prover_t *prover, proving_key_t **key, const circuit_t *circuit,
                         const params_file_t *file, bool resident) {
     TRY(params_check_fits(file, circuit));
     proving_key_t *added = NULL;
     TRY(ALLOCATE(added, 1));
     *added = (proving_key_t){.circuit = circuit, .file = file, .resident = resident};
-    status_t status = cut_into_chunks(added, prover->options.chunk_points);
-    if (status != STATUS_OK) {
-        free(added);
-        return status;
-    }
-    pthread_mutex_lock(&prover->lock);
-    added->next = prover->keys;
-    prover->keys = added;
-    pthread_mutex_unlock(&prover->lock);
-    *key = added;
-    return STATUS_OK;
+    status_t status = chunks_cut(&added->chunks, file, prover->options.chunk_points);
+    if (status == STATUS_OK)
+        status = arbiter_add_key(prover->arbiter, &added->on_device, &added->chunks, resident);
+    if (status == STATUS_OK)
+        *key = added;
+    else
+        prover_drop_key(prover, added);
+    return status;
 }
 
 size_t prover_drop_key(prover_t *prover, proving_key_t *key) {
     if (!key)
         return 0;
-    size_t freed = key_withdraw(prover, key);
-    for (size_t i = 0; i < COUNT_OF(key->branch_queues); i++) {
-        if (key->branch_queues[i])
-            prover->options.backend->close_queue(key->branch_queues[i]);
-    }
-    free(key->chunks);
+    size_t freed = key->on_device ? arbiter_drop_key(prover->arbiter, key->on_device) : 0;
+    branch_queues_close(&key->branch_queues);
+    free(key->chunks.all);
     free(key);
     return freed;
 }
 
-/* The most that the prover can have while `kept_free` stays free. */
-static size_t available_bytes(const prover_t *prover, bool resident, size_t kept_free) {
-    size_t overhead = prover->options.backend->uses_host_memory ? 0 : GPU_OVERHEAD;
-    size_t not_ours = resident ? 0 : overhead + kept_free;
-    return min_size(memory_limit(prover), less_or_zero(prover->total_bytes, not_ours));
+/* ---- What a proof will take ---- */
+
+static planned_proof_t planned_with(const proving_key_t *key, uint32_t partitions) {
+    return (planned_proof_t){key->circuit, partitions, key->resident,
+                             params_has_row_offsets(key->file)};
 }
 
-static prover_fit_t fit_of(const prover_t *prover, demand_t demand) {
-    return (prover_fit_t){plan_within(&demand, 0).bytes,
-                          available_bytes(prover, demand.resident, reserved_bytes(prover))};
-}
-
-prover_fit_t prover_fit(const prover_t *prover, const proving_key_t *key, uint32_t partitions) {
-    return fit_of(prover, demand_of(prover, key, partitions));
+static demand_t demand_for(const prover_t *prover, planned_proof_t proof) {
+    return (demand_t){.device = prover->device,
+                      .circuit = proof.circuit,
+                      .chunk_points = prover->options.chunk_points,
+                      .partitions = proof.partitions,
+                      .one_vector = prover->options.one_vector,
+                      .resident = proof.resident,
+                      .has_row_offsets = proof.prepared};
 }
 
 prover_fit_t prover_fit_planned(const prover_t *prover, const planned_proof_t *proof) {
-    return fit_of(prover, demand_for(prover, proof));
+    demand_t demand = demand_for(prover, *proof);
+    memory_limits_t limits = arbiter_limits(prover->arbiter);
+    return (prover_fit_t){plan_within(&demand, 0).bytes,
+                          proof->resident ? limits.in_all : limits.workspace};
+}
+
+prover_fit_t prover_fit(const prover_t *prover, const proving_key_t *key, uint32_t partitions) {
+    planned_proof_t proof = planned_with(key, partitions);
+    return prover_fit_planned(prover, &proof);
 }
 
 status_t prover_measure(prover_t *prover, device_rates_t *rates) {
@@ -176,9 +149,10 @@ status_t prover_measure(prover_t *prover, device_rates_t *rates) {
 
 double prover_forecast(const prover_t *prover, const planned_proof_t *proof,
                        const device_rates_t *rates) {
-    demand_t demand = demand_for(prover, proof);
-    plan_t plan = plan_within(&demand, fit_of(prover, demand).available);
-    size_t room = available_bytes(prover, proof->resident, headroom_bytes(prover));
+    demand_t demand = demand_for(prover, *proof);
+    plan_t plan = plan_within(&demand, prover_fit_planned(prover, proof).available);
+    memory_limits_t limits = arbiter_limits(prover->arbiter);
+    size_t room = proof->resident ? limits.in_all : limits.with_cache;
     bool caches = proof->resident || !prover->options.backend->uses_host_memory;
     return forecast_seconds(&plan, &demand, rates, caches ? less_or_zero(room, plan.bytes) : 0);
 }
@@ -187,6 +161,8 @@ bool prover_could_fit(const prover_t *prover, const proving_key_t *key, uint32_t
     prover_fit_t fit = prover_fit(prover, key, partitions);
     return fit.needed <= fit.available;
 }
+
+/* ---- Proving ---- */
 
 /* Refuses, without waiting for a turn, what no turn would help. */
 static status_t check_can_fit(const prover_t *prover, const proving_key_t *key,
@@ -197,70 +173,79 @@ static status_t check_can_fit(const prover_t *prover, const proving_key_t *key,
     return fit.needed <= fit.available ? STATUS_OK : failure_for_room(fit.needed, fit.available);
 }
 
-typedef status_t (*op_body_t)(prove_op_t *op, void *context);
-
-/* Runs `body` in its turn, and again after each displacement. A GPU's driver takes memory of its
- * own at a kernel's first launch, so a body that finds none is displaced in its favour. */
-static status_t run_op(prover_t *prover, proving_key_t *key, const batch_t *batch,
-                       timings_t *timings, op_body_t body, void *context) {
-    TRY(check_can_fit(prover, key, batch->partitions));
-    prove_op_t op;
-    op_join(&op, prover, key, timings, batch);
-    status_t status = STATUS_DISPLACED;
-    while (status == STATUS_DISPLACED) {
-        status = workspace_acquire(&op, batch->partitions);
-        if (status != STATUS_OK)
-            break;
-        status = body(&op, context);
-        if (status == STATUS_NO_MEMORY && !backend_of(&op)->uses_host_memory)
-            status = op_make_room(&op);
-    }
-    /* After a failure the queue may still be using memory that is about to change hands. */
-    status_t drained = op.running ? op_finish(&op, 0) : STATUS_OK;
-    pthread_mutex_lock(&prover->lock);
-    workspace_release(&op);
-    op_leave(&op);
-    pthread_mutex_unlock(&prover->lock);
-    if (op.spilled)
-        memory_unmap(op.spilled, sizeof(fr_t) << circuit_log_domain(key->circuit));
-    op_enter(&op, status == STATUS_OK ? PHASE_ASSEMBLE : op.phase);
-    return drained == STATUS_OK ? status : drained;
-}
-
 typedef struct {
+    proving_key_t *key;
     const batch_t *batch;
     msm_results_t sums;
 } proving_t;
 
-static status_t advance(prove_op_t *op, void *context) {
-    proving_t *proving = context;
-    return msm_advance(&proving->sums, op, proving->batch);
+typedef status_t (*op_body_t)(prove_op_t *op, proving_t *proving);
+
+/* Runs `body`, and again after each displacement. A GPU's driver takes memory of its own at a
+ * kernel's first launch, so a body that finds none is displaced in its favour. */
+static status_t run_in_turn(prove_op_t *op, op_body_t body, proving_t *proving) {
+    status_t status = STATUS_DISPLACED;
+    while (status == STATUS_DISPLACED) {
+        TRY(turn_acquire(op->turn, &op->workspace));
+        status = body(op, proving);
+        if (status == STATUS_NO_MEMORY && !op->backend->uses_host_memory) {
+            TRY(op_finish(op, 0));
+            status = turn_make_room(op->turn);
+        }
+    }
+    return status;
+}
+
+static status_t run_op(prover_t *prover, prove_op_t *op, timings_t *timings, op_body_t body,
+                       proving_t *proving) {
+    proving_key_t *key = proving->key;
+    TRY(check_can_fit(prover, key, proving->batch->partitions));
+    demand_t demand = demand_for(prover, planned_with(key, proving->batch->partitions));
+    *op = (prove_op_t){.backend = prover->options.backend,
+                       .queue = prover->queues[cancel_ctx_priority()],
+                       .circuit = key->circuit,
+                       .file = key->file,
+                       .chunks = &key->chunks,
+                       .clock = phase_clock_start(timings, proving->batch)};
+    TRY(turn_join(&op->turn, prover->arbiter, key->on_device, &demand, &op->clock));
+    status_t status = run_in_turn(op, body, proving);
+    /* After a failure the queue may still be using memory that is about to change hands. */
+    status_t drained = turn_is_running(op->turn) ? op_finish(op, 0) : STATUS_OK;
+    turn_leave(op->turn);
+    op_enter(op, status == STATUS_OK ? PHASE_ASSEMBLE : op->clock.phase);
+    return drained == STATUS_OK ? status : drained;
+}
+
+static status_t advance(prove_op_t *op, proving_t *proving) {
+    return msm_advance(&proving->sums, op, proving->batch, &proving->key->branch_queues);
 }
 
 status_t prover_prove(prover_t *prover, proving_key_t *key, uint8_t *proofs, timings_t *timings,
                       const batch_t *batch) {
-    proving_t proving = {.batch = batch};
-    status_t status = run_op(prover, key, batch, timings, advance, &proving);
-    double start = clock_seconds();
-    if (status == STATUS_OK)
+    proving_t proving = {.key = key, .batch = batch};
+    prove_op_t op;
+    status_t status = run_op(prover, &op, timings, advance, &proving);
+    if (status == STATUS_OK) {
         status = assemble_proofs(proofs, &proving.sums, key->file, batch);
+        op_enter(&op, PHASE_ASSEMBLE);
+    }
     msm_results_free(&proving.sums);
-    timings->seconds[PHASE_ASSEMBLE] += clock_seconds() - start;
     return status;
 }
 
 /* A GPU loads each kernel at its first use, so a resident key rehearses a whole proof. */
-static status_t warm(prove_op_t *op, void *context) {
-    bool rehearse = op->key->resident && !backend_of(op)->uses_host_memory;
+static status_t warm(prove_op_t *op, proving_t *proving) {
+    bool rehearse = proving->key->resident && !op->backend->uses_host_memory;
     TRY(stream_kept_chunks(op));
-    return rehearse ? advance(op, context) : STATUS_OK;
+    return rehearse ? advance(op, proving) : STATUS_OK;
 }
 
 status_t prover_warm(prover_t *prover, proving_key_t *key, uint32_t partitions) {
     timings_t timings = {0};
     batch_t blank = {.partitions = partitions};
-    proving_t proving = {.batch = &blank};
-    status_t status = run_op(prover, key, &blank, &timings, warm, &proving);
+    proving_t proving = {.key = key, .batch = &blank};
+    prove_op_t op;
+    status_t status = run_op(prover, &op, &timings, warm, &proving);
     msm_results_free(&proving.sums);
     return status;
 }

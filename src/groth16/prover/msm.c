@@ -3,24 +3,22 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "groth16/prover/branches.h"
 #include "groth16/prover/instance_classes.h"
-#include "groth16/prover/preempt.h"
 #include "groth16/prover/quotient.h"
 #include "groth16/prover/stream.h"
 #include "groth16/prover/witness.h"
 
 static status_t clear_buckets(prove_op_t *op, buckets_t *buckets, section_id_t section, size_t at,
                               uint32_t banks, uint32_t bank_bits) {
-    const plan_t *plan = &op->workspace.plan;
+    const plan_t *plan = &op->workspace->plan;
     *buckets = (buckets_t){.group = section_group(section),
                            .banks = banks,
                            .bank_bits = bank_bits,
                            .memory = workspace_at(op, at),
                            .scratch = workspace_at(op, plan_area(plan, section)->scratch_at),
                            .max_terms = plan->max_terms};
-    size_t bytes = ((size_t)banks << bank_bits) * backend_of(op)->bucket_bytes(buckets->group);
-    return backend_of(op)->zero(op->queue, buckets->memory, bytes);
+    size_t bytes = ((size_t)banks << bank_bits) * op->backend->bucket_bytes(buckets->group);
+    return op->backend->zero(op->queue, buckets->memory, bytes);
 }
 
 static size_t bucket_sums_bytes(const buckets_t *buckets) {
@@ -32,7 +30,7 @@ static status_t reduce_buckets(prove_op_t *op, void **reduced, const buckets_t *
     *reduced = memory_allocate(bucket_sums_bytes(buckets), 1);
     if (!*reduced)
         return STATUS_NO_MEMORY;
-    TRY(backend_of(op)->msm_reduce(op->queue, *reduced, buckets));
+    TRY(op->backend->msm_reduce(op->queue, *reduced, buckets));
     return op_end_slice(op);
 }
 
@@ -47,10 +45,10 @@ static size_t even_run(size_t count, size_t most) {
  * classes and their instances take the place of the table and the leaders that they came from. */
 static status_t share_scalars(instance_classes_t *classes, prove_op_t *op,
                               const witnesses_t *witnesses) {
-    const backend_t *backend = backend_of(op);
+    const backend_t *backend = op->backend;
     const circuit_t *circuit = witnesses->circuit;
-    place_t table = workspace_at(op, op->workspace.plan.classes_at);
-    place_t instances = workspace_at(op, op->workspace.plan.class_instances_at);
+    place_t table = workspace_at(op, op->workspace->plan.classes_at);
+    place_t instances = workspace_at(op, op->workspace->plan.class_instances_at);
     uint32_t *leaders = NULL;
     status_t status = STATUS_OK;
     TRY(backend->zero(op->queue, table, equal_table_words(circuit) * sizeof(uint32_t)));
@@ -58,7 +56,7 @@ static status_t share_scalars(instance_classes_t *classes, prove_op_t *op,
     TRY(ALLOCATE(leaders, circuit->header.instances));
     TRY_OUT(backend->download(op->queue, leaders, instances,
                               circuit->header.instances * sizeof *leaders));
-    TRY_OUT(instance_classes_make(classes, circuit, leaders, op->workspace.plan.sum_bytes));
+    TRY_OUT(instance_classes_make(classes, circuit, leaders, op->workspace->plan.sum_bytes));
     if (classes->count == 0)
         goto out;
     size_t count = classes->classes[classes->count].first_instance;
@@ -110,7 +108,7 @@ static status_t add_shared_bases(prove_op_t *op, query_pass_t *pass, const membe
         return STATUS_OK;
     shared->first_sum = classes->classes[shared->first_class].first_sum[pass->query];
     shared->end_sum = classes->classes[shared->end_class].first_sum[pass->query];
-    return backend_of(op)->sum_shared_bases(op->queue, shared, pass->witnesses, members);
+    return op->backend->sum_shared_bases(op->queue, shared, pass->witnesses, members);
 }
 
 static status_t add_unshared_fields(prove_op_t *op, const query_pass_t *pass, members_t all) {
@@ -128,8 +126,8 @@ static status_t add_unshared_fields(prove_op_t *op, const query_pass_t *pass, me
                          query_rank(pass->index, pass->query, all.first);
         members.end = after_fields(pass, done + step, all.end);
         members.bases = place_plus(all.bases, skipped * affine_bytes(pass->fields.group));
-        TRY(backend_of(op)->msm_add_witness(op->queue, &pass->fields, pass->windows,
-                                            pass->witnesses, &members));
+        TRY(op->backend->msm_add_witness(op->queue, &pass->fields, pass->windows, pass->witnesses,
+                                         &members));
     }
     return STATUS_OK;
 }
@@ -146,7 +144,7 @@ static status_t add_query_bases(prove_op_t *op, void *context, uint32_t first, u
     if (fields < count) {
         op_enter(op, PHASE_BIT_MSM);
         pass->has_bits = true;
-        TRY(backend_of(op)->msm_add_bits(op->queue, &pass->bits, pass->witnesses, &members));
+        TRY(op->backend->msm_add_bits(op->queue, &pass->bits, pass->witnesses, &members));
         if (fields == 0)
             return STATUS_OK;
         TRY(op_end_slice(op));
@@ -163,7 +161,7 @@ static uint32_t shared_sum_count(const query_pass_t *pass) {
 
 /* After the pass, when the stream buffers are free to hold bases and scalars. */
 static status_t add_shared_sums(prove_op_t *op, query_pass_t *pass) {
-    const plan_t plan = op->workspace.plan;
+    const plan_t plan = op->workspace->plan;
     place_t bases = workspace_at(op, plan.queries.stream_at[0]);
     place_t scalars = workspace_at(op, plan.queries.stream_at[1]);
     shared_sums_t *shared = &pass->shared;
@@ -174,9 +172,9 @@ static status_t add_shared_sums(prove_op_t *op, query_pass_t *pass) {
     shared->end_class = pass->classes->count;
     for (shared->first_sum = 0; shared->first_sum < count; shared->first_sum = shared->end_sum) {
         shared->end_sum = (uint32_t)min_size(shared->first_sum + step, count);
-        TRY(backend_of(op)->list_shared_terms(op->queue, bases, scalars, shared, pass->witnesses));
-        TRY(backend_of(op)->msm_add_dense(op->queue, &pass->fields, pass->windows, bases, scalars,
-                                          shared->end_sum - shared->first_sum));
+        TRY(op->backend->list_shared_terms(op->queue, bases, scalars, shared, pass->witnesses));
+        TRY(op->backend->msm_add_dense(op->queue, &pass->fields, pass->windows, bases, scalars,
+                                       shared->end_sum - shared->first_sum));
         TRY(op_end_slice(op));
     }
     return STATUS_OK;
@@ -185,19 +183,19 @@ static status_t add_shared_sums(prove_op_t *op, query_pass_t *pass) {
 /* Fewer terms may be worth fewer buckets. */
 static windows_t query_windows(const prove_op_t *op, const instance_classes_t *classes,
                                section_id_t section) {
-    const circuit_t *circuit = op->key->circuit;
-    windows_t planned = op->workspace.plan.windows[section];
+    const circuit_t *circuit = op->circuit;
+    windows_t planned = op->workspace->plan.windows[section];
     query_t query = section_query(section);
     size_t fields = query_field_rank(circuit_program(circuit).variables, query,
                                      circuit->header.witness.variables);
     return classes->count == 0 ? planned
-                               : backend_windows(backend_of(op), fields - classes->spared[query],
+                               : backend_windows(op->backend, fields - classes->spared[query],
                                                  windows_buckets(planned));
 }
 
 static status_t msm_query(bucket_sums_t *reduced, prove_op_t *op, const witnesses_t *witnesses,
                           const instance_classes_t *classes, section_id_t section) {
-    const plan_t plan = op->workspace.plan;
+    const plan_t plan = op->workspace->plan;
     uint32_t partitions = witnesses->partitions;
     query_pass_t pass = {.witnesses = witnesses,
                          .index = circuit_program(witnesses->circuit).variables,
@@ -216,8 +214,8 @@ static status_t msm_query(bucket_sums_t *reduced, prove_op_t *op, const witnesse
     TRY(clear_buckets(op, &pass.fields, section, plan.field_buckets_at,
                       windows_banks(pass.windows) * partitions, windows_bank_bits(pass.windows)));
     if (classes->count > 0)
-        TRY(backend_of(op)->zero(op->queue, pass.shared.memory,
-                                 shared_sum_count(&pass) * point_bytes(pass.shared.group)));
+        TRY(op->backend->zero(op->queue, pass.shared.memory,
+                              shared_sum_count(&pass) * point_bytes(pass.shared.group)));
     TRY(stream_section(op, section, add_query_bases, &pass));
     if (pass.has_bits) {
         op_enter(op, PHASE_BIT_MSM);
@@ -248,20 +246,20 @@ static status_t add_quotient_bases(prove_op_t *op, void *context, uint32_t first
     const quotient_pass_t *pass = context;
     size_t step = even_run(count, pass->buckets.max_terms / pass->windows.count);
     for (size_t done = 0; done < count; done += step)
-        TRY(backend_of(op)->msm_add_dense(
-            op->queue, &pass->buckets, pass->windows, place_plus(bases, done * sizeof(g1_affine_t)),
-            place_plus(pass->scalars, (first + done) * sizeof(scalar_t)),
-            min_size(step, count - done)));
+        TRY(op->backend->msm_add_dense(op->queue, &pass->buckets, pass->windows,
+                                       place_plus(bases, done * sizeof(g1_affine_t)),
+                                       place_plus(pass->scalars, (first + done) * sizeof(scalar_t)),
+                                       min_size(step, count - done)));
     return STATUS_OK;
 }
 
 static status_t msm_next_quotient(bucket_sums_t *reduced, prove_op_t *op,
-                                  const witnesses_t *witnesses) {
-    const plan_t plan = op->workspace.plan;
+                                  const witnesses_t *witnesses, spill_t *spill) {
+    const plan_t plan = op->workspace->plan;
     uint32_t partition = reduced->partitions_done;
     quotient_pass_t pass = {.windows = plan.windows[SECTION_H],
                             .scalars = workspace_at(op, plan.upper_at)};
-    TRY(quotient_scalars(op, witnesses, partition));
+    TRY(quotient_scalars(op, witnesses, partition, spill));
     op_enter(op, PHASE_MSM_H);
     TRY(clear_buckets(op, &pass.buckets, SECTION_H, plan.quotient.buckets_at,
                       windows_banks(pass.windows), windows_bank_bits(pass.windows)));
@@ -279,28 +277,33 @@ typedef struct {
     const batch_t *batch;
     witnesses_t witnesses;
     instance_classes_t classes;
+    spill_t spill;
 } msm_job_t;
+
+static void report_progress(const batch_t *batch, uint32_t partitions_done) {
+    if (batch->on_progress)
+        batch->on_progress(batch->context, partitions_done);
+}
 
 /* Does what is left of one section. */
 static status_t msm_section(prove_op_t *op, void *context, section_id_t section) {
-    const msm_job_t *job = context;
+    msm_job_t *job = context;
     bucket_sums_t *reduced = &job->results->sections[section];
     while (reduced->partitions_done < job->batch->partitions) {
         if (section != SECTION_H)
             return msm_query(reduced, op, &job->witnesses, &job->classes, section);
-        TRY(msm_next_quotient(reduced, op, &job->witnesses));
-        if (op->batch->on_progress)
-            op->batch->on_progress(op->batch->context, reduced->partitions_done);
+        TRY(msm_next_quotient(reduced, op, &job->witnesses, &job->spill));
+        if (op->turn) /* a branch may end before the others */
+            report_progress(job->batch, reduced->partitions_done);
     }
     return STATUS_OK;
 }
 
-static status_t msm_sections(prove_op_t *op, msm_job_t *job) {
+static status_t msm_sections(prove_op_t *op, msm_job_t *job, branch_queues_t *queues) {
     if (can_branch(op)) {
         op_enter(op, PHASE_TAIL_MSM);
-        TRY(run_branches(op, msm_section, job));
-        if (job->batch->on_progress)
-            job->batch->on_progress(job->batch->context, job->batch->partitions);
+        TRY(run_branches(op, queues, msm_section, job));
+        report_progress(job->batch, job->batch->partitions);
         return STATUS_OK;
     }
     for (section_id_t section = SECTION_L; section < SECTION_COUNT; section++) {
@@ -310,15 +313,17 @@ static status_t msm_sections(prove_op_t *op, msm_job_t *job) {
     return msm_section(op, job, SECTION_H); /* last, since it may overwrite the witness */
 }
 
-status_t msm_advance(msm_results_t *results, prove_op_t *op, const batch_t *batch) {
+status_t msm_advance(msm_results_t *results, prove_op_t *op, const batch_t *batch,
+                     branch_queues_t *queues) {
     msm_job_t job = {.results = results, .batch = batch};
     status_t status = STATUS_OK;
     TRY(witnesses_make(&job.witnesses, op, batch));
-    if (op->workspace.plan.sum_bytes > 0)
+    if (op->workspace->plan.sum_bytes > 0)
         TRY_OUT(share_scalars(&job.classes, op, &job.witnesses));
-    status = msm_sections(op, &job);
+    status = msm_sections(op, &job, queues);
 out:
     instance_classes_free(&job.classes);
+    spill_free(&job.spill);
     return status;
 }
 

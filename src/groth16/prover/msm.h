@@ -1,7 +1,7 @@
 /* The device's part of a proof: the witness, and the four MSMs over the key's sections. */
 #pragma once
 
-#include "groth16/prover/state.h"
+#include "groth16/prover/branches.h"
 
 /* One section's reduced banks, on the host: g1_t or g2_t, as `msm_reduce` gives them. */
 typedef struct {
@@ -16,6 +16,7 @@ typedef struct {
     bucket_sums_t sections[SECTION_COUNT];
 } msm_results_t;
 
-/* For an equipped operation. A partition without advice gets zeros, and its checks are ignored. */
-status_t msm_advance(msm_results_t *results, prove_op_t *op, const batch_t *batch);
+/* Does what is left. A partition without advice gets zeros, and its checks are ignored. */
+status_t msm_advance(msm_results_t *results, prove_op_t *op, const batch_t *batch,
+                     branch_queues_t *queues);
 void msm_results_free(msm_results_t *results);

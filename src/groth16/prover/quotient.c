@@ -1,7 +1,6 @@
 #include "groth16/prover/quotient.h"
 
 #include "base/memory.h"
-#include "groth16/prover/preempt.h"
 #include "groth16/prover/witness.h"
 
 /* A slice of copying: about 40 ms on PCIe 3. */
@@ -16,12 +15,13 @@ typedef struct {
     uint32_t partition;
     size_t size;
     place_t current, waiting;
+    spill_t *spill;
 } quotient_t;
 
 static status_t ntt(const quotient_t *q, ntt_kind_t kind) {
     op_enter(q->op, PHASE_NTT);
-    TRY(backend_of(q->op)->ntt(q->op->queue, q->current, circuit_log_domain(q->witnesses->circuit),
-                               kind));
+    TRY(q->op->backend->ntt(q->op->queue, q->current, circuit_log_domain(q->witnesses->circuit),
+                            kind));
     return op_end_slice(q->op);
 }
 
@@ -31,9 +31,13 @@ static status_t interpolate_side(const quotient_t *q, matrix_id_t side) {
     return ntt(q, NTT_INVERSE);
 }
 
+void spill_free(spill_t *spill) {
+    memory_unmap(spill->elements, spill->count * sizeof(fr_t));
+}
+
 /* The elements of the waiting vector that lie in host memory. */
 static size_t spilled_count(const quotient_t *q) {
-    return min_size(q->op->workspace.plan.spill_bytes / sizeof(fr_t), q->size);
+    return min_size(q->op->workspace->plan.spill_bytes / sizeof(fr_t), q->size);
 }
 
 static size_t first_spilled(const quotient_t *q) {
@@ -50,15 +54,15 @@ static status_t set_aside(quotient_t *q) {
     if (bytes == 0)
         return STATUS_OK;
     op_enter(op, PHASE_NTT);
-    if (!op->spilled)
-        op->spilled = memory_map(q->size * sizeof(fr_t));
-    if (!op->spilled)
+    if (!q->spill->elements)
+        *q->spill = (spill_t){memory_map(bytes), spilled_count(q)};
+    if (!q->spill->elements)
         return STATUS_NO_MEMORY;
     place_t overlap = place_plus(result, first_spilled(q) * sizeof(fr_t));
     for (size_t done = 0; done < bytes; done += SPILL_SLICE_BYTES) {
-        TRY(backend_of(op)->download(op->queue, (char *)op->spilled + done,
-                                     place_plus(overlap, done),
-                                     min_size(SPILL_SLICE_BYTES, bytes - done)));
+        TRY(op->backend->download(op->queue, (char *)q->spill->elements + done,
+                                  place_plus(overlap, done),
+                                  min_size(SPILL_SLICE_BYTES, bytes - done)));
         TRY(op_end_slice(op));
     }
     return STATUS_OK;
@@ -67,8 +71,8 @@ static status_t set_aside(quotient_t *q) {
 static status_t merge_range(prove_op_t *op, place_t x, const fr_t *x_factor, place_t y,
                             const fr_t *y_factor, size_t count) {
     if (x_factor)
-        return backend_of(op)->combine(op->queue, x, x_factor, y, y_factor, count);
-    return backend_of(op)->multiply(op->queue, x, y, count);
+        return op->backend->combine(op->queue, x, x_factor, y, y_factor, count);
+    return op->backend->multiply(op->queue, x, y, count);
 }
 
 /* The current vector becomes the weighted sum of the waiting one and itself, as scalar_t; or,
@@ -81,12 +85,13 @@ static status_t merge(const quotient_t *q, const fr_t *waiting_factor, const fr_
     if (spilled < q->size)
         TRY(merge_range(op, place_plus(q->current, kept_at), current_factor,
                         place_plus(q->waiting, kept_at), waiting_factor, q->size - spilled));
-    place_t buffer = workspace_at(op, op->workspace.plan.quotient.stream_at[0]);
-    size_t step = op->workspace.plan.stream_bytes / sizeof(fr_t);
+    place_t buffer = workspace_at(op, op->workspace->plan.quotient.stream_at[0]);
+    size_t step = op->workspace->plan.stream_bytes / sizeof(fr_t);
     for (size_t done = 0; done < spilled; done += step) {
         size_t count = min_size(step, spilled - done);
         op_enter(op, PHASE_NTT);
-        TRY(backend_of(op)->upload(op->queue, buffer, op->spilled + done, count * sizeof(fr_t)));
+        TRY(op->backend->upload(op->queue, buffer, q->spill->elements + done,
+                                count * sizeof(fr_t)));
         TRY(merge_range(op, place_plus(q->current, (first + done) * sizeof(fr_t)), current_factor,
                         buffer, waiting_factor, count));
         TRY(op_end_slice(op));
@@ -139,14 +144,15 @@ static status_t differentiate(quotient_t *q) {
     return merge(q, &factor, &factor);
 }
 
-status_t quotient_scalars(prove_op_t *op, const witnesses_t *witnesses, uint32_t partition) {
-    place_t lower = workspace_at(op, op->workspace.plan.lower_at);
-    place_t upper = workspace_at(op, op->workspace.plan.upper_at);
+status_t quotient_scalars(prove_op_t *op, const witnesses_t *witnesses, uint32_t partition,
+                          spill_t *spill) {
+    place_t lower = workspace_at(op, op->workspace->plan.lower_at);
+    place_t upper = workspace_at(op, op->workspace->plan.upper_at);
     size_t size = (size_t)1 << circuit_log_domain(witnesses->circuit);
     /* Each set_aside changes vectors, and the last result must be in the upper one. */
-    if (op->key->file->prepared)
-        TRY(differentiate(&(quotient_t){op, witnesses, partition, size, lower, upper}));
+    if (op->file->prepared)
+        TRY(differentiate(&(quotient_t){op, witnesses, partition, size, lower, upper, spill}));
     else
-        TRY(divide(&(quotient_t){op, witnesses, partition, size, upper, lower}));
+        TRY(divide(&(quotient_t){op, witnesses, partition, size, upper, lower, spill}));
     return op_end_slice(op);
 }

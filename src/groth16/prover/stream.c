@@ -1,9 +1,6 @@
 #include "groth16/prover/stream.h"
 
 #include "base/clock.h"
-#include "groth16/prover/device_cache.h"
-#include "groth16/prover/preempt.h"
-#include "groth16/prover/recheck.h"
 
 /* Some of a chunk's bases. A chunk that is kept is read and decoded whole, and one that streams is
  * read a step at a time. */
@@ -23,16 +20,16 @@ typedef struct {
 static status_t blame_chunk(prove_op_t *op, const chunk_t *chunk) {
     static const char *const names[SECTION_COUNT] = {"h", "l", "a", "b_g1", "b_g2"};
     return failure_within(STATUS_BAD_KEY, "%s, list %s, points %u to %u",
-                          params_query(op->key->file, chunk->section).path, names[chunk->section],
+                          params_query(op->file, chunk->section).path, names[chunk->section],
                           chunk->first, chunk->first + chunk->count - 1);
 }
 
 /* A faulty device finds bad points in a sound key, so the host has the last word. */
 static status_t blame_chunk_or_device(prove_op_t *op, const chunk_t *chunk) {
-    status_t status = chunk_recheck(op->key->file, chunk);
+    status_t status = chunk_recheck(op->file, chunk);
     if (status == STATUS_OK)
         return failure(STATUS_BAD_DEVICE, "it found a bad point in %s, where the host finds none",
-                       params_query(op->key->file, chunk->section).path);
+                       params_query(op->file, chunk->section).path);
     return status == STATUS_BAD_KEY || status == STATUS_IO ? blame_chunk(op, chunk) : status;
 }
 
@@ -44,7 +41,7 @@ static stream_step_t step_at(const stream_pass_t *pass, chunk_t *chunk, uint32_t
     }
     if (chunk == pass->end)
         return (stream_step_t){0};
-    uint32_t most = points_per_chunk(pass->op->workspace.plan.step_points, chunk->section);
+    uint32_t most = points_per_chunk(pass->op->workspace->plan.step_points, chunk->section);
     return (stream_step_t){chunk, skipped, (uint32_t)min_size(most, chunk->count - skipped),
                            number};
 }
@@ -54,7 +51,7 @@ static chunk_t read_for(const stream_pass_t *pass, stream_step_t step) {
     chunk_t read = *step.chunk;
     if (read.kept.handle)
         return read;
-    const msm_area_t *area = plan_area(&pass->op->workspace.plan, read.section);
+    const msm_area_t *area = plan_area(&pass->op->workspace->plan, read.section);
     read.first += step.skipped;
     read.count = step.count;
     read.kept = workspace_at(pass->op, area->stream_at[step.number % 2]);
@@ -69,10 +66,8 @@ static status_t fetch(stream_pass_t *pass, stream_step_t step, double *seconds) 
     if (chunk->kept.handle ? chunk->state != CHUNK_EMPTY : *streamed == step.number)
         return STATUS_OK;
     chunk_t read = read_for(pass, step);
-    query_source_t query = params_query(op->key->file, chunk->section);
     double start = clock_seconds();
-    status_t status = backend_of(op)->read_file(op->queue, read.kept, query.descriptor,
-                                                chunk_offset(&query, &read), chunk_bytes(&read));
+    status_t status = chunk_read(op->queue, read.kept, op->file, &read);
     *seconds += clock_seconds() - start;
     if (status != STATUS_OK)
         return status == STATUS_IO ? blame_chunk(op, &read) : status;
@@ -92,8 +87,8 @@ static status_t decode(stream_pass_t *pass, stream_step_t step) {
     /* A decoding that fails or is cancelled leaves bytes of neither form. */
     chunk->state = CHUNK_EMPTY;
     chunk_t read = read_for(pass, step);
-    status_t status = backend_of(op)->decode_points(op->queue, section_group(chunk->section),
-                                                    read.kept, read.count, !chunk->on_curve);
+    status_t status = op->backend->decode_points(op->queue, section_group(chunk->section),
+                                                 read.kept, read.count, !chunk->on_curve);
     if (status == STATUS_OK)
         status = op_finish(op, 0);
     if (status != STATUS_OK)
@@ -106,9 +101,8 @@ static status_t decode(stream_pass_t *pass, stream_step_t step) {
 }
 
 static void set_in_use(prove_op_t *op, const chunk_t *chunk) {
-    pthread_mutex_lock(&op->prover->lock);
-    op->in_use = chunk;
-    pthread_mutex_unlock(&op->prover->lock);
+    if (op->turn)
+        turn_use_chunk(op->turn, chunk);
 }
 
 static bool is_wanted(const stream_pass_t *pass, stream_step_t step) {
@@ -134,7 +128,7 @@ static status_t run_step(stream_pass_t *pass, stream_step_t step, stream_step_t 
 
 static status_t run_pass(stream_pass_t *pass, size_t first, bases_user_t use, void *context) {
     prove_op_t *op = pass->op;
-    for (stream_step_t step = step_at(pass, &op->key->chunks[first], 0, 1); step.chunk;) {
+    for (stream_step_t step = step_at(pass, &op->chunks->all[first], 0, 1); step.chunk;) {
         stream_step_t next = step_at(pass, step.chunk, step.skipped + step.count, step.number + 1);
         set_in_use(op, step.chunk);
         if (is_wanted(pass, step))
@@ -149,19 +143,19 @@ static status_t run_pass(stream_pass_t *pass, size_t first, bases_user_t use, vo
 /* The file may be mended in place, so nothing that was read from a bad one is kept. */
 static status_t run_or_forget(stream_pass_t *pass, size_t first, bases_user_t use, void *context) {
     status_t status = run_pass(pass, first, use, context);
-    if (status == STATUS_BAD_KEY)
-        op_forget_chunks(pass->op);
+    if (status == STATUS_BAD_KEY && pass->op->turn)
+        turn_forget_chunks(pass->op->turn);
     return status;
 }
 
 status_t stream_section(prove_op_t *op, section_id_t section, bases_user_t use, void *context) {
-    stream_pass_t pass = {.op = op, .end = op->key->chunks + op->key->first_chunk[section + 1]};
-    return run_or_forget(&pass, op->key->first_chunk[section], use, context);
+    stream_pass_t pass = {.op = op, .end = op->chunks->all + op->chunks->first[section + 1]};
+    return run_or_forget(&pass, op->chunks->first[section], use, context);
 }
 
 status_t stream_kept_chunks(prove_op_t *op) {
     stream_pass_t pass = {
-        .op = op, .end = op->key->chunks + op->key->first_chunk[SECTION_COUNT], .only_kept = true};
+        .op = op, .end = op->chunks->all + chunk_count(op->chunks), .only_kept = true};
     op_enter(op, PHASE_KEY_LOAD);
     return run_or_forget(&pass, 0, NULL, NULL);
 }

@@ -2,7 +2,7 @@
  * host reads the next. */
 #pragma once
 
-#include "groth16/prover/state.h"
+#include "groth16/prover/op.h"
 
 /* Queues the work on the section's bases [first, first + count). It may end slices on the way; the
  * pass ends the last one. */

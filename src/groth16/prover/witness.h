@@ -1,7 +1,7 @@
 /* Witnesses on the device, and the values of their rows. */
 #pragma once
 
-#include "groth16/prover/state.h"
+#include "groth16/prover/op.h"
 
 /* Makes every partition's whole witness in the workspace. A partition without advice gets zeros,
  * and its checks are ignored. */
