@@ -74,6 +74,10 @@ typedef struct {
     fr_t factor;
 } cross_term_t;
 
+typedef struct {
+    fr_t x, y;
+} combination_t;
+
 SHARED matrix_id_t other_matrix(matrix_id_t matrix) {
     return matrix == MATRIX_A ? MATRIX_B : MATRIX_A;
 }
@@ -84,12 +88,13 @@ typedef enum {
     NTT_INVERSE,
     NTT_COSET,
     NTT_COSET_INVERSE,
+    NTT_FORWARD,
     /* x f'(x) on the domain: coefficient k is first multiplied by derivative_weight(k). */
     NTT_DERIVATIVE,
 } ntt_kind_t;
 
 static inline bool ntt_is_forward(ntt_kind_t ntt) {
-    return ntt == NTT_COSET || ntt == NTT_DERIVATIVE;
+    return ntt != NTT_INVERSE && ntt != NTT_COSET_INVERSE;
 }
 
 static inline bool ntt_is_on_coset(ntt_kind_t ntt) {
@@ -120,6 +125,11 @@ typedef struct {
     size_t max_terms;
     msm_method_t method; /* the same from the first addition to the reduction */
 } buckets_t;
+
+/* Partition p has the banks from p * windows_banks(windows) on. */
+static inline uint32_t buckets_partitions(const buckets_t *buckets, windows_t windows) {
+    return buckets->banks / windows_banks(windows);
+}
 
 /* The members of `list` among the variables [first, end). `bases` is the first member's base. */
 typedef struct {
@@ -221,6 +231,9 @@ struct backend {
     /* Multiplies each element of such a vector by that value, for A or B. `cross` may be NULL. */
     status_t (*multiply_rows)(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                               uint32_t partition, matrix_id_t side, const cross_term_t *cross);
+    /* As `combine`, with the values of C's rows for y. */
+    status_t (*combine_rows)(queue_t *queue, place_t x, const witnesses_t *witnesses,
+                             uint32_t partition, const combination_t *factors);
 
     /* Vectors hold fr_t. log_size is 1 to MAX_LOG_DOMAIN. */
     status_t (*ntt)(queue_t *queue, place_t vector, uint32_t log_size, ntt_kind_t ntt);
@@ -233,11 +246,11 @@ struct backend {
     size_t (*bucket_bytes)(group_t group);
     /* Enough for either group. */
     size_t (*scratch_bytes)(device_t *device, size_t max_terms);
-    /* Adds affine bases by the digits of scalar_t values: count * windows.count terms. */
+    /* Adds affine bases by the digits of scalar_t values: count * windows.count terms for each of
+     * the buckets' partitions, whose `count` bases and scalars lie end to end. */
     status_t (*msm_add_dense)(queue_t *queue, const buckets_t *buckets, windows_t windows,
                               place_t bases, place_t scalars, size_t count);
-    /* The same for the members that are field variables: members * windows.count * partitions
-     * terms. Partition p has the banks from p * windows_banks(windows) on. */
+    /* The same for the members that are field variables, whose bases serve every partition. */
     status_t (*msm_add_witness)(queue_t *queue, const buckets_t *buckets, windows_t windows,
                                 const witnesses_t *witnesses, const members_t *members);
     /* Adds the base of each member that is a bit, once in each bank, to the bucket whose number
@@ -255,9 +268,9 @@ struct backend {
      * are equal, or NO_LEADER if it has no field variable. `table` has equal_table_words zeros. */
     status_t (*find_equal)(queue_t *queue, place_t leaders, place_t table,
                            const witnesses_t *witnesses);
-    /* From now on msm_add_witness takes the variables of these instances for zero. */
+    /* From now on msm_add_witness takes the variables of instances[first, end) for zero. */
     status_t (*mark_shared)(queue_t *queue, const witnesses_t *witnesses, place_t instances,
-                            size_t count);
+                            uint32_t first, uint32_t end);
     /* Adds to each sum those of its bases that are among the members'. */
     status_t (*sum_shared_bases)(queue_t *queue, const shared_sums_t *sums,
                                  const witnesses_t *witnesses, const members_t *members);

@@ -71,7 +71,7 @@ typedef struct {
     double copied_bytes; /* from the host */
 } device_rates_t;
 
-/* Takes about 1 GiB of a GPU, for a fraction of a second. */
+/* Takes about 2 GiB of a GPU, for a fraction of a second. */
 status_t prover_measure(prover_t *prover, device_rates_t *rates);
 
 /* A proof whose key need not be at hand. */

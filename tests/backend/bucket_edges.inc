@@ -32,7 +32,7 @@ static void POINT(put)(terms_t *terms, size_t bucket, affine_t point) {
 
 /* Frees the terms. */
 static void POINT(check)(terms_t *terms, size_t longest_chunk) {
-    point_t *sums = fold_terms(GROUP, terms->bases, terms->scalars, terms->count, longest_chunk);
+    point_t *sums = reduced_terms(GROUP, terms->bases, terms->scalars, terms->count, longest_chunk);
     size_t wrong = 0;
     for (size_t bank = 0; bank < BUCKETS >> BANK_BITS; bank++) {
         for (size_t bit = 0; bit <= BANK_BITS; bit++) {

@@ -21,8 +21,8 @@ static scalar_t scalar_for(size_t bucket, bool negative) {
 }
 
 /* Adds the terms in chunks of random lengths up to `longest_chunk`. The caller frees the sums. */
-static void *fold_terms(group_t group, const void *bases, const scalar_t *scalars, size_t count,
-                        size_t longest_chunk) {
+static void *reduced_terms(group_t group, const void *bases, const scalar_t *scalars, size_t count,
+                           size_t longest_chunk) {
     place_t bases_place = guarded_upload(bases, count * affine_bytes(group));
     place_t scalars_place = guarded_upload(scalars, count * sizeof *scalars);
     buckets_t buckets = buckets_make(group, WINDOWS, BANK_BITS, longest_chunk * WINDOWS);

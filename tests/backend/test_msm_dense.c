@@ -1,4 +1,4 @@
-/* msm_add_dense and fold. Each test goes on after a wrong sum, to show which cases fail. */
+/* msm_add_dense and msm_reduce. Each test goes on after a wrong sum, to show which cases fail. */
 #include <stdlib.h>
 
 #include "backend/bucket_checks.h"
@@ -114,6 +114,34 @@ static int failures_of(uint32_t windows, size_t count, size_t chunk, factors_t f
            !sums_right((case_t){GROUP_G2, windows, count, chunk, factors, bases});
 }
 
+static void keeps_partitions_apart(void **state) {
+    (void)state;
+    enum { PARTITIONS = 3, COUNT = 301, ALL = PARTITIONS * COUNT };
+    windows_t windows = windows_of(28);
+    for (group_t group = GROUP_G1; group <= GROUP_G2; group++) {
+        static fr_t factors[PARTITIONS][ALL];
+        static scalar_t scalars[ALL];
+        for (size_t i = 0; i < ALL; i++) {
+            factors[i / COUNT][i] = i % 5 ? random_fr() : fr_zero();
+            scalars[i] = fr_to_scalar(factors[i / COUNT][i]);
+        }
+        known_points_t bases = known_points_make(group, ALL);
+        buckets_t buckets = buckets_make(group, PARTITIONS * windows_banks(windows),
+                                         windows_bank_bits(windows), (size_t)ALL * windows.count);
+        assert_ok(tested.backend->msm_add_dense(tested.queue, &buckets, windows,
+                                                known_points_upload(&bases),
+                                                guarded_upload(scalars, sizeof scalars), COUNT));
+        char *sums = buckets_reduce(&buckets);
+        size_t each = point_bytes(group) * windows_banks(windows) * (buckets.bank_bits + 1);
+        for (size_t p = 0; p < PARTITIONS; p++)
+            assert_true(
+                windows_sum_to("a partition", sums + p * each, windows, &bases, factors[p]));
+        free(sums);
+        known_points_free(&bases);
+        guarded_release();
+    }
+}
+
 static void sums_lists_of_any_length(void **state) {
     (void)state;
     static const size_t counts[] = {0, 1, 2, 3, 15, 16, 17, 31, 33, 129, 1000};
@@ -202,6 +230,7 @@ static void refuses_more_terms_than_the_scratch_holds(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_of_each_method(sums_lists_of_any_length),
+        test_of_each_method(keeps_partitions_apart),
         test_of_each_method(sums_in_windows_of_any_width),
         test_of_each_method(sums_special_factors_and_bases),
         test_of_each_method(adds_chunks_to_the_same_buckets),

@@ -8,7 +8,7 @@
 #include "support/guarded.h"
 
 static const char *const ntt_names[] = {"interpolate", "evaluate on the coset",
-                                        "interpolate on the coset"};
+                                        "interpolate on the coset", "evaluate"};
 
 static fr_t edge_or_random(void) {
     return random_u64() % 2 ? edge_fr() : random_fr();
@@ -35,8 +35,8 @@ static fr_t *naive_transform(const fr_t *input, uint32_t log_size, ntt_kind_t nt
     fr_t *output = must_allocate(size, sizeof *output);
     fr_t root = fr_root_of_unity(log_size + 1);
     for (uint32_t i = 0; i < size; i++) {
-        fr_t x = fr_pow_u64(root, 2 * reverse_bits(i, log_size) + (ntt == NTT_INVERSE ? 0 : 1));
-        bool evaluating = ntt == NTT_COSET;
+        fr_t x = fr_pow_u64(root, 2 * reverse_bits(i, log_size) + ntt_is_on_coset(ntt));
+        bool evaluating = ntt_is_forward(ntt);
         x = evaluating ? x : fr_inverse(x);
         fr_t power = fr_one();
         for (uint32_t k = 0; k < size; k++, power = fr_mul(power, x)) {
@@ -122,10 +122,12 @@ static void choose_series(series_t *series, uint32_t log_size, ntt_kind_t ntt) {
     fr_t t_to_size = fr_pow_u64(t, 1ULL << log_size);
     fr_t shift = fr_root_of_unity(log_size + 1);
     fr_t root = fr_sqr(shift);
-    if (ntt == NTT_COSET) {
+    if (ntt_is_forward(ntt)) {
+        fr_t first = ntt == NTT_COSET ? fr_mul(t, shift) : t;
         fill_powers(&series->inputs, fr_one(), t, log_size, false);
-        fill_powers(&series->ratios, fr_mul(t, shift), root, log_size, true);
-        fill_powers(&series->tops, fr_neg(fr_add(t_to_size, fr_one())), fr_one(), log_size, false);
+        fill_powers(&series->ratios, first, root, log_size, true);
+        fill_powers(&series->tops, fr_sub(fr_pow_u64(first, 1ULL << log_size), fr_one()), fr_one(),
+                    log_size, false);
     } else {
         fill_powers(&series->inputs, fr_one(), t, log_size, true);
         fill_powers(&series->ratios, t, fr_inverse(root), log_size, false);

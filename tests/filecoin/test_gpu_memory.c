@@ -31,7 +31,8 @@ static void check_plans(circuit_id_t id) {
     demand_t demand = {.device = tested.device,
                        .circuit = circuit,
                        .chunk_points = GPU_CHUNK_POINTS,
-                       .partitions = circuit_partitions(id)};
+                       .partitions = circuit_partitions(id),
+                       .has_row_offsets = id.kind != KIND_WINDOW_POST};
     const size_t rooms[] = {0, ROOM_AT_8_GB, ROOM_AT_10_GB, 16 * GIB, SIZE_MAX};
     plan_t plans[COUNT_OF(rooms)];
     for (size_t i = 0; i < COUNT_OF(rooms); i++) {
@@ -43,6 +44,7 @@ static void check_plans(circuit_id_t id) {
             plan->spill_bytes / MIB, plan->windows[SECTION_H].count,
             plan->windows[SECTION_B_G2].count);
     }
+    demand.has_row_offsets = false;
     check_forecast(&plans[1], &plans[COUNT_OF(rooms) - 1], &demand);
     tested.device->backend = real;
     for (size_t i = 1; i < COUNT_OF(rooms); i++) {

@@ -119,6 +119,12 @@ static status_t spy_evaluate_rows(queue_t *queue, place_t vector, const witnesse
     return tested.backend->evaluate_rows(queue, vector, witnesses, partition, matrix);
 }
 
+static status_t spy_mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances,
+                                uint32_t first, uint32_t end) {
+    __atomic_add_fetch(&spy.shared_instances, end - first, __ATOMIC_SEQ_CST);
+    return tested.backend->mark_shared(queue, witnesses, instances, first, end);
+}
+
 static status_t spy_download(queue_t *queue, void *to, place_t from, size_t bytes) {
     __atomic_add_fetch(&spy.downloaded_bytes, bytes, __ATOMIC_SEQ_CST);
     return tested.backend->download(queue, to, from, bytes);
@@ -149,6 +155,7 @@ prover_t *open_pretended_gpu(prover_options_t options, size_t gpu_bytes) {
     spied.open_queue = spy_open_queue;
     spied.release = spy_release;
     spied.evaluate_rows = spy_evaluate_rows;
+    spied.mark_shared = spy_mark_shared;
     spied.download = spy_download;
     spied.ntt = spy_transform;
     spied.read_file = spy_read_file;

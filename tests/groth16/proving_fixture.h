@@ -26,6 +26,7 @@ extern struct spy {
     size_t failing_allocation; /* counted from 1; 0: none */
     size_t largest_allocation; /* larger ones fail, though the memory looks free; 0: no limit */
     size_t queues;
+    size_t shared_instances;
     size_t segment_rows; /* operations on the rows of a segment */
     /* After open_pretended_gpu: its memory, what the prover has, and what another program has. */
     _Atomic size_t gpu_bytes, held_bytes, taken_bytes;

@@ -102,7 +102,7 @@ static void assert_same_proofs(const fixture_t *fixture) {
     proofs_t shipped;
     proofs_t prepared;
     assert_ok(prove(&shipped, fixture, NULL));
-    assert_int_equal(spy.ntts, 2 * 6);
+    assert_int_equal(spy.ntts, 2 * (one_vector ? 7 : 6));
     assert_ok(prove(&prepared, fixture, fixture->prepared.text));
     assert_int_equal(spy.ntts, 2 * 4);
     assert_memory_equal(shipped.bytes, prepared.bytes, 2 * PROOF_BYTES);

@@ -50,7 +50,7 @@ static void spilling_a_vector_changes_no_byte(void **state) {
     assert_int_equal(spilled_vectors(&dense), 0);
     proofs_t spilled =
         prove_with((prover_options_t){.chunk_points = 77, .one_vector = true}, &dense, 2);
-    assert_int_equal(spilled_vectors(&dense), 2 * 2);
+    assert_int_equal(spilled_vectors(&dense), 2); /* one for each partition */
     assert_memory_equal(roomy.bytes, spilled.bytes, 2 * PROOF_BYTES);
 }
 

@@ -58,7 +58,7 @@ static void try_every_room(void) {
         assert_ok(prove());
         assert_memory_equal(proofs.bytes, roomy.bytes, PROOF_BYTES);
         segmented += spy.segment_rows > 0;
-        spilled_in_part += spy.downloaded_bytes > vector / 8 && spilled_vectors(&keyed) < 2;
+        spilled_in_part += spy.downloaded_bytes > vector / 8 && spilled_vectors(&keyed) == 0;
         close_gpu();
     }
     assert_int_not_equal(segmented, 0);

@@ -1,5 +1,6 @@
 /* Equal instances of gadgets, in a circuit like a short WindowPoSt partition. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "gadgets/compute.h"
 #include "groth16/prover/instance_classes.h"
@@ -73,7 +74,7 @@ static void classes_spare_the_repeats_as_far_as_their_memory_goes(void **state) 
     size_t sector = (circuit->header.witness.fields - circuit->header.inputs) / SECTORS;
     uint32_t *leaders = find_leaders();
     instance_classes_t classes;
-    assert_ok(instance_classes_make(&classes, circuit, leaders, SIZE_MAX));
+    assert_ok(instance_classes_make(&classes, circuit, 1, leaders, SIZE_MAX));
     size_t repeated_hashes = DISTINCT * (SECTOR_PATHS - 1) - 1; /* less the second class's */
     assert_int_equal(classes.spared[QUERY_L],
                      (SECTORS - DISTINCT) * sector + repeated_hashes * HASH_VARIABLES);
@@ -83,7 +84,7 @@ static void classes_spare_the_repeats_as_far_as_their_memory_goes(void **state) 
 
     /* The most frequent hash comes first. */
     size_t room = 2 * HASH_VARIABLES * sizeof(g2_t);
-    assert_ok(instance_classes_make(&classes, circuit, leaders, room));
+    assert_ok(instance_classes_make(&classes, circuit, 1, leaders, room));
     assert_true(sums_in(&classes, QUERY_B) * sizeof(g2_t) <= room);
     assert_true(sums_in(&classes, QUERY_L) * sizeof(g1_t) <= room);
     assert_true(classes.spared[QUERY_L] >=
@@ -91,40 +92,61 @@ static void classes_spare_the_repeats_as_far_as_their_memory_goes(void **state) 
     instance_classes_free(&classes);
 
     leaders[circuit->header.instances / 2] = circuit->header.instances;
-    assert_fails(instance_classes_make(&classes, circuit, leaders, room), STATUS_BAD_DEVICE,
+    assert_fails(instance_classes_make(&classes, circuit, 1, leaders, room), STATUS_BAD_DEVICE,
                  "unlike instances");
     instance_classes_free(&classes);
     free(leaders);
 }
 
-static proofs_t prove_with(uint32_t chunk_points, bool resident, uint32_t partitions) {
+/* Gives the instances that shared their scalars. A valid proof has only one form under fixed
+ * blinding, so verifying it is the whole check. */
+static size_t prove_with(uint32_t chunk_points, bool resident, const keyed_circuit_t *with,
+                         uint32_t partitions) {
     prover_t *prover = open_spied_prover((prover_options_t){.chunk_points = chunk_points});
-    proving_key_t *key = add_key(prover, &keyed, resident);
-    batch_t batch = fixed_batch(&keyed, partitions);
+    proving_key_t *key = add_key(prover, with, resident);
+    batch_t batch = fixed_batch(with, partitions);
     proofs_t proofs;
-    assert_ok(prove_and_verify(&proofs, prover, key, &keyed, &batch));
+    assert_ok(prove_and_verify(&proofs, prover, key, with, &batch));
     prover_drop_key(prover, key);
     prover_close(prover);
-    return proofs;
+    return spy.shared_instances;
 }
 
-/* Two partitions together share nothing. Chunks are longer than a sector, or shorter than a hash.
- */
-static void sharing_changes_no_byte(void **state) {
+/* Chunks are longer than a sector, or shorter than a hash. */
+static void proofs_with_shared_scalars_are_valid(void **state) {
     (void)state;
-    proofs_t unshared = prove_with(0, false, 2);
     static const uint32_t chunks[] = {0, 7001, 499};
-    for (size_t i = 0; i < COUNT_OF(chunks); i++) {
-        proofs_t shared = prove_with(chunks[i], i % 2 != 0, 1);
-        assert_memory_equal(shared.bytes, unshared.bytes, PROOF_BYTES);
+    for (size_t i = 0; i < COUNT_OF(chunks); i++)
+        assert_true(prove_with(chunks[i], i % 2 != 0, &keyed, 1) >
+                    (SECTORS - DISTINCT) * SECTOR_PATHS);
+}
+
+static void each_partition_has_classes_of_its_own(void **state) {
+    (void)state;
+    static const uint32_t distinct[] = {SECTORS, 1, DISTINCT};
+    size_t count = keyed.small.circuit->header.witness.advice;
+    keyed_circuit_t several = keyed;
+    several.small.advice = must_allocate(COUNT_OF(distinct) * count, sizeof(scalar_t));
+    size_t alone = 0;
+    for (size_t p = 0; p < COUNT_OF(distinct); p++) {
+        small_circuit_t small = sectors_circuit_make(SECTORS, distinct[p], random_u64());
+        memcpy(several.small.advice + p * count, small.advice, count * sizeof(scalar_t));
+        keyed_circuit_t one = keyed;
+        one.small.advice = small.advice;
+        alone += prove_with(0, false, &one, 1);
+        small_circuit_free(&small);
     }
+    assert_int_equal(prove_with(0, false, &several, COUNT_OF(distinct)), alone);
+    assert_int_not_equal(prove_with(499, false, &several, COUNT_OF(distinct)), 0);
+    free(several.small.advice);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         guarded_test(equal_instances_and_no_others_have_one_leader),
         guarded_test(classes_spare_the_repeats_as_far_as_their_memory_goes),
-        cmocka_unit_test(sharing_changes_no_byte),
+        cmocka_unit_test(proofs_with_shared_scalars_are_valid),
+        cmocka_unit_test(each_partition_has_classes_of_its_own),
     };
     keyed = keyed_circuit_of(sectors_circuit_make(SECTORS, DISTINCT, random_u64()));
     assert_ok(witness_compute(&witness, keyed.small.circuit, keyed.small.advice));

@@ -82,6 +82,23 @@ static void check_products(const witnesses_t *witnesses, uint32_t partition, wit
     free(got);
 }
 
+static void check_combination(const witnesses_t *witnesses, uint32_t partition, witness_t witness,
+                              place_t vector) {
+    program_t program = circuit_program(witnesses->circuit);
+    uint32_t log_size = circuit_log_domain(witnesses->circuit);
+    combination_t factors = {random_fr(), random_fr()};
+    assert_ok(tested.backend->evaluate_rows(tested.queue, vector, witnesses, partition, MATRIX_A));
+    assert_ok(tested.backend->combine_rows(tested.queue, vector, witnesses, partition, &factors));
+    fr_t *got = guarded_download(vector, sizeof(fr_t) << log_size);
+    for (uint32_t row = 0; row >> log_size == 0; row += 1 + (row >> 16)) {
+        fr_t a = fr_mul(factors.x, program_row_value(&program, witness, MATRIX_A, row));
+        fr_t c = fr_mul(factors.y, program_row_value(&program, witness, MATRIX_C, row));
+        if (!fr_equal(got[reverse_bits(row, log_size)], fr_from_montgomery(fr_add(a, c))))
+            fail_msg("combine_rows, partition %u: row %u is wrong", partition, row);
+    }
+    free(got);
+}
+
 uint32_t check_witnesses(const char *name, const circuit_t *circuit, const scalar_t *advice,
                          uint32_t partitions) {
     witness_shape_t shape = circuit->header.witness;
@@ -104,8 +121,10 @@ uint32_t check_witnesses(const char *name, const circuit_t *circuit, const scala
             faulty |= 1U << p;
         else
             check_rows(name, &witnesses, p, expected, vector);
-        if (!*got.fault && p + 1 == partitions)
+        if (!*got.fault && p + 1 == partitions) {
             check_products(&witnesses, p, expected, vector, crossed);
+            check_combination(&witnesses, p, expected, vector);
+        }
         witness_free(&expected, circuit);
     }
     free(memory);

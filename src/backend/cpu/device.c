@@ -197,6 +197,7 @@ const backend_t cpu_backend = {
     .list_shared_terms = cpu_list_shared_terms,
     .evaluate_rows = cpu_evaluate_rows,
     .multiply_rows = cpu_multiply_rows,
+    .combine_rows = cpu_combine_rows,
     .ntt = cpu_ntt,
     .multiply = cpu_multiply,
     .combine = cpu_combine,

@@ -1,4 +1,4 @@
-/* The number-theoretic NTT, as a tree of remainders.
+/* The NTT, as a tree of remainders.
  *
  * Node k holds a polynomial modulo X^2h - z(k)^2, and splits it into the remainders modulo
  * X^h - z(k) and X^h + z(k), which are nodes 2k and 2k + 1. z(k) is the product, over the set bits

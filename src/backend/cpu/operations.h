@@ -40,7 +40,7 @@ status_t cpu_g1_butterflies(queue_t *queue, place_t points, size_t pairs, uint32
 status_t cpu_find_equal(queue_t *queue, place_t leaders, place_t table,
                         const witnesses_t *witnesses);
 status_t cpu_mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances,
-                         size_t count);
+                         uint32_t first, uint32_t end);
 status_t cpu_sum_shared_bases(queue_t *queue, const shared_sums_t *sums,
                               const witnesses_t *witnesses, const members_t *members);
 status_t cpu_list_shared_terms(queue_t *queue, place_t bases, place_t scalars,
@@ -52,8 +52,10 @@ status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *wi
                            uint32_t partition, matrix_id_t side);
 status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                            uint32_t partition, matrix_id_t side, const cross_term_t *cross);
+status_t cpu_combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses,
+                          uint32_t partition, const combination_t *factors);
 
-/* NTT.c */
+/* ntt.c */
 status_t cpu_ntt(queue_t *queue, place_t vector, uint32_t log_size, ntt_kind_t ntt);
 
 /* vectors.c */

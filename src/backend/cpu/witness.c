@@ -34,9 +34,9 @@ typedef struct {
     matrix_id_t side;
     uint32_t log_size, first_row;
     fr_t *vector;
-    bool multiplying;
+    bool multiplying, combining;
     const fr_t *crossed; /* NULL without a cross term */
-    fr_t plain_factor;   /* a product with it leaves Montgomery form */
+    combination_t plain; /* a product with either leaves Montgomery form */
 } evaluating_t;
 
 static status_t evaluate_range(void *context, size_t begin, size_t end) {
@@ -52,8 +52,11 @@ static status_t evaluate_range(void *context, size_t begin, size_t end) {
                                           other_matrix(job->side), row);
             if (!fr_is_zero(other))
                 value = fr_add(value, times_row_value(job->crossed[at], other));
-            value = fr_is_zero(value) ? value : fr_mul(value, job->plain_factor);
+            value = fr_is_zero(value) ? value : fr_mul(value, job->plain.x);
         }
+        if (job->combining)
+            value =
+                fr_add(fr_mul(job->vector[at], job->plain.x), times_row_value(job->plain.y, value));
         job->vector[at] = value;
     }
     return STATUS_OK;
@@ -81,7 +84,16 @@ status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *wi
     evaluating_t job = {.side = side, .vector = cpu_address(vector), .multiplying = true};
     if (cross) {
         job.crossed = cpu_address(cross->vector);
-        job.plain_factor = fr_from_montgomery(cross->factor);
+        job.plain.x = fr_from_montgomery(cross->factor);
     }
+    return run_rows(queue, job, witnesses, partition);
+}
+
+status_t cpu_combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses,
+                          uint32_t partition, const combination_t *factors) {
+    evaluating_t job = {.side = MATRIX_C,
+                        .vector = cpu_address(x),
+                        .combining = true,
+                        .plain = {fr_from_montgomery(factors->x), fr_from_montgomery(factors->y)}};
     return run_rows(queue, job, witnesses, partition);
 }

@@ -174,6 +174,7 @@ size_t bucket_bytes(group_t group) {
     table.list_shared_terms = timed<cuda_ops::list_shared_terms>;
     table.evaluate_rows = timed<cuda_ops::evaluate_rows>;
     table.multiply_rows = timed<cuda_ops::multiply_rows>;
+    table.combine_rows = timed<cuda_ops::combine_rows>;
     table.ntt = timed<cuda_ops::ntt>;
     table.multiply = timed<cuda_ops::multiply>;
     table.combine = timed<cuda_ops::combine>;

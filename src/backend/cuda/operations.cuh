@@ -33,7 +33,8 @@ status_t add_sparse_bits(queue_t *queue, const buckets_t *buckets, const witness
 
 /* msm/shared_scalars.cu */
 status_t find_equal(queue_t *queue, place_t leaders, place_t table, const witnesses_t *witnesses);
-status_t mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances, size_t count);
+status_t mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances,
+                     uint32_t first, uint32_t end);
 status_t sum_shared_bases(queue_t *queue, const shared_sums_t *sums, const witnesses_t *witnesses,
                           const members_t *members);
 status_t list_shared_terms(queue_t *queue, place_t bases, place_t scalars,
@@ -45,6 +46,8 @@ status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnes
                        uint32_t partition, matrix_id_t side);
 status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                        uint32_t partition, matrix_id_t side, const cross_term_t *cross);
+status_t combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses, uint32_t partition,
+                      const combination_t *factors);
 
 /* ntt.cu */
 status_t make_twiddles(gpu *device);

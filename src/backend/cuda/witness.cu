@@ -64,11 +64,13 @@ constexpr uint32_t ROW_GROUP_BITS = 3, ROW_GROUPS = 1U << ROW_GROUP_BITS;
 /* Finding a row's instance is half of its chain of loads, so a lane keeps it for that many rows. */
 constexpr uint32_t ROWS_PER_LANE = 8;
 
-enum row_use { EVALUATE, MULTIPLY, CROSS };
+enum row_use { EVALUATE, MULTIPLY, CROSS, COMBINE };
 
+/* A product with a `plain` factor leaves Montgomery form. */
 template <row_use USE>
-__global__ void write_rows(fr_t *vector, const fr_t *crossed, fr_t plain_factor, uint32_t log_size,
-                           witness_view view, uint32_t partition, matrix_id_t side) {
+__global__ void write_rows(fr_t *vector, const fr_t *crossed, combination_t plain,
+                           uint32_t log_size, witness_view view, uint32_t partition,
+                           matrix_id_t side) {
     constexpr int SIDES = USE == CROSS ? 2 : 1;
     __shared__ fr_t values[SIDES][ROW_GROUPS][WARP + 1];
     uint32_t low_bits = log_size > ROW_GROUP_BITS ? log_size - ROW_GROUP_BITS : 0;
@@ -99,22 +101,24 @@ __global__ void write_rows(fr_t *vector, const fr_t *crossed, fr_t plain_factor,
         __syncthreads();
         if (!stores)
             continue;
-        if (USE != EVALUATE)
+        if (USE == COMBINE)
+            value = fr_add(fr_mul(own, plain.x), times_row_value(plain.y, value));
+        else if (USE != EVALUATE)
             value = times_row_value(own, value);
         if (USE == CROSS)
-            value = fr_mul(fr_add(value, times_row_value(other, other_value)), plain_factor);
+            value = fr_mul(fr_add(value, times_row_value(other, other_value)), plain.x);
         vector[at] = value;
     }
 }
 
 template <row_use USE>
 status_t run_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses, uint32_t partition,
-                  matrix_id_t side, cross_term_t cross = {}) {
+                  matrix_id_t side, place_t crossed = {}, combination_t factors = {}) {
     uint32_t log_size = circuit_log_domain(witnesses->circuit);
     return launch(queue, {divide_up(size_t{1} << log_size, ROWS_PER_LANE), WARP * ROW_GROUPS},
-                  write_rows<USE>, address<fr_t>(vector), address<const fr_t>(cross.vector),
-                  fr_from_montgomery(cross.factor), log_size, witness_view(witnesses), partition,
-                  side);
+                  write_rows<USE>, address<fr_t>(vector), address<const fr_t>(crossed),
+                  combination_t{fr_from_montgomery(factors.x), fr_from_montgomery(factors.y)},
+                  log_size, witness_view(witnesses), partition, side);
 }
 
 } // namespace
@@ -140,6 +144,12 @@ status_t cuda_ops::evaluate_rows(queue_t *queue, place_t vector, const witnesses
 
 status_t cuda_ops::multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                                  uint32_t partition, matrix_id_t side, const cross_term_t *cross) {
-    return cross ? run_rows<CROSS>(queue, vector, witnesses, partition, side, *cross)
+    return cross ? run_rows<CROSS>(queue, vector, witnesses, partition, side, cross->vector,
+                                   {cross->factor, {}})
                  : run_rows<MULTIPLY>(queue, vector, witnesses, partition, side);
+}
+
+status_t cuda_ops::combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses,
+                                uint32_t partition, const combination_t *factors) {
+    return run_rows<COMBINE>(queue, x, witnesses, partition, MATRIX_C, {}, *factors);
 }

@@ -171,7 +171,7 @@ static void measure(checked_gpu_t *gpu) {
     device_rates_t rates;
     if (prover_measure(gpu->prover, &rates) != STATUS_OK) {
         report(gpu->doctor, VERDICT_WARNING, gpu->topic, "cannot be timed: %s", status_message());
-        advise("timing needs 1.5 GiB; run czk doctor again when that is free");
+        advise("timing needs 2 GiB; run czk doctor again when that is free");
         return;
     }
     gpu->rates = rates;

@@ -11,6 +11,9 @@
 /* ---- Measuring ---- */
 
 enum { GPU_LOG_SIZE = 21, CPU_LOG_SIZE = 13, SEED_VALUES = 16, TIMED_RUNS = 2 };
+/* A proof queues long work, and adds a few terms at a time to each of many buckets that are no
+ * longer empty. The probe imitates that, since a short MSM on its own has half the rate. */
+enum { REPEATS = 4, MSM_STEPS = 8 };
 
 typedef struct {
     const backend_t *backend;
@@ -33,9 +36,6 @@ static status_t run_ntt(const forecast_probe_t *probe) {
 }
 
 static status_t run_msm(const forecast_probe_t *probe) {
-    TRY(probe->backend->zero(probe->queue, probe->buckets.memory,
-                             windows_buckets(probe->windows) *
-                                 probe->backend->bucket_bytes(GROUP_G1)));
     return probe->backend->msm_add_dense(probe->queue, &probe->buckets, probe->windows,
                                          probe->bases, probe->vector, probe->size);
 }
@@ -52,15 +52,15 @@ static status_t measure_rate(double *rate, const forecast_probe_t *probe,
     for (int i = 0; i <= TIMED_RUNS; i++) {
         TRY(wait_for(probe));
         double start = clock_seconds();
-        TRY(run(probe));
+        for (int repeat = 0; repeat < REPEATS; repeat++)
+            TRY(run(probe));
         TRY(wait_for(probe));
-        *rate = fmax(*rate, (double)operations / (clock_seconds() - start));
+        *rate = fmax(*rate, REPEATS * (double)operations / (clock_seconds() - start));
     }
     return STATUS_OK;
 }
 
-/* The vector gets the values of a random polynomial, and the bases are those multiples of a point.
- */
+/* The vector gets a random polynomial's values, and the bases are those multiples of a point. */
 static status_t fill_probe(const forecast_probe_t *probe) {
     const backend_t *backend = probe->backend;
     multiples_t multiples = {0};
@@ -83,7 +83,8 @@ status_t rates_measure(device_rates_t *rates, device_t *device) {
     const backend_t *backend = device->backend;
     uint32_t log_size = backend->uses_host_memory ? CPU_LOG_SIZE : GPU_LOG_SIZE;
     size_t size = (size_t)1 << log_size;
-    windows_t windows = backend_windows(backend, size, SIZE_MAX);
+    windows_t windows = backend_windows(backend, MSM_STEPS * size, SIZE_MAX);
+    size_t bucket_bytes = windows_buckets(windows) * backend->bucket_bytes(GROUP_G1);
     forecast_probe_t probe = {.backend = backend,
                               .log_size = log_size,
                               .size = size,
@@ -100,8 +101,8 @@ status_t rates_measure(device_rates_t *rates, device_t *device) {
     TRY_OUT(backend->allocate(device, &probe.vector, size * sizeof(fr_t)));
     TRY_OUT(backend->allocate(device, &probe.bases, size * sizeof(g1_affine_t)));
     TRY_OUT(fill_probe(&probe));
-    TRY_OUT(backend->allocate(device, &probe.buckets.memory,
-                              windows_buckets(windows) * backend->bucket_bytes(GROUP_G1)));
+    TRY_OUT(backend->allocate(device, &probe.buckets.memory, bucket_bytes));
+    TRY_OUT(backend->zero(probe.queue, probe.buckets.memory, bucket_bytes));
     TRY_OUT(backend->allocate(device, &probe.buckets.scratch,
                               backend->scratch_bytes(device, probe.buckets.max_terms)));
     TRY_OUT(measure_rate(&rates->butterflies, &probe, run_ntt, size / 2 * log_size));
@@ -120,11 +121,11 @@ out:
 
 /* ---- Forecasting ---- */
 
-/* The terms that are left of a full PoSt's after equal instances have shared theirs, and of a
- * seal's H after row offsets, for a sector with deals. */
-static const double UNSHARED_SHARE = 0.86, NONZERO_SHARE = 0.6;
+/* The terms that are left of a query's after equal instances have shared theirs; and the rows of a
+ * seal with deals that differ from their offsets. */
+static const double UNSHARED_SHARE = 0.86, NONZERO_SHARE = 0.69;
 /* Making the witness and its rows' values, in NTTs for each partition. */
-static const double WITNESS_NTTS = 1;
+static const double WITNESS_NTTS = 0.6;
 /* Decoding, assembly, verification and the chains of short steps, which no rate governs. */
 static const double FIXED_SECONDS = 0.01;
 
@@ -132,11 +133,9 @@ static double msm_seconds(const plan_t *plan, const demand_t *demand, const devi
                           section_id_t section) {
     section_load_t load = section_load(demand, section);
     const witness_shape_t *shape = &demand->circuit->header.witness;
-    double share = 1;
-    if (section != SECTION_H && plan->sum_bytes > 0)
-        share = UNSHARED_SHARE;
+    double share = section == SECTION_H ? 1 : UNSHARED_SHARE;
     if (section == SECTION_H && demand->has_row_offsets && shape->fields < shape->variables / 2)
-        share = NONZERO_SHARE;
+        share = NONZERO_SHARE * demand->circuit->header.rows / (double)load.scalars;
     windows_t windows = plan->windows[section];
     double each = (double)load.scalars * share * windows.count +
                   demand->device->backend->reduce_cost * (double)windows_buckets(windows);
@@ -160,8 +159,8 @@ double forecast_seconds(const plan_t *plan, const demand_t *demand, const device
                                                              : fmax(computing, streaming);
     }
     uint32_t log_size = circuit_log_domain(demand->circuit);
-    double ntts = demand->has_row_offsets ? 4 : 6;
-    double spills = demand->has_row_offsets ? 1 : 2;
+    double ntts = demand->has_row_offsets ? 4 : 6 + plan->spills_once;
+    double spills = demand->has_row_offsets || plan->spills_once ? 1 : 2;
     double each = (ntts + WITNESS_NTTS) * ldexp(log_size, (int)log_size - 1) / rates->butterflies +
                   2 * spills * (double)plan->spill_bytes / rates->copied_bytes;
     return seconds + each * plan->partitions;

@@ -13,7 +13,7 @@ enum { WIDE_SPACING = 1 << 18, CLOSE_SPACING = 1 << 16, LEAST_DEALT_INSTANCES = 
 
 /* All instances that equal one leader. */
 typedef struct {
-    uint32_t size, first, last;
+    uint32_t partition, size, first, last;
     uint32_t members[QUERY_COUNT]; /* of each query, in one instance */
     uint32_t classes, first_class, dealt;
     bool chosen;
@@ -21,9 +21,9 @@ typedef struct {
 
 typedef struct {
     program_t program;
-    uint32_t instances;
+    uint32_t instances, partitions;
     const uint32_t *leaders;
-    uint32_t *set_of; /* by leader: its set's number plus one */
+    uint32_t *set_of; /* by partition and leader: its set's number plus one */
     equal_set_t *sets;
     size_t count, capacity;
 } class_sorter_t;
@@ -32,22 +32,26 @@ static uint32_t end_variable(const program_t *program, uint32_t instance) {
     return instance_first_variable(program, instance + 1);
 }
 
-static status_t gather_sets(class_sorter_t *sorter) {
+static status_t gather_sets(class_sorter_t *sorter, uint32_t partition) {
     const instance_t *instances = sorter->program.instances;
+    const uint32_t *leaders = sorter->leaders + (size_t)partition * sorter->instances;
+    uint32_t *set_of = sorter->set_of + (size_t)partition * sorter->instances;
     for (uint32_t i = 0; i < sorter->instances; i++) {
-        uint32_t leader = sorter->leaders[i];
+        uint32_t leader = leaders[i];
         if (leader == NO_LEADER || leader == i)
             continue;
-        if (leader >= sorter->instances || sorter->leaders[leader] != leader ||
+        if (leader >= sorter->instances || leaders[leader] != leader ||
             instances[leader].template_number != instances[i].template_number)
             return failure(STATUS_BAD_DEVICE, "it takes unlike instances of a gadget for equal");
-        if (sorter->set_of[leader] == 0) {
+        if (set_of[leader] == 0) {
             TRY(RESERVE(sorter->sets, sorter->capacity, sorter->count + 1));
-            sorter->sets[sorter->count++] =
-                (equal_set_t){.size = 1, .first = (uint32_t)min_size(leader, i), .last = leader};
-            sorter->set_of[leader] = (uint32_t)sorter->count;
+            sorter->sets[sorter->count++] = (equal_set_t){.partition = partition,
+                                                          .size = 1,
+                                                          .first = (uint32_t)min_size(leader, i),
+                                                          .last = leader};
+            set_of[leader] = (uint32_t)sorter->count;
         }
-        equal_set_t *set = &sorter->sets[sorter->set_of[leader] - 1];
+        equal_set_t *set = &sorter->sets[set_of[leader] - 1];
         set->size++;
         set->last = (uint32_t)max_size(set->last, i);
     }
@@ -86,8 +90,11 @@ static void choose_sets(class_sorter_t *sorter, size_t room) {
 }
 
 static status_t lay_out_classes(instance_classes_t *made, const class_sorter_t *sorter) {
-    for (size_t i = 0; i < sorter->count; i++)
-        made->count += sorter->sets[i].chosen ? sorter->sets[i].classes : 0;
+    for (const equal_set_t *set = sorter->sets; set < sorter->sets + sorter->count; set++)
+        made->first_class[set->partition + 1] += set->chosen ? set->classes : 0;
+    for (uint32_t p = 0; p < sorter->partitions; p++)
+        made->first_class[p + 1] += made->first_class[p];
+    made->count = made->first_class[sorter->partitions];
     TRY(ALLOCATE(made->classes, made->count + 1));
     TRY(ALLOCATE(made->extents, made->count + 1));
     uint32_t number = 0;
@@ -114,12 +121,15 @@ static status_t lay_out_classes(instance_classes_t *made, const class_sorter_t *
     return ALLOCATE(made->instances, made->classes[made->count].first_instance + 1);
 }
 
-static void deal_instances(instance_classes_t *made, const class_sorter_t *sorter) {
+static void deal_instances(instance_classes_t *made, const class_sorter_t *sorter,
+                           uint32_t partition) {
+    const uint32_t *leaders = sorter->leaders + (size_t)partition * sorter->instances;
+    const uint32_t *set_of = sorter->set_of + (size_t)partition * sorter->instances;
     uint32_t last_unshared = 0;
     for (uint32_t i = 0; i < sorter->instances; i++) {
-        if (sorter->leaders[i] == NO_LEADER)
+        if (leaders[i] == NO_LEADER)
             continue;
-        uint32_t number = sorter->set_of[sorter->leaders[i]];
+        uint32_t number = set_of[leaders[i]];
         equal_set_t *set = number ? &sorter->sets[number - 1] : NULL;
         if (!set || !set->chosen) {
             last_unshared = i;
@@ -129,21 +139,25 @@ static void deal_instances(instance_classes_t *made, const class_sorter_t *sorte
         made->instances[to->first_instance + set->dealt / set->classes] = i;
         set->dealt++;
     }
-    made->unshared_end = end_variable(&sorter->program, last_unshared);
+    made->unshared_end =
+        (uint32_t)max_size(made->unshared_end, end_variable(&sorter->program, last_unshared));
 }
 
 status_t instance_classes_make(instance_classes_t *made, const circuit_t *circuit,
-                               const uint32_t *leaders, size_t sum_bytes) {
+                               uint32_t partitions, const uint32_t *leaders, size_t sum_bytes) {
     class_sorter_t sorter = {.program = circuit_program(circuit),
                              .instances = circuit->header.instances,
+                             .partitions = partitions,
                              .leaders = leaders};
     status_t status = STATUS_OK;
     *made = (instance_classes_t){0};
-    TRY(ALLOCATE(sorter.set_of, sorter.instances));
-    TRY_OUT(gather_sets(&sorter));
+    TRY(ALLOCATE(sorter.set_of, (size_t)partitions * sorter.instances));
+    for (uint32_t p = 0; p < partitions; p++)
+        TRY_OUT(gather_sets(&sorter, p));
     choose_sets(&sorter, sum_bytes);
     TRY_OUT(lay_out_classes(made, &sorter));
-    deal_instances(made, &sorter);
+    for (uint32_t p = 0; p < partitions; p++)
+        deal_instances(made, &sorter, p);
 out:
     free(sorter.set_of);
     free(sorter.sets);

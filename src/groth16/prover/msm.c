@@ -41,30 +41,54 @@ static size_t even_run(size_t count, size_t most) {
 
 /* ---- The queries: one pass serves all partitions ---- */
 
-/* Finds the witness's equal instances, and has the MSMs leave their variables to the classes. The
- * classes and their instances take the place of the table and the leaders that they came from. */
+static witnesses_t one_witness(const witnesses_t *witnesses, uint32_t partition) {
+    witnesses_t one = *witnesses;
+    one.memory = place_plus(one.memory, partition * witness_bytes(one.circuit->header.witness));
+    one.partitions = 1;
+    return one;
+}
+
+static status_t find_leaders(uint32_t *leaders, prove_op_t *op, witnesses_t witness) {
+    place_t table = workspace_at(op, op->workspace->plan.classes_at);
+    place_t found = workspace_at(op, op->workspace->plan.class_instances_at);
+    TRY(op->backend->zero(op->queue, table, equal_table_words(op->circuit) * sizeof(uint32_t)));
+    TRY(op->backend->find_equal(op->queue, found, table, &witness));
+    return op->backend->download(op->queue, leaders, found,
+                                 op->circuit->header.instances * sizeof *leaders);
+}
+
+/* The classes and their instances take the place of the table and the leaders that they came from.
+ */
+static status_t install_classes(const instance_classes_t *classes, prove_op_t *op,
+                                const witnesses_t *witnesses) {
+    const instance_class_t *all = classes->classes;
+    place_t instances = workspace_at(op, op->workspace->plan.class_instances_at);
+    TRY(op->backend->upload(op->queue, workspace_at(op, op->workspace->plan.classes_at), all,
+                            (classes->count + 1) * sizeof *all));
+    TRY(op->backend->upload(op->queue, instances, classes->instances,
+                            all[classes->count].first_instance * sizeof *classes->instances));
+    for (uint32_t p = 0; p < witnesses->partitions; p++) {
+        witnesses_t witness = one_witness(witnesses, p);
+        TRY(op->backend->mark_shared(op->queue, &witness, instances,
+                                     all[classes->first_class[p]].first_instance,
+                                     all[classes->first_class[p + 1]].first_instance));
+    }
+    return STATUS_OK;
+}
+
+/* Finds each witness's equal instances, and has the MSMs leave their variables to the classes. */
 static status_t share_scalars(instance_classes_t *classes, prove_op_t *op,
                               const witnesses_t *witnesses) {
-    const backend_t *backend = op->backend;
-    const circuit_t *circuit = witnesses->circuit;
-    place_t table = workspace_at(op, op->workspace->plan.classes_at);
-    place_t instances = workspace_at(op, op->workspace->plan.class_instances_at);
+    size_t instances = op->circuit->header.instances;
     uint32_t *leaders = NULL;
     status_t status = STATUS_OK;
-    TRY(backend->zero(op->queue, table, equal_table_words(circuit) * sizeof(uint32_t)));
-    TRY(backend->find_equal(op->queue, instances, table, witnesses));
-    TRY(ALLOCATE(leaders, circuit->header.instances));
-    TRY_OUT(backend->download(op->queue, leaders, instances,
-                              circuit->header.instances * sizeof *leaders));
-    TRY_OUT(instance_classes_make(classes, circuit, leaders, op->workspace->plan.sum_bytes));
-    if (classes->count == 0)
-        goto out;
-    size_t count = classes->classes[classes->count].first_instance;
-    TRY_OUT(backend->upload(op->queue, table, classes->classes,
-                            (classes->count + 1) * sizeof *classes->classes));
-    TRY_OUT(backend->upload(op->queue, instances, classes->instances,
-                            count * sizeof *classes->instances));
-    status = backend->mark_shared(op->queue, witnesses, instances, count);
+    TRY(ALLOCATE(leaders, witnesses->partitions * instances));
+    for (uint32_t p = 0; p < witnesses->partitions; p++)
+        TRY_OUT(find_leaders(leaders + p * instances, op, one_witness(witnesses, p)));
+    TRY_OUT(instance_classes_make(classes, op->circuit, witnesses->partitions, leaders,
+                                  op->workspace->plan.sum_bytes));
+    if (classes->count > 0)
+        status = install_classes(classes, op, witnesses);
 out:
     free(leaders);
     return status;
@@ -154,43 +178,69 @@ static status_t add_query_bases(prove_op_t *op, void *context, uint32_t first, u
     return add_unshared_fields(op, pass, members);
 }
 
-static uint32_t shared_sum_count(const query_pass_t *pass) {
-    const instance_classes_t *classes = pass->classes;
-    return classes->count ? classes->classes[classes->count].first_sum[pass->query] : 0;
+/* The number of that class's first sum; or, for one past the last, their count. */
+static uint32_t first_sum(const query_pass_t *pass, uint32_t number) {
+    return pass->classes->count ? pass->classes->classes[number].first_sum[pass->query] : 0;
 }
 
-/* After the pass, when the stream buffers are free to hold bases and scalars. */
-static status_t add_shared_sums(prove_op_t *op, query_pass_t *pass) {
-    const plan_t plan = op->workspace->plan;
-    place_t bases = workspace_at(op, plan.queries.stream_at[0]);
-    place_t scalars = workspace_at(op, plan.queries.stream_at[1]);
-    shared_sums_t *shared = &pass->shared;
-    uint32_t count = shared_sum_count(pass);
-    size_t step = even_run(count, min_size(plan.stream_bytes / affine_bytes(shared->group),
-                                           plan.max_terms / pass->windows.count));
-    shared->first_class = 0;
-    shared->end_class = pass->classes->count;
-    for (shared->first_sum = 0; shared->first_sum < count; shared->first_sum = shared->end_sum) {
-        shared->end_sum = (uint32_t)min_size(shared->first_sum + step, count);
-        TRY(op->backend->list_shared_terms(op->queue, bases, scalars, shared, pass->witnesses));
-        TRY(op->backend->msm_add_dense(op->queue, &pass->fields, pass->windows, bases, scalars,
-                                       shared->end_sum - shared->first_sum));
-        TRY(op_end_slice(op));
+static shared_sums_t sums_of_partition(const query_pass_t *pass, uint32_t partition) {
+    shared_sums_t shared = pass->shared;
+    shared.first_class = pass->classes->first_class[partition];
+    shared.end_class = pass->classes->first_class[partition + 1];
+    shared.first_sum = first_sum(pass, shared.first_class);
+    shared.end_sum = first_sum(pass, shared.end_class);
+    return shared;
+}
+
+/* Adds that many of each partition's sums in one operation, since each operation ends in a
+ * millisecond or two of retries for crowded buckets. Zero scalars pad a partition that has fewer.
+ * The pass is over, so the stream buffers are free to hold bases and scalars. */
+static status_t add_some_sums(prove_op_t *op, const query_pass_t *pass, size_t skipped,
+                              size_t count) {
+    place_t bases = workspace_at(op, op->workspace->plan.queries.stream_at[0]);
+    place_t scalars = workspace_at(op, op->workspace->plan.queries.stream_at[1]);
+    uint32_t partitions = pass->witnesses->partitions;
+    TRY(op->backend->zero(op->queue, scalars, partitions * count * sizeof(scalar_t)));
+    for (uint32_t p = 0; p < partitions; p++) {
+        witnesses_t witness = one_witness(pass->witnesses, p);
+        shared_sums_t shared = sums_of_partition(pass, p);
+        shared.first_sum = (uint32_t)min_size(shared.first_sum + skipped, shared.end_sum);
+        shared.end_sum = (uint32_t)min_size(shared.first_sum + count, shared.end_sum);
+        if (shared.first_sum < shared.end_sum)
+            TRY(op->backend->list_shared_terms(
+                op->queue, place_plus(bases, p * count * affine_bytes(shared.group)),
+                place_plus(scalars, p * count * sizeof(scalar_t)), &shared, &witness));
     }
+    TRY(op->backend->msm_add_dense(op->queue, &pass->fields, pass->windows, bases, scalars, count));
+    return op_end_slice(op);
+}
+
+static status_t add_shared_sums(prove_op_t *op, const query_pass_t *pass) {
+    uint32_t partitions = pass->witnesses->partitions;
+    size_t most = 0;
+    for (uint32_t p = 0; p < partitions; p++) {
+        shared_sums_t shared = sums_of_partition(pass, p);
+        most = max_size(most, shared.end_sum - shared.first_sum);
+    }
+    size_t room = min_size(op->workspace->plan.stream_bytes / affine_bytes(pass->shared.group),
+                           pass->fields.max_terms / pass->windows.count);
+    size_t step = even_run(most, room / partitions);
+    for (size_t done = 0; done < most; done += step)
+        TRY(add_some_sums(op, pass, done, min_size(step, most - done)));
     return STATUS_OK;
 }
 
 /* Fewer terms may be worth fewer buckets. */
 static windows_t query_windows(const prove_op_t *op, const instance_classes_t *classes,
-                               section_id_t section) {
-    const circuit_t *circuit = op->circuit;
+                               uint32_t partitions, section_id_t section) {
     windows_t planned = op->workspace->plan.windows[section];
     query_t query = section_query(section);
-    size_t fields = query_field_rank(circuit_program(circuit).variables, query,
-                                     circuit->header.witness.variables);
-    return classes->count == 0 ? planned
-                               : backend_windows(op->backend, fields - classes->spared[query],
-                                                 windows_buckets(planned));
+    size_t fields = query_field_rank(circuit_program(op->circuit).variables, query,
+                                     op->circuit->header.witness.variables);
+    return classes->count == 0
+               ? planned
+               : backend_windows(op->backend, fields - classes->spared[query] / partitions,
+                                 windows_buckets(planned));
 }
 
 static status_t msm_query(bucket_sums_t *reduced, prove_op_t *op, const witnesses_t *witnesses,
@@ -200,7 +250,7 @@ static status_t msm_query(bucket_sums_t *reduced, prove_op_t *op, const witnesse
     query_pass_t pass = {.witnesses = witnesses,
                          .index = circuit_program(witnesses->circuit).variables,
                          .query = section_query(section),
-                         .windows = query_windows(op, classes, section),
+                         .windows = query_windows(op, classes, partitions, section),
                          .field_phase = section == SECTION_B_G2 ? PHASE_B_G2_MSM : PHASE_TAIL_MSM,
                          .classes = classes,
                          .shared = {.query = section_query(section),
@@ -215,7 +265,7 @@ static status_t msm_query(bucket_sums_t *reduced, prove_op_t *op, const witnesse
                       windows_banks(pass.windows) * partitions, windows_bank_bits(pass.windows)));
     if (classes->count > 0)
         TRY(op->backend->zero(op->queue, pass.shared.memory,
-                              shared_sum_count(&pass) * point_bytes(pass.shared.group)));
+                              first_sum(&pass, classes->count) * point_bytes(pass.shared.group)));
     TRY(stream_section(op, section, add_query_bases, &pass));
     if (pass.has_bits) {
         op_enter(op, PHASE_BIT_MSM);
@@ -316,12 +366,10 @@ static status_t msm_sections(prove_op_t *op, msm_job_t *job, branch_queues_t *qu
 status_t msm_advance(msm_results_t *results, prove_op_t *op, const batch_t *batch,
                      branch_queues_t *queues) {
     msm_job_t job = {.results = results, .batch = batch};
-    status_t status = STATUS_OK;
     TRY(witnesses_make(&job.witnesses, op, batch));
-    if (op->workspace->plan.sum_bytes > 0)
-        TRY_OUT(share_scalars(&job.classes, op, &job.witnesses));
-    status = msm_sections(op, &job, queues);
-out:
+    status_t status = share_scalars(&job.classes, op, &job.witnesses);
+    if (status == STATUS_OK)
+        status = msm_sections(op, &job, queues);
     instance_classes_free(&job.classes);
     spill_free(&job.spill);
     return status;

@@ -5,7 +5,7 @@ enum { ALIGNMENT = 256 };
 /* The least that a plan gives to each of these. Less would save little, and cost much. */
 enum { LEAST_STEP_POINTS = 1 << 17, BUCKETS_PER_VECTOR = 64, MOST_SEGMENTS = 16 };
 
-/* A full WindowPoSt's classes have a sum for every twentieth variable. */
+/* A full WindowPoSt's classes have a sum for every twentieth field variable, and a seal's fewer. */
 enum { FIELDS_PER_SUM = 16, SUMS_OF_A_SMALL_CIRCUIT = 1 << 16 };
 
 /* Branches take four times the memory, which a resident key never gives back. */
@@ -14,6 +14,8 @@ enum { FIELDS_PER_SUM = 16, SUMS_OF_A_SMALL_CIRCUIT = 1 << 16 };
 /* Costs in additions of G1, of which an H100 does three million in a millisecond. */
 static const double STEP_COST = 2e6, SEGMENT_COST = 5e7, SPILLED_BYTE_COST = 0.8;
 static const double REMADE_FIELD_COST = 2;
+/* An NTT takes about as long as that share of its vector needs to go to the host and back. */
+enum { NTT_AS_SPILLED_SHARE = 8 };
 
 section_load_t section_load(const demand_t *demand, section_id_t section) {
     const circuit_t *circuit = demand->circuit;
@@ -46,6 +48,7 @@ static size_t least_bucket_bytes(const demand_t *demand) {
  * the host reads. A short room means more windows, and the least plan spares even that. */
 static void size_steps(plan_t *plan, const demand_t *demand, size_t room) {
     uint32_t more_windows = room == 0 || room == SIZE_MAX ? 0 : 5;
+    plan->stream_bytes = plan->partitions * sizeof(g2_affine_t); /* a shared sum for each */
     for (section_id_t section = 0; section < SECTION_COUNT; section++) {
         if (!section_is_used(section))
             continue;
@@ -96,18 +99,16 @@ static bool is_one_partition_of_fields(const demand_t *demand) {
     return demand->partitions == 1 && shape->fields >= shape->variables / 2;
 }
 
-/* Several partitions would each need sums of their own, and among a seal's bits the few field
- * variables would make every run of them short. */
 static void place_shared_sums(plan_t *plan, const demand_t *demand, size_t *at, size_t room) {
     const circuit_t *circuit = demand->circuit;
     size_t fields = circuit->header.witness.fields;
-    if (!is_one_partition_of_fields(demand))
-        return;
-    plan->classes_at = reserve(at, equal_table_words(circuit) * sizeof(uint32_t));
-    plan->class_instances_at = reserve(at, circuit->header.instances * sizeof(uint32_t));
+    size_t word_each = demand->partitions * sizeof(uint32_t);
+    plan->classes_at = reserve(at, equal_table_words(circuit) * word_each);
+    plan->class_instances_at = reserve(at, circuit->header.instances * word_each);
     size_t sums = max_size(fields / FIELDS_PER_SUM, min_size(fields / 2, SUMS_OF_A_SMALL_CIRCUIT));
     size_t bytes = max_size(less_or_zero(room, *at) / 4, least_bucket_bytes(demand) / 2);
-    plan->sum_bytes = min_size(bytes, sums * (sizeof(g1_t) + sizeof(g2_t)) / 2);
+    plan->sum_bytes =
+        min_size(bytes, demand->partitions * sums * (sizeof(g1_t) + sizeof(g2_t)) / 2);
     plan->sums_at = reserve(at, plan->sum_bytes);
 }
 
@@ -157,6 +158,7 @@ static void lay_out_quotient(plan_t *plan, const demand_t *demand, size_t at, si
         plan->upper_at = max_size(below_upper, lowest_upper);
     }
     plan->spill_bytes = less_or_zero(vector, plan->upper_at - plan->lower_at);
+    plan->spills_once = plan->spill_bytes > vector / NTT_AS_SPILLED_SHARE;
     plan->cost += SPILLED_BYTE_COST * (double)plan->spill_bytes * plan->partitions;
     plan->bytes = max_size(plan->bytes, plan->upper_at + vector);
 }

@@ -49,13 +49,14 @@ typedef struct {
     msm_area_t queries;
     uint32_t spare_bit_bank_bits; /* beyond those that the partitions need */
     size_t classes_at, class_instances_at, sums_at, field_buckets_at;
-    size_t sum_bytes;    /* 0: equal instances do not share their scalars */
+    size_t sum_bytes;
     size_t branch_bytes; /* each query has these to itself, before the quotient; 0: they share */
 
     msm_area_t quotient;
     uint32_t segment_fields; /* 0: the witnesses stay whole */
     size_t lower_at, upper_at;
     size_t spill_bytes; /* in which the vectors overlap: that much of one waits in host memory */
+    bool spills_once;   /* for a proving key: a seventh NTT takes the place of a second spill */
 
     size_t bytes;
     double cost; /* an estimate of the time, in additions of G1, to compare plans by */

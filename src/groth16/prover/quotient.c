@@ -25,8 +25,14 @@ static status_t ntt(const quotient_t *q, ntt_kind_t kind) {
     return op_end_slice(q->op);
 }
 
+static status_t apply_rows(const quotient_t *q, rows_t rows) {
+    rows.vector = q->current;
+    rows.partition = q->partition;
+    return witness_rows(q->op, q->witnesses, rows);
+}
+
 static status_t interpolate_side(const quotient_t *q, matrix_id_t side) {
-    TRY(witness_rows(q->op, q->witnesses, (rows_t){q->current, q->partition, side, false, NULL}));
+    TRY(apply_rows(q, (rows_t){.matrix = side}));
     TRY(op_end_slice(q->op));
     return ntt(q, NTT_INVERSE);
 }
@@ -109,12 +115,21 @@ static status_t divide(quotient_t *q) {
     TRY(ntt(q, NTT_COSET));
     TRY(merge(q, NULL, NULL));
     TRY(ntt(q, NTT_COSET_INVERSE));
-    TRY(set_aside(q));
-    TRY(interpolate_side(q, MATRIX_C));
     /* Each interpolation has left a factor of n: one in c, and three in the product. */
     fr_t c_factor = fr_inverse(fr_from_u64(2 * q->size));
     fr_t product_factor = fr_neg(fr_mul(c_factor, fr_sqr(fr_double(c_factor))));
-    return merge(q, &product_factor, &c_factor);
+    if (!q->op->workspace->plan.spills_once) {
+        TRY(set_aside(q));
+        TRY(interpolate_side(q, MATRIX_C));
+        return merge(q, &product_factor, &c_factor);
+    }
+    /* The product meets c on the domain, which takes no second vector. */
+    fr_t per_size = fr_double(c_factor);
+    TRY(ntt(q, NTT_FORWARD));
+    TRY(apply_rows(
+        q, (rows_t){.factors = &(combination_t){fr_mul(product_factor, per_size), c_factor}}));
+    TRY(op_end_slice(q->op));
+    return ntt(q, NTT_INVERSE);
 }
 
 /* D(side), where D is x d/dx. */
@@ -124,7 +139,7 @@ static status_t derive(const quotient_t *q, matrix_id_t side) {
 }
 
 static status_t multiply_by(const quotient_t *q, matrix_id_t side, const cross_term_t *cross) {
-    return witness_rows(q->op, q->witnesses, (rows_t){q->current, q->partition, side, true, cross});
+    return apply_rows(q, (rows_t){.matrix = side, .multiplying = true, .cross = cross});
 }
 
 /* The scalars for a prepared key's G, in four NTTs: D(a b) on the domain, where a and b are the
@@ -149,10 +164,12 @@ status_t quotient_scalars(prove_op_t *op, const witnesses_t *witnesses, uint32_t
     place_t lower = workspace_at(op, op->workspace->plan.lower_at);
     place_t upper = workspace_at(op, op->workspace->plan.upper_at);
     size_t size = (size_t)1 << circuit_log_domain(witnesses->circuit);
+    quotient_t q = {op, witnesses, partition, size, lower, upper, spill};
     /* Each set_aside changes vectors, and the last result must be in the upper one. */
-    if (op->file->prepared)
-        TRY(differentiate(&(quotient_t){op, witnesses, partition, size, lower, upper, spill}));
-    else
-        TRY(divide(&(quotient_t){op, witnesses, partition, size, upper, lower, spill}));
+    if (!op->file->prepared && !op->workspace->plan.spills_once) {
+        q.current = upper;
+        q.waiting = lower;
+    }
+    TRY(op->file->prepared ? differentiate(&q) : divide(&q));
     return op_end_slice(op);
 }

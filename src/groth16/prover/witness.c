@@ -60,6 +60,9 @@ status_t witnesses_make(witnesses_t *witnesses, prove_op_t *op, const batch_t *b
 static status_t queue_rows(prove_op_t *op, const witnesses_t *witnesses, rows_t rows) {
     const backend_t *backend = op->backend;
     op_enter(op, PHASE_ROWS);
+    if (rows.factors)
+        return backend->combine_rows(op->queue, rows.vector, witnesses, rows.partition,
+                                     rows.factors);
     if (rows.multiplying)
         return backend->multiply_rows(op->queue, rows.vector, witnesses, rows.partition,
                                       rows.matrix, rows.cross);

@@ -7,13 +7,15 @@
  * and its checks are ignored. */
 status_t witnesses_make(witnesses_t *witnesses, prove_op_t *op, const batch_t *batch);
 
-/* The arguments of the backend's evaluate_rows or, if `multiplying`, its multiply_rows. */
+/* The arguments of the backend's multiply_rows if `multiplying`, of its combine_rows if there are
+ * `factors`, and else of evaluate_rows. */
 typedef struct {
     place_t vector;
     uint32_t partition;
     matrix_id_t matrix;
     bool multiplying;
     const cross_term_t *cross;
+    const combination_t *factors;
 } rows_t;
 
 /* Queues that operation. Under a plan with segments it makes each again first, and from then on the

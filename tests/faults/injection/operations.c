@@ -108,8 +108,8 @@ static status_t find_equal(queue_t *queue, place_t leaders, place_t table,
 }
 
 static status_t mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances,
-                            size_t count) {
-    SKIPPING(mark_shared, witnesses, instances, count);
+                            uint32_t first, uint32_t end) {
+    SKIPPING(mark_shared, witnesses, instances, first, end);
 }
 
 static status_t sum_shared_bases(queue_t *queue, const shared_sums_t *sums,

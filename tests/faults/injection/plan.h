@@ -8,7 +8,8 @@
 
 #define PLAN_VARIABLE "CZK_TEST_FAULTS"
 
-/* Every call of the backend's table that touches a device. */
+/* Every call of the backend's table that a daemon with room for two vectors makes, or making a key.
+ */
 // clang-format off
 #define BACKEND_CALLS(X) \
     X(count_devices) X(open) X(close) X(describe) X(allocate) X(release) X(open_queue) \

@@ -14,7 +14,7 @@ enum {
     SMALL_TWIDDLES = LANES << (MAX_TILE_LEVELS - 1),
 };
 
-/* Some levels of an NTT's tree (see NTT.c), on `count` tiles that lie LANES elements
+/* Some levels of an NTT's tree (see ntt.c), on `count` tiles that lie LANES elements
  * apart. A tile is LANES columns of 2^levels rows, and each column is transformed on its own. */
 typedef struct {
     fr_t *corner;

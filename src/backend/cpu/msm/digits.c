@@ -11,7 +11,7 @@ typedef struct {
     const witnesses_t *witnesses;
     variable_index_t variables;
     members_t members;
-    uint32_t bank_bits;
+    uint32_t first_bank, bank_bits;
     bool fields; /* which members the table has; else the bits */
 } terms_t;
 
@@ -38,7 +38,8 @@ static void write_digits(const terms_t *terms, size_t column, uint32_t partition
     digits_t digits = digits_of(scalar);
     for (uint32_t window = 0; window < windows.count; window++) {
         digit_t digit = digits_next(&digits, window_bits(windows, window));
-        uint32_t bank = partition * windows_banks(windows) + window_first_bank(windows, window);
+        uint32_t bank = terms->first_bank + partition * windows_banks(windows) +
+                        window_first_bank(windows, window);
         uint32_t bucket = (bank << windows_bank_bits(windows)) + digit.magnitude - 1;
         targets[window * columns] = digit.magnitude ? target_of(bucket, digit.negative) : NO_TARGET;
     }
@@ -55,10 +56,16 @@ static status_t list_scalars(void *context, size_t begin, size_t end) {
 
 status_t cpu_msm_add_dense(queue_t *queue, const buckets_t *buckets, windows_t windows,
                            place_t bases, place_t scalars, size_t count) {
-    terms_t terms = {.windows = windows, .scalars = cpu_address(scalars)};
-    TRY(lay_out(&terms.table, buckets, bases, windows.count, count));
-    TRY(cpu_for(queue, count, GRAIN, list_scalars, &terms));
-    return cpu_accumulate(queue, buckets, &terms.table);
+    for (uint32_t p = 0; p < buckets_partitions(buckets, windows); p++) {
+        terms_t terms = {.windows = windows,
+                         .scalars = (const scalar_t *)cpu_address(scalars) + p * count,
+                         .first_bank = p * windows_banks(windows)};
+        place_t own_bases = place_plus(bases, p * count * affine_bytes(buckets->group));
+        TRY(lay_out(&terms.table, buckets, own_bases, windows.count, count));
+        TRY(cpu_for(queue, count, GRAIN, list_scalars, &terms));
+        TRY(cpu_accumulate(queue, buckets, &terms.table));
+    }
+    return STATUS_OK;
 }
 
 static void write_field(const terms_t *terms, size_t column, uint32_t variable) {

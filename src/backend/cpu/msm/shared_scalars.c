@@ -39,11 +39,11 @@ static status_t mark_instances(void *context, size_t begin, size_t end) {
 }
 
 status_t cpu_mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances,
-                         size_t count) {
+                         uint32_t first, uint32_t end) {
     instance_job_t job = {.program = cpu_program(witnesses),
                           .witness = cpu_witness(witnesses, 0),
-                          .instances = cpu_address(instances)};
-    return cpu_for(queue, count, INSTANCES_PER_TASK, mark_instances, &job);
+                          .instances = (uint32_t *)cpu_address(instances) + first};
+    return cpu_for(queue, end - first, INSTANCES_PER_TASK, mark_instances, &job);
 }
 
 typedef struct {

@@ -63,10 +63,14 @@ __device__ void list_terms(terms list, term_counts *counts, const digit_plan &pl
     }
 }
 
+/* Neighbouring blocks take different partitions, so that any stretch of terms spreads over all the
+ * buckets. */
 __global__ void scalar_terms(terms list, term_counts *counts, digit_plan plan,
-                             const scalar_t *scalars, uint32_t count) {
-    uint32_t i = thread_number();
-    list_terms(list, counts, plan, 0, i < count ? scalars[i] : scalar_t{}, i);
+                             const scalar_t *scalars, uint32_t partitions, uint32_t count) {
+    uint32_t partition = blockIdx.x % partitions, i = blockIdx.x / partitions * BLOCK + threadIdx.x;
+    uint32_t at = partition * count + i;
+    list_terms(list, counts, plan, partition * windows_banks(plan.windows),
+               i < count ? scalars[at] : scalar_t{}, at);
 }
 
 /* A range of a list, counted on the host. */
@@ -97,8 +101,7 @@ struct member_range {
     }
 };
 
-/* Neighbouring blocks take different partitions, so that any stretch of terms spreads over all the
- * buckets. */
+/* Blocks take partitions as in scalar_terms. */
 __global__ void field_terms(terms list, term_counts *counts, digit_plan plan, witness_view view,
                             uint32_t partitions, member_range range) {
     variable_index_t index = view.program.variables;
@@ -183,11 +186,13 @@ status_t cuda_ops::msm_add_dense(queue_t *queue, const buckets_t *buckets, windo
     if (count == 0)
         return STATUS_OK;
     msm_scratch scratch(queue, buckets);
-    TRY(start_terms(queue, buckets, count * windows.count));
-    TRY(launch(queue, {count, BLOCK}, scalar_terms, scratch.list(0, 0), scratch.counts,
-               digit_plan(windows), address<const scalar_t>(scalars),
-               static_cast<uint32_t>(count)));
-    return add_listed(queue, buckets, bases, count * windows.count);
+    uint32_t partitions = buckets_partitions(buckets, windows);
+    size_t at_most = count * windows.count * partitions;
+    TRY(start_terms(queue, buckets, at_most));
+    TRY(launch(queue, {round_up(count, BLOCK) * partitions, BLOCK}, scalar_terms,
+               scratch.list(0, 0), scratch.counts, digit_plan(windows),
+               address<const scalar_t>(scalars), partitions, static_cast<uint32_t>(count)));
+    return add_listed(queue, buckets, bases, at_most);
 }
 
 status_t cuda_ops::msm_add_witness(queue_t *queue, const buckets_t *buckets, windows_t windows,

@@ -18,7 +18,7 @@ __global__ void find_leaders(uint32_t *leaders, uint32_t count, uint32_t *table,
     leaders[instance] = find_leader(&view.program, view.at(0), table, table_words, instance);
 }
 
-__global__ void mark_instances(witness_view view, const uint32_t *instances, size_t count) {
+__global__ void mark_instances(witness_view view, const uint32_t *instances, uint32_t count) {
     if (thread_number() < count)
         mark_instance_shared(&view.program, view.at(0), instances[thread_number()]);
 }
@@ -105,9 +105,9 @@ status_t cuda_ops::find_equal(queue_t *queue, place_t leaders, place_t table,
 }
 
 status_t cuda_ops::mark_shared(queue_t *queue, const witnesses_t *witnesses, place_t instances,
-                               size_t count) {
-    return launch(queue, {count}, mark_instances, witness_view(witnesses),
-                  address<const uint32_t>(instances), count);
+                               uint32_t first, uint32_t end) {
+    return launch(queue, {end - first}, mark_instances, witness_view(witnesses),
+                  address<const uint32_t>(instances) + first, end - first);
 }
 
 status_t cuda_ops::sum_shared_bases(queue_t *queue, const shared_sums_t *sums,
