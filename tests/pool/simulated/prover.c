@@ -5,6 +5,7 @@
  * file that CZK_SIMULATION names says what a proof does, and is read again while it waits:
  *
  *   prove SECONDS   takes so long for each partition
+ *   mimic           goes through a GPU's phases, and pauses for more urgent proofs
  *   hold PRIORITY   at that priority or below, works until the file says something else
  *   hang            makes no progress until then
  *   poison PRIORITY at that priority, kills the worker
@@ -57,6 +58,7 @@ __typeof__(key_prepare) prepare INSTEAD_OF(key_prepare);
 enum { SLICE_MS = 20 };
 
 static atomic_size_t slices;
+static atomic_int mimicking[PRIORITY_CRITICAL + 1];
 
 typedef struct {
     char verb[32];
@@ -164,9 +166,47 @@ static status_t take_time(act_t *act, uint32_t partitions) {
     }
 }
 
+static bool is_outranked(void) {
+    for (int priority = (int)cancel_ctx_priority() + 1; priority <= PRIORITY_CRITICAL; priority++) {
+        if (mimicking[priority])
+            return true;
+    }
+    return false;
+}
+
+static void mimic_phase(const batch_t *batch, phase_t phase, double seconds) {
+    while (seconds > 0) {
+        double start = clock_seconds();
+        bool paused = is_outranked();
+        batch->on_phase(batch->context, paused ? PHASE_WAIT : phase, start);
+        (void)poll(NULL, 0, 2);
+        slices++;
+        seconds -= paused ? 0 : clock_seconds() - start;
+    }
+}
+
+/* For pictures of the live page. */
+static void mimic(const batch_t *batch) {
+    static const double seconds_of_a_partition[] = {[PRIORITY_LOW] = 0.4,
+                                                    [PRIORITY_NORMAL] = 0.4,
+                                                    [PRIORITY_HIGH] = 2,
+                                                    [PRIORITY_CRITICAL] = 0.03};
+    double seconds = seconds_of_a_partition[cancel_ctx_priority()];
+    mimicking[cancel_ctx_priority()]++;
+    mimic_phase(batch, PHASE_WITNESS, 0.04 * seconds * batch->partitions);
+    mimic_phase(batch, PHASE_TAIL_MSM, 0.2 * seconds * batch->partitions);
+    for (uint32_t i = 0; i < batch->partitions; i++) {
+        mimic_phase(batch, PHASE_NTT, 0.26 * seconds);
+        mimic_phase(batch, PHASE_MSM_H, 0.5 * seconds);
+    }
+    mimicking[cancel_ctx_priority()]--;
+}
+
 static status_t act_out(const params_file_t *file, uint8_t *proofs, const batch_t *batch) {
     act_t act;
     TRY(take_time(&act, batch->partitions));
+    if (is(act, "mimic"))
+        mimic(batch);
     if (is(act, "poison") && cancel_ctx_priority() == act.number) {
         (void)kill(getppid(), SIGKILL);
         (void)raise(SIGKILL);
