@@ -72,7 +72,7 @@ test-lotus: packages-test all lotus-miner $(if $(CZK_REFERENCE),,reference)
 	CZK_REFERENCE=$(reference) $(pytest) tests/lotus
 
 test: packages-test all
-	$(build) czk-faulty czk-simulated \
+	$(build) czk-faulty czk-simulated czk-without-pool \
 		$$(ctest --test-dir $(BUILD) -N -R '$(TESTS)' 2>&1 | sed -n 's/^ *Test *#.*: //p')
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure \
 		--no-tests=error --tests-regex '$(TESTS)'
@@ -92,6 +92,11 @@ test-install: packages-test all
 test-page: packages-page all
 	$(build) czk-simulated
 	CZK_TEST_PAGE=1 $(pytest) tests/page
+
+.PHONY: screenshot
+screenshot: packages-page all
+	$(build) czk-simulated
+	PYTHONPATH=tests/daemon:tests/pool $(PYTHON) tests/page/screenshot.py docs/live-page.png
 
 test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA GPU and its driver' >&2; exit 1; }

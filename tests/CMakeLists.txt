@@ -7,7 +7,11 @@ target_compile_definitions(test_support PUBLIC REFERENCE_DIR="${CMAKE_CURRENT_SO
 target_link_libraries(test_support PUBLIC czk_gadgets PkgConfig::CMOCKA)
 
 add_custom_target(unit_tests)
-foreach(layer base math r1cs gadgets backend groth16 filecoin engine rpc pool lotus cli)
+set(layers base math r1cs gadgets backend groth16 filecoin engine rpc pool lotus cli)
+if(NOT NATS_FOUND)
+  list(REMOVE_ITEM layers pool)
+endif()
+foreach(layer ${layers})
   file(GLOB programs CONFIGURE_DEPENDS ${layer}/test_*.c)
   file(GLOB fixtures CONFIGURE_DEPENDS ${layer}/*.c)
   list(FILTER fixtures EXCLUDE REGEX "/test_[^/]*$")

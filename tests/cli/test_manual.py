@@ -75,3 +75,10 @@ def test_every_message_in_the_page_of_errors_exists(source):
     quotes = re.findall("`(.*?)`", " ".join(cell for _, cell in cells))
     patterns = {quote: ".*?".join(map(re.escape, quote.strip("…").split("…"))) for quote in quotes}
     assert [quote for quote, pattern in patterns.items() if not re.search(pattern, source)] == []
+
+
+def test_sizing_has_the_least_driver_for_each_cuda_of_ci():
+    built_with = set(re.findall(r"cuda-nvcc-tools=(\d+)", (ROOT / ".ci/run").read_text()))
+    sentences = re.split(r"\.\s", " ".join((ROOT / "docs/sizing.md").read_text().split()))
+    of_drivers = " ".join(text for text in sentences if re.search(r"[Dd]river \d{3}", text))
+    assert set(re.findall(r"CUDA (\d+)", of_drivers)) == built_with

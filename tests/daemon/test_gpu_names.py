@@ -4,6 +4,7 @@ import pytest
 from harness import wait_until
 from injection import Injector
 from jobs import gpus
+from programs import czk
 
 WINDOW = "wpost-2k"
 
@@ -29,6 +30,9 @@ def test_settings_take_an_address_or_a_uuid_and_status_shows_both(start_on_three
     assert [gpu["kept_for_post"] for gpu in found] == [False, True]
     assert [gpu["pci_address"] for gpu in found] == ["0000:a2:00.0", "0000:a1:00.0"]
     assert daemon.client.call("GetStatus").gpus[1].uuid == found[1]["uuid"] == devices[1]
+    shown = czk("status", "-a", daemon.address)
+    assert "0000:a1:00.0" in shown
+    assert devices[1] in shown
 
 
 def test_a_post_device_is_found_among_all_gpus(start_on_three):

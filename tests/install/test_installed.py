@@ -11,7 +11,7 @@ import tomllib
 
 import pytest
 from harness import CZK, REQUESTS, ROOT, Daemon, clean_environment, dev_keys
-from programs import DONE, USAGE, czk, dev, run
+from programs import DONE, czk, dev, run
 
 NAMES = ["cuzk", "cuzk-daemon", "cuzk-bench"]
 CONFIG = ROOT / "contrib/czk.toml"
@@ -103,15 +103,6 @@ def test_the_package_brings_its_own_nats_client(package, tmp_path):
     subprocess.run(["dpkg-deb", "-x", package, tmp_path], check=True)
     found = re.findall(r"libnats\S* => (\S+)", run("ldd", [tmp_path / "usr/bin/czk"], DONE).stdout)
     assert [path for path in found if not path.startswith(str(tmp_path))] == []
-
-
-@pytest.mark.usefixtures("packages")
-def test_without_pools_it_says_so_and_needs_no_nats_client():
-    program = CZK.with_name("czk-without-pool")
-    assert "libnats" not in run("ldd", [program], DONE).stdout
-    for command in ("serve", "worker"):
-        result = run(program, [command, "--cluster", "nats://127.0.0.1:1"], USAGE)
-        assert "built without pools" in result.stderr
 
 
 def test_installing_again_keeps_the_config_and_a_real_cuzk(tmp_path):

@@ -39,6 +39,10 @@ def czk_error(status, *arguments, **options):
     return result.stderr
 
 
+def has_pools(program=CZK):
+    return not program.exists() or b"built without pools" not in program.read_bytes()
+
+
 def reference(*arguments, status=DONE):
     return run(REFERENCE, arguments, status).stdout
 

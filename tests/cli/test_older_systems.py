@@ -1,0 +1,52 @@
+"""Quick checks that czk builds and runs on Ubuntu 22.04. `make test-install` tries the packages."""
+
+import re
+
+import pytest
+from harness import CZK, ROOT
+from programs import DONE, USAGE, has_pools, run
+
+WITHOUT_POOL = CZK.with_name("czk-without-pool")
+# What that system has.
+SYMBOLS = {
+    "GLIBC": "2.35",
+    "GLIBCXX": "3.4.30",
+    "CXXABI": "1.3.13",
+    "OPENSSL": "3.0.0",
+    "LIBSYSTEMD": "249",
+}
+PACKAGES = {"cmake": "3.22.1", "libcrypto": "3.0.2", "libsystemd": "249", "libcurl": "7.81.0"}
+
+
+def newer_than(versions, needed):
+    def numbers(version):
+        return [int(number) for number in version.split(".")]
+
+    return [(name, v) for name, v in needed if numbers(v) > numbers(versions[name])]
+
+
+@pytest.mark.parametrize("program", [CZK, WITHOUT_POOL], ids=lambda program: program.name)
+def test_the_program_needs_no_newer_symbol(program):
+    headers = run("objdump", ["-p", program], DONE).stdout
+    needed = re.findall(rf"\b({'|'.join(SYMBOLS)})_([\d.]+)$", headers, re.MULTILINE)
+    assert needed
+    assert newer_than(SYMBOLS, needed) == []
+
+
+def test_the_build_asks_for_nothing_newer():
+    libraries = (ROOT / "cmake/dependencies.cmake").read_text()
+    needed = re.findall(r"\b((?!libnats)lib[\w-]+)>=([\d.]+)", libraries)
+    needed += re.findall(r"(cmake)_minimum\D+([\d.]+)", (ROOT / "CMakeLists.txt").read_text())
+    assert {name for name, _ in needed} == set(PACKAGES)
+    assert newer_than(PACKAGES, needed) == []
+
+
+def test_without_pools_it_says_so_and_needs_no_nats_client():
+    assert "libnats" not in run("ldd", [WITHOUT_POOL], DONE).stdout
+    for command in ("serve", "worker"):
+        result = run(WITHOUT_POOL, [command, "--cluster", "nats://127.0.0.1:1"], USAGE)
+        assert "built without pools" in result.stderr
+
+
+def test_pools_are_left_untested_only_without_the_nats_client():
+    assert has_pools() == ("libnats" in run("ldd", [CZK], DONE).stdout)
