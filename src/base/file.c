@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/file_mapping.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 
@@ -59,6 +60,8 @@ status_t file_write(const char *path, const void *bytes, size_t length) {
 }
 
 status_t file_read_at(int descriptor, void *bytes, size_t length, uint64_t offset) {
+    if (file_mapping_read(descriptor, bytes, length, offset))
+        return STATUS_OK;
     for (size_t done = 0; done < length;) {
         ssize_t got =
             pread(descriptor, (char *)bytes + done, length - done, (off_t)(offset + done));

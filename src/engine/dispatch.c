@@ -28,6 +28,7 @@ gpu_request_t key_request(const key_files_t *key, gpu_op_t op, priority_t priori
                              .key = key->number,
                              .circuit = key->circuit,
                              .resident = key->resident,
+                             .is_remote = {key->is_remote[0], key->is_remote[1]},
                              .opened_as = params->opened_as};
     if (op == GPU_OP_DROP_KEY)
         return request;

@@ -12,8 +12,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "engine/process.h"
 #include "engine/runner.h"
-#include "engine/spawner.h"
 #include "engine/status.h"
 
 struct engine {
@@ -72,6 +72,14 @@ static size_t room_for_keys(const engine_t *engine, const scheduler_view_t *view
            min_size(budget->provers + bytes_beside_keys(engine, view), budget->total);
 }
 
+static preparer_gpu_t gpu_for_preparing(const gpus_t *gpus) {
+    size_t position = gpus_first_for_seals(gpus);
+    if (position == gpus_count(gpus))
+        return (preparer_gpu_t){0};
+    return (preparer_gpu_t){true, gpus_state(gpus, position)->ordinal,
+                            gpus_may_spill(gpus, position)};
+}
+
 /* Tells the keys which of them the jobs claim, and the scheduler how each job's key stands. */
 static void plan_keys(engine_t *engine, scheduler_view_t *view) {
     key_claim_t claims[64];
@@ -88,7 +96,7 @@ static void plan_keys(engine_t *engine, scheduler_view_t *view) {
             claims[count++] = (key_claim_t){job->key, job->kind};
     }
     size_t room = room_for_keys(engine, view);
-    keys_plan(engine->keys, claims, count, room);
+    keys_plan(engine->keys, claims, count, room, gpu_for_preparing(engine->gpus));
     view->keys_fit = keys_held(engine->keys) <= room;
     TAILQ_FOREACH (job, started_jobs(engine), in_line) {
         if (!job->key)
@@ -271,13 +279,11 @@ static status_t start_threads(engine_t *engine) {
     (void)make_pass(engine);
     TRY(thread_group_start(&engine->threads, schedule, engine));
     bool can_prove = gpus_count(engine->gpus) || engine->options.cpu_fallback;
-    return can_prove ? keys_start(engine->keys) : STATUS_OK;
+    return can_prove ? keys_start(engine->keys, engine->options.preload) : STATUS_OK;
 }
 
 status_t engine_open(engine_t **engine, const engine_options_t *options) {
-    int error = spawner_start();
-    if (error)
-        return thread_explain(error, "a thread");
+    TRY(process_start_spawner());
     engine_t *opened = NULL;
     TRY(ALLOCATE(opened, 1));
     opened->options = *options;

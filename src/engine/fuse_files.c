@@ -14,10 +14,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/file_mapping.h"
 #include "base/log_queue.h"
-
-/* From statfs(2). Ubuntu 22.04's <linux/magic.h> lacks it. */
-enum { FUSE_MAGIC = 0x65735546 };
 
 /* The devices of the mounts noted last, far more than can hold keys at once. */
 enum { MAX_MOUNTS = 64 };

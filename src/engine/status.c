@@ -29,16 +29,6 @@ static void add_gpus(engine_snapshot_t *snapshot, const gpus_t *gpus) {
     }
 }
 
-static void add_keys(engine_snapshot_t *snapshot, keys_t *keys) {
-    keys_report_t report;
-    keys_describe(keys, &report);
-    memcpy(snapshot->keys, report.keys, report.key_count * sizeof *report.keys);
-    snapshot->key_count = report.key_count;
-    snapshot->locked_bytes = report.locked_bytes;
-    snapshot->key_loads = report.loads;
-    snapshot->key_evictions = report.evictions;
-}
-
 /* `any` stands for every prover, and for the loading of keys. */
 static uint64_t pulse_of(const job_t *job, const gpus_t *gpus, uint64_t any) {
     uint64_t pulse = 0;
@@ -107,7 +97,7 @@ status_t status_describe(engine_snapshot_t *snapshot, const dispatcher_t *parts)
     }
     snapshot->draining = jobs_are_draining(parts->jobs);
     add_gpus(snapshot, parts->gpus);
-    add_keys(snapshot, parts->keys);
+    keys_describe(parts->keys, snapshot);
     TRY(add_jobs(snapshot, parts));
     return parts->pool ? parts->pool->describe(parts->pool->context, &snapshot->pool) : STATUS_OK;
 }

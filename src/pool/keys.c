@@ -39,7 +39,7 @@ static status_t measure(pool_key_t *found, const key_source_t *source, circuit_i
                         const verifying_key_t *key) {
     params_file_t *file = NULL;
     TRY(key_open_params(&file, source, circuit, key));
-    key_pages_t pages = key_pages_open(file);
+    key_pages_t pages = key_pages_open(file, false);
     found->host_bytes = pages.bytes;
     found->vector_bytes = (size_t)file->sections[SECTION_H].count * sizeof(fr_t);
     key_pages_close(&pages);

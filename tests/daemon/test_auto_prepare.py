@@ -1,14 +1,16 @@
-"""The daemon prepares its seals' keys when it has nothing else to do. The work itself is simulated
-here; tests/cli/test_prepared_keys.py has the real one."""
+"""The daemon prepares its seals' keys between jobs. The work itself is simulated here;
+tests/cli/test_prepared_keys.py has the real one, and tests/engine/test_preparer.c the timetable."""
 
 import os
 import re
+import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from client import status_name
-from harness import Daemon, wait_until
+from harness import BACKENDS, KEYS, Daemon, wait_until
+from jobs import MIB, budget_with, needs_keys_on_disk
 from pool import SIMULATED, request_of, write_keys
 from programs import czk, dev
 
@@ -17,15 +19,23 @@ STARTED = rf"preparing the {SEAL} key in .* in process (\d+)"
 
 
 @contextmanager
-def after_a_seal(folder, config=None):
-    keys = write_keys(folder / "keys", SEAL, WINDOW, WINNING)
-    (folder / "simulation").write_text("prove 0")
+def serving(folder, simulation, config=None):
+    keys = folder / "keys"
+    if not keys.exists():
+        write_keys(keys, SEAL, WINDOW, WINNING)
+    (folder / "simulation").write_text(simulation)
     variables = {"CACHE_DIRECTORY": f"{folder}/cache", "CZK_SIMULATION": f"{folder}/simulation"}
     before = sorted(keys.iterdir())
     with Daemon(keys, config, program=(SIMULATED, "serve"), environment=variables) as daemon:
-        assert status_name(daemon.client.prove(request_of(SEAL))) == "COMPLETED"
         yield daemon
     assert sorted(keys.iterdir()) == before
+
+
+@contextmanager
+def after_a_seal(folder, config=None):
+    with serving(folder, "prove 0", config) as daemon:
+        assert status_name(daemon.client.prove(request_of(SEAL))) == "COMPLETED"
+        yield daemon
 
 
 def percent(daemon):
@@ -45,20 +55,44 @@ def test_it_makes_way_for_every_job_and_then_goes_on(tmp_path):
         first = int(daemon.wait_for_log(STARTED)[1])
         daemon.wait_for_log(f"preparing the {SEAL} key: 50%")
         assert percent(daemon) == 50
-        assert "no job runs: 50%" in czk("status", "-a", daemon.address)
+        assert "between jobs: 50%" in czk("status", "-a", daemon.address)
         assert os.sched_getscheduler(first) == os.SCHED_IDLE
-        for circuit, state in [(WINNING, "T"), (SEAL, "T"), (WINDOW, None)]:
+        for circuit in (WINNING, SEAL, WINDOW):
             wait_until(lambda: state_of(first) in ("R", "S"))
             (tmp_path / "simulation").write_text("hold 4")
             call = daemon.client.start("Prove", request_of(circuit))
-            wait_until(lambda state=state: state_of(first) == state)
+            wait_until(lambda: state_of(first) == "T")
             (tmp_path / "simulation").write_text("prove 0")
             assert status_name(call.result().result) == "COMPLETED"
-        wait_until(lambda: len(re.findall(STARTED, daemon.log)) == 2)
         (tmp_path / "cache").mkdir(exist_ok=True)
         (tmp_path / "cache" / f"{SEAL}.prepared").touch()
         daemon.wait_for_log(f"the {SEAL} key is prepared")
         assert percent(daemon) is None
+        assert len(re.findall(STARTED, daemon.log)) == 1
+
+
+def test_it_finishes_in_a_daemon_that_is_never_idle(tmp_path):
+    (tmp_path / "cache").mkdir()
+    (tmp_path / "cache" / f"{SEAL}.prepared").touch()
+    with serving(tmp_path, "hold 4") as daemon:
+        call = daemon.client.start("Prove", request_of(SEAL))
+        daemon.wait_for_log(f"the {SEAL} key is prepared")
+        assert not call.done()
+        (tmp_path / "simulation").write_text("prove 0")
+        assert status_name(call.result().result) == "COMPLETED"
+
+
+@needs_keys_on_disk
+def test_it_gives_its_memory_to_a_key_and_starts_again():
+    with tempfile.TemporaryDirectory(dir=KEYS) as scratch:
+        keys = write_keys(Path(scratch, "keys"), SEAL, size=4 * MIB)
+        write_keys(keys, WINDOW, size=40 * MIB)
+        with after_a_seal(Path(scratch), budget_with(32 * MIB, BACKENDS[0])) as daemon:
+            first = int(daemon.wait_for_log(STARTED)[1])
+            assert status_name(daemon.client.prove(request_of(WINDOW))) == "COMPLETED"
+            wait_until(lambda: state_of(first) is None)
+            daemon.client.call("EvictSRS", {"circuitId": WINDOW})
+            wait_until(lambda: len(re.findall(STARTED, daemon.log)) == 2)
 
 
 @pytest.mark.parametrize("signal", ["terminate", "kill"])

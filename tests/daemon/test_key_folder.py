@@ -81,6 +81,23 @@ def test_a_disk_that_hangs_costs_no_loaded_key_nor_the_exit(backend, folder):
 
 
 @needs_fuse
+def test_a_loaded_key_proves_though_its_disk_would_be_asked_before_each_read(backend, folder):
+    config = {"gpus.cpu_fallback": False}
+    with (
+        FaultyDisk(folder, revalidates=True) as disk,
+        serving_from(disk, backend, config) as daemon,
+    ):
+        daemon.client.call("PreloadSRS", {"circuitId": WINDOW})
+        disk.hang()
+        try:
+            wait_for_problem(daemon, f"{WINDOW} goes on with the key that is loaded")
+            request = load_request(WINDOW)
+            expect_proof(daemon.client.prove(request), request, folder)
+        finally:
+            disk.resume()
+
+
+@needs_fuse
 def test_a_disk_that_hangs_in_every_close_is_shown_too(backend, folder):
     with FaultyDisk(folder) as disk:
         disk.flushes = True

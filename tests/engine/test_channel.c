@@ -51,7 +51,7 @@ static void a_result_is_checked(void **state) {
 
 static void phases_are_checked(void **state) {
     (void)state;
-    static const gpu_reply_t sound = {.kind = GPU_REPLY_PHASES, .change_count = 2};
+    static const gpu_reply_t sound = {.kind = GPU_REPLY_NEWS, .change_count = 2};
     size_t bytes = head + 2 * sizeof(phase_change_t);
     sent = sound;
     assert_ok(pass_through(bytes));

@@ -21,6 +21,7 @@ import pytest
 LOOKUP, FORGET, GETATTR, OPEN, READ, RELEASE, FLUSH, INIT = 1, 2, 3, 14, 15, 18, 25, 26
 UNANSWERED = FORGET, 36, 42  # with INTERRUPT and BATCH_FORGET
 KEEP_CACHE, READ_ONLY, CHUNK = 2, 1, 1 << 17
+AUTO_INVAL_DATA = 1 << 12
 IN_HEADER = struct.Struct("<IIQQIIII")
 
 
@@ -33,9 +34,11 @@ needs_fuse = pytest.mark.skipif(not can_mount(), reason="mounting needs root and
 
 
 class FaultyDisk:
-    """Nothing of a file's name or size is cached, so every look reaches the disk."""
+    """Nothing of a file's name or size is cached, so every look reaches the disk. If it
+    `revalidates`, so does every read of pages that are cached, as on NFS."""
 
-    def __init__(self, source: Path) -> None:
+    def __init__(self, source: Path, revalidates: bool = False) -> None:
+        self._features = AUTO_INVAL_DATA if revalidates else 0
         self._scratch = tempfile.TemporaryDirectory(prefix="czk-disk-")
         self.folder = Path(self._scratch.name)
         self.failing = False  # every request gets EIO
@@ -103,7 +106,9 @@ class FaultyDisk:
 
     def _answer(self, opcode: int, node: int, body: bytes) -> bytes:
         if opcode == INIT:
-            return struct.pack("<4I2H2I", 7, 31, CHUNK, 0, 16, 12, CHUNK, 1).ljust(64, b"\0")
+            return struct.pack("<4I2H2I", 7, 31, CHUNK, self._features, 16, 12, CHUNK, 1).ljust(
+                64, b"\0"
+            )
         if opcode == RELEASE or (opcode == FLUSH and self.flushes):
             return b""
         if opcode not in (LOOKUP, GETATTR, OPEN, READ):

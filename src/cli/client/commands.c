@@ -70,7 +70,7 @@ static void print_key(const Cuzk__V1__SRSStatus *key) {
            key->tier == CUZK__V1__SRSSTATUS__TIER__HOT ? "in memory" : "read from its file",
            key->ref_count);
     if (key->preparing)
-        printf("    being prepared while no job runs: %.0f%%\n", 100 * key->prepared_share);
+        printf("    being prepared between jobs: %.0f%%\n", 100 * key->prepared_share);
 }
 
 static void print_worker(const Cuzk__V1__WorkerStatus *worker) {

@@ -2,19 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "engine/fuse_files.h"
+#include "engine/process.h"
 
-enum { MAX_DESCRIPTORS = MAX_PARTITIONS + 2 };
-
-typedef union {
-    char bytes[CMSG_SPACE(MAX_DESCRIPTORS * sizeof(int))];
-    size_t alignment;
-} control_t;
+_Static_assert(MAX_PARTITIONS + 2 <= MAX_PACKET_DESCRIPTORS, "a request fits a packet");
 
 /* ---- Requests ---- */
 
@@ -29,48 +24,29 @@ static int *descriptor_at(gpu_request_t *request, size_t i) {
 }
 
 status_t gpu_request_send(int socket, const gpu_request_t *request) {
-    control_t control = {{0}};
-    struct iovec body = {(void *)request,
-                         offsetof(gpu_request_t, path) + strlen(request->path) + 1};
-    struct msghdr packet = {.msg_iov = &body, .msg_iovlen = 1};
-    size_t count = descriptor_count(request);
-    if (count) {
-        packet.msg_control = control.bytes;
-        packet.msg_controllen = CMSG_SPACE(count * sizeof(int));
-        struct cmsghdr *header = CMSG_FIRSTHDR(&packet);
-        header->cmsg_level = SOL_SOCKET;
-        header->cmsg_type = SCM_RIGHTS;
-        header->cmsg_len = CMSG_LEN(count * sizeof(int));
-        for (size_t i = 0; i < count; i++)
-            memcpy(CMSG_DATA(header) + i * sizeof(int), descriptor_at((gpu_request_t *)request, i),
-                   sizeof(int));
-    }
-    if (sendmsg(socket, &packet, MSG_DONTWAIT | MSG_NOSIGNAL) < 0)
-        return failure_errno(STATUS_IO, "its process takes no requests");
-    return STATUS_OK;
+    packet_t packet = {.bytes = (void *)request,
+                       .length = offsetof(gpu_request_t, path) + strlen(request->path) + 1,
+                       .descriptor_count = descriptor_count(request)};
+    for (size_t i = 0; i < packet.descriptor_count; i++)
+        packet.descriptors[i] = *descriptor_at(packet.bytes, i);
+    return packet_send(socket, &packet) ? STATUS_OK
+                                        : failure_errno(STATUS_IO, "its process takes no requests");
 }
 
-status_t gpu_request_receive(int socket, gpu_request_t *request) {
-    control_t control;
-    struct iovec body = {request, sizeof *request};
-    struct msghdr packet = {.msg_iov = &body,
-                            .msg_iovlen = 1,
-                            .msg_control = control.bytes,
-                            .msg_controllen = sizeof control.bytes};
-    ssize_t length = TEMP_FAILURE_RETRY(recvmsg(socket, &packet, MSG_CMSG_CLOEXEC));
-    if (length == 0 || (length < 0 && errno == ECONNRESET))
-        return failure(STATUS_CANCELLED, "the daemon has closed");
-    if (length < 0)
-        return failure_errno(STATUS_USAGE, "only the daemon runs this command");
-    const struct cmsghdr *header = CMSG_FIRSTHDR(&packet);
-    size_t count = header ? (header->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
-    if ((size_t)length <= offsetof(gpu_request_t, path) || count != descriptor_count(request) ||
+status_t gpu_request_receive(gpu_request_t *request) {
+    packet_t packet = {.bytes = request, .length = sizeof *request};
+    if (!packet_receive(PARENT_SOCKET, &packet))
+        return errno == ECONNRESET
+                   ? failure(STATUS_CANCELLED, "the daemon has closed")
+                   : failure_errno(STATUS_USAGE, "only the daemon runs this command");
+    if (packet.length <= offsetof(gpu_request_t, path) ||
+        packet.descriptor_count != descriptor_count(request) ||
         request->key_file_count > COUNT_OF(request->key_files) ||
         request->item_count > COUNT_OF(request->items))
         return failure_of(CULPRIT_HOST, STATUS_INTERNAL,
                           "a request came without its descriptors; raise ulimit -n or LimitNOFILE");
-    for (size_t i = 0; i < count; i++)
-        memcpy(descriptor_at(request, i), CMSG_DATA(header) + i * sizeof(int), sizeof(int));
+    for (size_t i = 0; i < packet.descriptor_count; i++)
+        *descriptor_at(request, i) = packet.descriptors[i];
     return STATUS_OK;
 }
 
@@ -100,10 +76,8 @@ static size_t reply_bytes(const gpu_reply_t *reply) {
            reply->change_count * sizeof(phase_change_t);
 }
 
-status_t gpu_reply_send(int socket, const gpu_reply_t *reply) {
-    if (TEMP_FAILURE_RETRY(send(socket, reply, reply_bytes(reply), MSG_NOSIGNAL)) < 0)
-        return failure_errno(STATUS_CANCELLED, "the daemon has closed");
-    return STATUS_OK;
+void gpu_reply_send(const gpu_reply_t *reply) {
+    (void)TEMP_FAILURE_RETRY(send(PARENT_SOCKET, reply, reply_bytes(reply), MSG_NOSIGNAL));
 }
 
 /* Also false for NaN. Moments count from the host's start, so the bound is some thirty years. */
@@ -119,7 +93,6 @@ static bool has_sound_times(const gpu_reply_t *reply) {
     return sound;
 }
 
-/* A process whose memory is corrupt is the very fault for which it is a process of its own. */
 /* Status shows the texts as they are. */
 static bool is_sound_identity(const device_identity_t *identity) {
     static const char letters[] = "0123456789abcdef:.-GPU";
@@ -129,13 +102,14 @@ static bool is_sound_identity(const device_identity_t *identity) {
            !identity->uuid[strspn(identity->uuid, letters)];
 }
 
+/* A process whose memory is corrupt is the very fault for which it is a process of its own. */
 static bool is_sound(const gpu_reply_t *reply, size_t bytes) {
     const size_t most_bytes = (size_t)1 << 48; /* so that sums of them cannot overflow */
     const device_info_t *device = &reply->info.device;
     const failure_t *failed = &reply->failure;
     return bytes >= offsetof(gpu_reply_t, proofs) && (unsigned)reply->kind <= GPU_REPLY_RESULT &&
            reply->partitions_done <= MAX_PARTITIONS &&
-           reply->change_count <= (reply->kind == GPU_REPLY_PHASES ? MAX_PHASE_CHANGES : 0) &&
+           reply->change_count <= (reply->kind == GPU_REPLY_NEWS ? MAX_PHASE_CHANGES : 0) &&
            bytes == reply_bytes(reply) && has_sound_times(reply) &&
            (unsigned)failed->status <= STATUS_INTERNAL &&
            (unsigned)failed->culprit < CULPRIT_COUNT &&
@@ -147,13 +121,9 @@ static bool is_sound(const gpu_reply_t *reply, size_t bytes) {
 }
 
 status_t gpu_reply_receive(int socket, gpu_reply_t *reply, double seconds) {
-    struct pollfd readable = {.fd = socket, .events = POLLIN};
-    if (poll(&readable, 1, (int)(seconds * 1e3)) <= 0)
-        return failure(STATUS_CANCELLED, "its process does not answer");
-    ssize_t bytes = recv(socket, reply, sizeof *reply, MSG_TRUNC);
-    if (bytes <= 0)
-        return failure(STATUS_IO, "its process ended");
-    if (!is_sound(reply, (size_t)bytes))
+    size_t bytes = sizeof *reply;
+    TRY(packet_await(socket, reply, &bytes, seconds));
+    if (!is_sound(reply, bytes))
         return failure(STATUS_BAD_DEVICE, "its process sent a malformed reply");
     return STATUS_OK;
 }

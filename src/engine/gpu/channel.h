@@ -7,9 +7,6 @@
 #include "engine/options.h"
 #include "groth16/prover.h"
 
-/* Where a GPU's process finds its end. */
-enum { CHANNEL_DESCRIPTOR = 3 };
-
 typedef enum {
     GPU_OP_OPEN, /* the device; reports follow from then on */
     GPU_OP_TRIM,
@@ -51,20 +48,20 @@ typedef struct {
     /* The sender keeps its own. The receiver's are closed when the call ends. */
     int key_files[2];
     uint32_t key_file_count;
+    bool is_remote[2];            /* as in key_files_t; to ask the disk would wait for it */
     struct stat opened_as;        /* the .params, as the engine found it */
-    char prepared_path[PATH_MAX]; /* empty: the shipped key alone */
+    char prepared_path[PATH_MAX]; /* empty: the .params alone */
     char path[PATH_MAX];
 } gpu_request_t;
 
 typedef enum {
     GPU_REPLY_DEVICES, /* how many the driver counts, before one is opened */
     GPU_REPLY_REPORT,
-    GPU_REPLY_PHASES,
-    GPU_REPLY_PROGRESS,
+    GPU_REPLY_NEWS, /* of a proof: its changes of phase, and its partitions that are done */
     GPU_REPLY_RESULT
 } gpu_reply_kind_t;
 
-enum { MAX_PHASE_CHANGES = 768 };
+enum { MAX_PHASE_CHANGES = 2048 };
 
 typedef struct {
     double moment; /* by clock_seconds */
@@ -79,7 +76,7 @@ typedef struct {
 
     prover_info_t info;     /* in reports and results; its name is empty if the device gave none */
     size_t circuit_bytes;   /* of host memory, for the layouts of the open keys */
-    uint64_t dropped_lines; /* of its log, so far */
+    uint64_t dropped_lines; /* of its log, since the last report */
 
     uint64_t call;
     uint32_t partitions_done;
@@ -89,20 +86,21 @@ typedef struct {
     uint32_t change_count;
     union {
         uint8_t proofs[MAX_PARTITIONS * PROOF_BYTES]; /* of a result */
-        phase_change_t changes[MAX_PHASE_CHANGES];    /* since the call's last GPU_REPLY_PHASES */
+        phase_change_t changes[MAX_PHASE_CHANGES];    /* since the call's last GPU_REPLY_NEWS */
     };
 } gpu_reply_t;
 
 /* Never waits: it fails if the socket is full. */
 status_t gpu_request_send(int socket, const gpu_request_t *request);
 /* STATUS_CANCELLED once the engine has closed its end. */
-status_t gpu_request_receive(int socket, gpu_request_t *request);
+status_t gpu_request_receive(gpu_request_t *request);
 /* With descriptors of its own. Close it also after a failure. */
 status_t gpu_request_copy(gpu_request_t *copy, const gpu_request_t *request);
 /* Closes the descriptors of one that was received or copied. */
 void gpu_request_close(gpu_request_t *request);
 
-status_t gpu_reply_send(int socket, const gpu_reply_t *reply);
+/* If the engine has closed its end, the next gpu_request_receive says so. */
+void gpu_reply_send(const gpu_reply_t *reply);
 /* STATUS_CANCELLED if nothing came in time, and STATUS_IO if nothing will. STATUS_BAD_DEVICE unless
  * every count, length, time and text in the reply is within its bounds. */
 status_t gpu_reply_receive(int socket, gpu_reply_t *reply, double seconds);

@@ -1,10 +1,11 @@
 /* A GPU's process. The main thread reads requests, each call gets a thread, and the prover decides
- * whose turn it is. One more thread reports, so that the engine can tell a hang from hard work. */
+ * whose turn it is. One more thread reports, so that the engine can tell a hang from hard work, and
+ * sends each proof's news, so that the prover never waits for the channel. */
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
+#include <sys/queue.h>
 #include <unistd.h>
 
 #include "base/log_queue.h"
@@ -13,58 +14,77 @@
 #include "engine/engine.h"
 #include "engine/gpu/advice.h"
 #include "engine/gpu/child_keys.h"
-#include "engine/gpu/child_phases.h"
-#include "engine/threads.h"
+#include "engine/monitor.h"
+#include "engine/process.h"
 
 /* A process whose engine has gone ends within this time, even if its device hangs. */
 enum { EXIT_SECONDS = 10 };
 enum { MEMORY_PAUSE_MILLISECONDS = 10 };
 
 typedef struct child_call {
-    struct child_call *next;
+    LIST_ENTRY(child_call) siblings;
     gpu_request_t request;
     cancel_ctx_t work;
     child_key_t *key;
     advice_view_t advice[MAX_PARTITIONS];
-    phase_log_t phases;
-    gpu_reply_t reply;
+    gpu_reply_t news, reply;
+    bool has_news;
 } child_call_t;
 
 static struct {
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    child_call_t *calls;
+    monitor_t monitor; /* held while news is sent, which keeps it before the call's result */
+    pthread_mutex_t news_lock; /* held only to add to a call's news, or to take it */
+    LIST_HEAD(, child_call) calls;
     thread_group_t threads;
     bool trim_wanted, closing;
     double report_seconds;
+    atomic_uint_least64_t layout_slices;
     child_keys_t keys;
-} child = {.lock = PTHREAD_MUTEX_INITIALIZER,
-           .changed = PTHREAD_COND_INITIALIZER,
+} child = {.monitor = MONITOR_INITIALIZER,
+           .news_lock = PTHREAD_MUTEX_INITIALIZER,
            .threads = THREAD_GROUP_INITIALIZER,
            .keys.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static status_t describe(gpu_reply_t *reply) {
-    reply->circuit_bytes = child_keys_circuit_bytes(&child.keys);
-    reply->dropped_lines = log_dropped_lines();
     TRY(prover_describe(child.keys.prover, &reply->info));
-    reply->info.slices += child_keys_pulse(&child.keys);
+    reply->circuit_bytes = child.keys.circuit_bytes;
+    /* Building a circuit is progress too, but ends no slice. */
+    reply->info.slices += child.layout_slices += child.keys.building;
     return STATUS_OK;
 }
 
-static void send_progress(void *context, uint32_t partitions_done) {
-    const child_call_t *call = context;
-    gpu_reply_t reply = {
-        .kind = GPU_REPLY_PROGRESS, .call = call->request.call, .partitions_done = partitions_done};
-    (void)gpu_reply_send(CHANNEL_DESCRIPTOR, &reply);
+static void note_progress(void *context, uint32_t partitions_done) {
+    child_call_t *call = context;
+    pthread_mutex_lock(&child.news_lock);
+    call->news.partitions_done = partitions_done;
+    call->has_news = true;
+    pthread_mutex_unlock(&child.news_lock);
 }
 
+/* When the list is full, the change takes the place of the one before. */
 static void note_phase(void *context, phase_t phase, double moment) {
-    phase_log_add(&((child_call_t *)context)->phases, phase, moment);
+    child_call_t *call = context;
+    pthread_mutex_lock(&child.news_lock);
+    call->news.change_count += call->news.change_count < MAX_PHASE_CHANGES;
+    call->news.changes[call->news.change_count - 1] = (phase_change_t){moment, phase};
+    call->has_news = true;
+    pthread_mutex_unlock(&child.news_lock);
+}
+
+static void send_news_locked(child_call_t *call) {
+    pthread_mutex_lock(&child.news_lock);
+    bool has_news = call->has_news;
+    gpu_reply_t news = call->news;
+    call->news.change_count = 0;
+    call->has_news = false;
+    pthread_mutex_unlock(&child.news_lock);
+    if (has_news)
+        gpu_reply_send(&news);
 }
 
 static status_t prove(child_call_t *call, proving_key_t *key) {
     size_t needed = child_key_advice_count(call->key);
-    batch_t batch = {.on_progress = send_progress, .on_phase = note_phase, .context = call};
+    batch_t batch = {.on_progress = note_progress, .on_phase = note_phase, .context = call};
     for (uint32_t i = 0; i < call->request.item_count; i++) {
         const gpu_item_t *item = &call->request.items[i];
         if (item->count == 0 || item->first + item->count > item->partitions ||
@@ -81,10 +101,11 @@ static status_t prove(child_call_t *call, proving_key_t *key) {
         for (size_t partition = item->first; partition < item->first + item->count; partition++)
             batch.advice[batch.partitions++] = view->values + partition * stride;
     }
-    phase_log_open(&call->phases, call->request.call);
     timings_t timings = {0};
     status_t status = prover_prove(child.keys.prover, key, call->reply.proofs, &timings, &batch);
-    phase_log_close(&call->phases);
+    monitor_lock(&child.monitor);
+    send_news_locked(call);
+    monitor_unlock(&child.monitor);
     call->reply.device_seconds = timings.device_seconds;
     call->reply.allocations = timings.allocations;
     call->reply.never_fits =
@@ -109,7 +130,7 @@ static void answer_call(child_call_t *call) {
     /* Asking the driver takes time that a proof's reply should not wait for. */
     if (call->request.op != GPU_OP_PROVE)
         (void)describe(&call->reply);
-    (void)gpu_reply_send(CHANNEL_DESCRIPTOR, &call->reply);
+    gpu_reply_send(&call->reply);
 
     for (uint32_t i = 0; i < call->request.item_count; i++)
         advice_unmap(&call->advice[i]);
@@ -125,13 +146,10 @@ static void run_call(void *argument) {
         failure_keep(&call->reply.failure, use_key(call));
     cancel_ctx_adopt(NULL);
     answer_call(call);
-    pthread_mutex_lock(&child.lock);
-    child_call_t **link = &child.calls;
-    while (*link != call)
-        link = &(*link)->next;
-    *link = call->next;
+    monitor_lock(&child.monitor);
+    LIST_REMOVE(call, siblings);
     free(call);
-    pthread_mutex_unlock(&child.lock);
+    monitor_unlock(&child.monitor);
 }
 
 static status_t start_call(child_call_t *call) {
@@ -140,13 +158,11 @@ static status_t start_call(child_call_t *call) {
         if (!call->key)
             return STATUS_NO_MEMORY;
     }
-    pthread_mutex_lock(&child.lock);
+    monitor_lock(&child.monitor);
     status_t status = thread_group_start(&child.threads, run_call, call);
-    if (status == STATUS_OK) {
-        call->next = child.calls;
-        child.calls = call;
-    }
-    pthread_mutex_unlock(&child.lock);
+    if (status == STATUS_OK)
+        LIST_INSERT_HEAD(&child.calls, call, siblings);
+    monitor_unlock(&child.monitor);
     return status;
 }
 
@@ -154,7 +170,8 @@ static status_t start_call(child_call_t *call) {
 static void take_call(child_call_t *call) {
     call->work.priority = call->request.priority;
     call->reply.kind = GPU_REPLY_RESULT;
-    call->reply.call = call->request.call;
+    call->news.kind = GPU_REPLY_NEWS;
+    call->reply.call = call->news.call = call->request.call;
     status_t status = start_call(call);
     if (status == STATUS_OK)
         return;
@@ -165,21 +182,26 @@ static void take_call(child_call_t *call) {
 
 static void report(void *unused) {
     (void)unused;
-    pthread_mutex_lock(&child.lock);
+    uint64_t dropped_lines = 0;
+    monitor_lock(&child.monitor);
     while (!child.closing) {
+        for (child_call_t *call = LIST_FIRST(&child.calls); call; call = LIST_NEXT(call, siblings))
+            send_news_locked(call);
         bool trim = child.trim_wanted;
         child.trim_wanted = false;
-        pthread_mutex_unlock(&child.lock);
+        monitor_unlock(&child.monitor);
         if (trim)
             prover_trim(child.keys.prover);
-        gpu_reply_t reply = {.kind = GPU_REPLY_REPORT};
+        gpu_reply_t reply = {.kind = GPU_REPLY_REPORT,
+                             .dropped_lines = log_dropped_lines() - dropped_lines};
+        dropped_lines += reply.dropped_lines;
         failure_keep(&reply.failure, describe(&reply));
-        (void)gpu_reply_send(CHANNEL_DESCRIPTOR, &reply);
-        pthread_mutex_lock(&child.lock);
+        gpu_reply_send(&reply);
+        monitor_lock(&child.monitor);
         if (!child.closing && !child.trim_wanted)
-            thread_wait_for(&child.changed, &child.lock, child.report_seconds);
+            monitor_wait_for(&child.monitor, child.report_seconds);
     }
-    pthread_mutex_unlock(&child.lock);
+    monitor_unlock(&child.monitor);
 }
 
 static status_t open_device(const gpu_setup_t *setup) {
@@ -191,37 +213,36 @@ static status_t open_device(const gpu_setup_t *setup) {
     if (setup->backend == BACKEND_CUDA) {
         gpu_reply_t reply = {.kind = GPU_REPLY_DEVICES};
         TRY(options.backend->count_devices(&reply.devices));
-        TRY(gpu_reply_send(CHANNEL_DESCRIPTOR, &reply));
+        gpu_reply_send(&reply);
     }
     TRY(backend_find_device(&options.ordinal, options.backend, &setup->id));
     prover_t *prover = NULL;
     TRY(prover_open(&prover, &options));
     child.keys.prover = prover;
     child.report_seconds = setup->report_seconds;
-    TRY(thread_group_start(&child.threads, phase_logs_send, NULL));
     return thread_group_start(&child.threads, report, NULL);
 }
 
 /* The engine hears of every failure, and then ends this process. */
-static status_t start(const gpu_setup_t *setup) {
+static void start(const gpu_setup_t *setup) {
     log_configure(setup->log_level, setup->log_style);
     parallel_configure(setup->threads);
     gpu_reply_t reply = {.kind = GPU_REPLY_REPORT};
     failure_keep(&reply.failure, open_device(setup));
-    return reply.failure.status == STATUS_OK ? STATUS_OK
-                                             : gpu_reply_send(CHANNEL_DESCRIPTOR, &reply);
+    if (reply.failure.status != STATUS_OK)
+        gpu_reply_send(&reply);
 }
 
 static void trim_or_cancel(const gpu_request_t *request) {
-    pthread_mutex_lock(&child.lock);
+    monitor_lock(&child.monitor);
     if (request->op == GPU_OP_TRIM) {
         child.trim_wanted = true;
-        pthread_cond_broadcast(&child.changed);
+        monitor_changed(&child.monitor);
     }
-    for (child_call_t *call = child.calls; call; call = call->next)
+    for (child_call_t *call = LIST_FIRST(&child.calls); call; call = LIST_NEXT(call, siblings))
         if (call->request.call == request->call)
             cancel_ctx_cancel(&call->work);
-    pthread_mutex_unlock(&child.lock);
+    monitor_unlock(&child.monitor);
 }
 
 static status_t obey_one_request(void) {
@@ -230,10 +251,10 @@ static status_t obey_one_request(void) {
     /* To end here would cost the other calls their work, and count against the GPU. */
     while (ALLOCATE(call, 1) != STATUS_OK)
         (void)poll(NULL, 0, MEMORY_PAUSE_MILLISECONDS);
-    TRY_OUT(gpu_request_receive(CHANNEL_DESCRIPTOR, &call->request));
+    TRY_OUT(gpu_request_receive(&call->request));
     switch (call->request.op) {
     case GPU_OP_OPEN:
-        status = start(&call->request.setup);
+        start(&call->request.setup);
         break;
     case GPU_OP_TRIM:
     case GPU_OP_CANCEL:
@@ -249,9 +270,7 @@ out:
 }
 
 status_t engine_serve_gpu(void) {
-    (void)prctl(PR_SET_NAME, "czk-gpu");
-    /* A process that is stopped would never notice that its socket has closed. */
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    process_enter("czk-gpu");
     /* Only the first heap can be trimmed whole when a key goes. Proving allocates too little for
      * threads to wait on it. */
     (void)mallopt(M_ARENA_MAX, 1);
@@ -260,13 +279,12 @@ status_t engine_serve_gpu(void) {
         status = obey_one_request();
 
     (void)alarm(EXIT_SECONDS);
-    pthread_mutex_lock(&child.lock);
+    monitor_lock(&child.monitor);
     child.closing = true;
-    for (child_call_t *call = child.calls; call; call = call->next)
+    for (child_call_t *call = LIST_FIRST(&child.calls); call; call = LIST_NEXT(call, siblings))
         cancel_ctx_cancel(&call->work);
-    pthread_cond_broadcast(&child.changed);
-    pthread_mutex_unlock(&child.lock);
-    phase_logs_stop_sending();
+    monitor_changed(&child.monitor);
+    monitor_unlock(&child.monitor);
     thread_group_join(&child.threads);
     child_keys_close(&child.keys);
     if (child.keys.prover)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/file_mapping.h"
 #include "base/memory.h"
 #include "filecoin/task.h"
 #include "groth16/prepared/file.h"
@@ -12,7 +13,7 @@
 struct child_key {
     child_key_t *next;
     uint64_t number;
-    size_t references; /* of calls, and one while it is current */
+    atomic_size_t references; /* of calls, and one while it is current */
     pthread_mutex_t opening;
     circuit_t *circuit;
     params_file_t *file;
@@ -44,18 +45,19 @@ static void return_freed_memory(void) {
 }
 
 void child_key_release(child_keys_t *keys, child_key_t *key) {
-    pthread_mutex_lock(&keys->lock);
-    bool last = --key->references == 0;
-    if (last && key->circuit)
-        keys->circuit_bytes -= key->circuit->header.bytes;
-    pthread_mutex_unlock(&keys->lock);
-    if (!last)
+    if (--key->references > 0)
         return;
     if (key->proving_key)
         (void)prover_drop_key(keys->prover, key->proving_key);
+    if (key->file)
+        file_mapping_remove(key->file->descriptor);
+    if (key->file && key->file->prepared)
+        file_mapping_remove(key->file->prepared->descriptor);
     params_close(key->file);
-    if (key->circuit)
+    if (key->circuit) {
+        keys->circuit_bytes -= key->circuit->header.bytes;
         circuit_free(key->circuit);
+    }
     pthread_mutex_destroy(&key->opening);
     free(key);
     return_freed_memory();
@@ -69,18 +71,13 @@ static status_t duplicate(int *copy, int descriptor) {
 
 static status_t build_circuit(child_keys_t *keys, child_key_t *key, circuit_id_t id) {
     circuit_t *circuit = NULL;
-    pthread_mutex_lock(&keys->lock);
     keys->building++;
-    pthread_mutex_unlock(&keys->lock);
     status_t status = circuit_build(&circuit, id);
-    pthread_mutex_lock(&keys->lock);
     keys->building--;
-    if (status == STATUS_OK) {
-        key->circuit = circuit;
-        keys->circuit_bytes += circuit->header.bytes;
-    }
-    pthread_mutex_unlock(&keys->lock);
-    return status;
+    TRY(status);
+    key->circuit = circuit;
+    keys->circuit_bytes += circuit->header.bytes;
+    return STATUS_OK;
 }
 
 /* After a failure the next caller goes on from the step that failed. */
@@ -92,10 +89,14 @@ static status_t finish_opening(child_keys_t *keys, child_key_t *key, const gpu_r
     if (!key->file) {
         TRY(duplicate(&descriptor, request->key_files[0]));
         TRY(params_adopt(&key->file, descriptor, request->path, &request->opened_as));
+        if (request->is_remote[0])
+            file_mapping_add(descriptor, key->file->bytes);
     }
     if (request->key_file_count > 1 && !key->file->prepared && !key->proving_key) {
         TRY(duplicate(&descriptor, request->key_files[1]));
         TRY(prepared_adopt(key->file, descriptor, request->prepared_path));
+        if (request->is_remote[1])
+            file_mapping_add(descriptor, key->file->prepared->bytes);
     }
     if (!key->proving_key) {
         proving_key_t *added = NULL;
@@ -116,20 +117,6 @@ status_t child_key_open(child_keys_t *keys, child_key_t *key, proving_key_t **pr
 
 size_t child_key_advice_count(const child_key_t *key) {
     return key->circuit->header.witness.advice;
-}
-
-size_t child_keys_circuit_bytes(child_keys_t *keys) {
-    pthread_mutex_lock(&keys->lock);
-    size_t bytes = keys->circuit_bytes;
-    pthread_mutex_unlock(&keys->lock);
-    return bytes;
-}
-
-uint64_t child_keys_pulse(child_keys_t *keys) {
-    pthread_mutex_lock(&keys->lock);
-    uint64_t pulse = keys->pulse += keys->building;
-    pthread_mutex_unlock(&keys->lock);
-    return pulse;
 }
 
 void child_keys_close(child_keys_t *keys) {

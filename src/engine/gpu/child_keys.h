@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "engine/gpu/channel.h"
 
@@ -11,9 +12,8 @@ typedef struct {
     pthread_mutex_t lock;
     prover_t *prover;
     child_key_t *current; /* those that have not been dropped */
-    size_t circuit_bytes;
-    size_t building; /* circuits, at this moment */
-    uint64_t pulse;
+    atomic_size_t circuit_bytes;
+    atomic_size_t building; /* circuits, at this moment */
 } child_keys_t;
 
 /* A reference to the request's key, which is not yet opened; NULL without memory. After
@@ -27,8 +27,5 @@ status_t child_key_open(child_keys_t *keys, child_key_t *key, proving_key_t **pr
 /* The values that a partition needs. Once the key is open. */
 size_t child_key_advice_count(const child_key_t *key);
 
-size_t child_keys_circuit_bytes(child_keys_t *keys);
-/* Rises at each look while a circuit is being built: that is progress too, but ends no slice. */
-uint64_t child_keys_pulse(child_keys_t *keys);
 /* When no call is left. */
 void child_keys_close(child_keys_t *keys);

@@ -1,6 +1,7 @@
 #include "engine/gpu/gpus.h"
 
 #include <math.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +10,8 @@
 #include "base/bits.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "engine/gpu/process.h"
+#include "engine/engine.h"
+#include "engine/process.h"
 
 enum {
     STARTS_TO_LOSE = 3,
@@ -43,7 +45,6 @@ typedef struct {
     uint32_t failed_starts; /* since it was last usable */
     double crowded_since;   /* when its starts began to fail for lack of memory; 0: they do not */
     double used_at; /* by a key that is not resident; 0 once that memory has been given back */
-    uint64_t dropped_lines;             /* of its process's log, as counted so far */
     double looked_at, looked_at_really; /* by the options' clock, and by clock_seconds */
 } gpu_t;
 
@@ -172,25 +173,30 @@ static void forget(gpu_call_t *call, const gpu_reply_t *reply) {
     free(call);
 }
 
-void gpus_post(gpus_t *gpus, size_t position, gpu_request_t *request) {
+/* `on_end` frees the call, whose context is the GPU. */
+static void post(gpu_t *gpu, gpu_request_t *request,
+                 void (*on_end)(gpu_call_t *call, const gpu_reply_t *reply)) {
     gpu_call_t *call = NULL;
-    if (!gpus->slots[position].state.usable || ALLOCATE(call, 1) != STATUS_OK)
+    if (!gpu->state.usable || ALLOCATE(call, 1) != STATUS_OK)
         return;
-    call->on_end = forget;
-    gpus_send(gpus, position, call, request);
+    *call = (gpu_call_t){.on_end = on_end, .context = gpu};
+    gpus_send(gpu->gpus, gpu->position, call, request);
+}
+
+void gpus_post(gpus_t *gpus, size_t position, gpu_request_t *request) {
+    post(&gpus->slots[position], request, forget);
 }
 
 typedef struct {
-    gpu_call_t call;
-    size_t *pending;
-    failure_t *first_failure;
-} joint_call_t;
+    size_t pending;
+    failure_t first_failure;
+} answers_t;
 
 static void take_answer(gpu_call_t *call, const gpu_reply_t *reply) {
-    joint_call_t *joint = (joint_call_t *)call;
-    --*joint->pending;
-    if (joint->first_failure->status == STATUS_OK)
-        *joint->first_failure = reply->failure;
+    answers_t *answers = call->context;
+    answers->pending--;
+    if (answers->first_failure.status == STATUS_OK)
+        answers->first_failure = reply->failure;
 }
 
 static bool one_is_starting(const gpus_t *gpus) {
@@ -212,19 +218,18 @@ status_t gpus_ask_all(gpus_t *gpus, gpu_request_t *request) {
     if (gpus->stopping)
         return failure(STATUS_CANCELLED, "the daemon is shutting down");
     gpus->has_warmed = gpus->has_warmed || request->op == GPU_OP_WARM;
-    joint_call_t calls[COUNT_OF(gpus->slots)];
-    size_t pending = 0;
-    failure_t first_failure = {0};
+    gpu_call_t calls[COUNT_OF(gpus->slots)];
+    answers_t answers = {0};
     for (size_t i = 0; i < COUNT_OF(gpus->slots); i++) {
         if (!gpus->slots[i].state.usable || !concerns(&gpus->slots[i], request))
             continue;
-        calls[i] = (joint_call_t){{.on_end = take_answer}, &pending, &first_failure};
-        pending++;
-        gpus_send(gpus, i, &calls[i].call, request);
+        calls[i] = (gpu_call_t){.on_end = take_answer, .context = &answers};
+        answers.pending++;
+        gpus_send(gpus, i, &calls[i], request);
     }
-    while (pending)
+    while (answers.pending)
         monitor_wait(gpus->monitor);
-    return failure_raise(&first_failure);
+    return failure_raise(&answers.first_failure);
 }
 
 /* ---- Health ---- */
@@ -251,13 +256,8 @@ void gpus_note_wrong_result(gpus_t *gpus, size_t position, bool is_second) {
         give_up(gpu, failure(STATUS_BAD_DEVICE, "it gave wrong results"));
 }
 
-typedef struct {
-    gpu_call_t call;
-    gpu_t *gpu;
-} self_test_t;
-
 static void end_self_test(gpu_call_t *call, const gpu_reply_t *reply) {
-    gpu_t *gpu = ((self_test_t *)call)->gpu;
+    gpu_t *gpu = call->context;
     gpu_state_t *state = &gpu->state;
     free(call);
     if (gpu->gpus->stopping)
@@ -274,27 +274,22 @@ static void end_self_test(gpu_call_t *call, const gpu_reply_t *reply) {
     }
 }
 
-static bool one_proves_seals(const gpus_t *gpus) {
+size_t gpus_first_for_seals(const gpus_t *gpus) {
     for (size_t i = 0; i < gpus->count; i++) {
         const gpu_state_t *state = &gpus->slots[i].state;
         if (state->usable && !state->kept_for_post && !health_is_quarantined(&state->health))
-            return true;
+            return i;
     }
-    return false;
+    return gpus->count;
 }
 
 /* Only on an idle GPU, since a failed test ends the process. */
 static void test_if_due(gpu_t *gpu) {
-    gpus_t *gpus = gpu->gpus;
-    self_test_t *test = NULL;
-    if (gpu->state.calls ||
-        !health_test_is_due(&gpu->state.health, gpus->options->gpu_retest_seconds,
-                            one_proves_seals(gpus), now(gpus)) ||
-        ALLOCATE(test, 1) != STATUS_OK)
-        return;
-    *test = (self_test_t){{.on_end = end_self_test}, gpu};
-    gpus_send(gpus, gpu->position, &test->call,
-              &(gpu_request_t){GPU_OP_SELF_TEST, .priority = PRIORITY_LOW});
+    const gpus_t *gpus = gpu->gpus;
+    if (!gpu->state.calls &&
+        health_test_is_due(&gpu->state.health, gpus->options->gpu_retest_seconds,
+                           gpus_first_for_seals(gpus) < gpus->count, now(gpus)))
+        post(gpu, &(gpu_request_t){GPU_OP_SELF_TEST, .priority = PRIORITY_LOW}, end_self_test);
 }
 
 static void give_back_if_idle(gpu_t *gpu) {
@@ -340,6 +335,16 @@ static const device_id_t *id_of(const gpu_t *gpu) {
     bool named = !is_on_cpu(gpu) && gpu->position < options->ordinal_count &&
                  options->device_ids[gpu->position].text[0];
     return named ? &options->device_ids[gpu->position] : NULL;
+}
+
+static void name_gpu(gpu_t *gpu) {
+    gpu_state_t *state = &gpu->state;
+    if (gpu->position == CPU_FALLBACK)
+        (void)snprintf(state->name, sizeof state->name, "the CPU fallback");
+    else if (id_of(gpu) && !state->usable)
+        (void)snprintf(state->name, sizeof state->name, "GPU %.18s", id_of(gpu)->text);
+    else
+        (void)snprintf(state->name, sizeof state->name, "GPU %u", state->ordinal);
 }
 
 /* Only a GPU's process can tell which ordinal goes with an id, so this is tried again as each opens
@@ -414,10 +419,9 @@ static void become_usable(gpu_t *gpu) {
     state->usable = state->expected = true;
     gpu->failed_starts = 0;
     const device_identity_t *identity = &state->info.device.identity;
-    if (id_of(gpu)) {
+    if (id_of(gpu))
         state->ordinal = identity->ordinal;
-        (void)snprintf(state->name, sizeof state->name, "GPU %u", state->ordinal);
-    }
+    name_gpu(gpu);
     if (gpu->position != CPU_FALLBACK)
         keep_one_for_post(gpus);
     log_info("%s is ready: %s%s%s, process %d%s", state->name, state->info.device.name,
@@ -425,6 +429,15 @@ static void become_usable(gpu_t *gpu) {
              state->kept_for_post ? ", kept for PoSt" : "");
     if (gpus->has_warmed && gpu->position != CPU_FALLBACK)
         gpus->setup.on_cold(gpus->setup.context);
+}
+
+static void take_figures(gpu_t *gpu, const gpu_reply_t *reply) {
+    if (reply->kind != GPU_REPLY_REPORT && !reply->info.device.name[0])
+        return;
+    gpu->state.info = reply->info;
+    gpu->state.circuit_bytes = reply->circuit_bytes;
+    if (reply->dropped_lines)
+        log_add_dropped(reply->dropped_lines);
 }
 
 static void take_report(gpu_t *gpu, const gpu_reply_t *reply) {
@@ -438,11 +451,7 @@ static void take_report(gpu_t *gpu, const gpu_reply_t *reply) {
     }
     if (!state->calls || reply->info.slices != state->info.slices)
         state->silent_for = 0;
-    state->info = reply->info;
-    state->circuit_bytes = reply->circuit_bytes;
-    if (reply->dropped_lines > gpu->dropped_lines)
-        log_add_dropped(reply->dropped_lines - gpu->dropped_lines);
-    gpu->dropped_lines = reply->dropped_lines;
+    take_figures(gpu, reply);
     if (!state->usable)
         become_usable(gpu);
 }
@@ -468,12 +477,9 @@ static void take_call_reply(gpu_t *gpu, const gpu_reply_t *reply) {
         return;
     }
     /* A call that joins the line behind a hung one has phases too, so they are no sign of life. */
-    if (reply->kind != GPU_REPLY_PHASES)
+    if (reply->kind == GPU_REPLY_RESULT)
         state->silent_for = 0;
-    if (reply->info.device.name[0]) {
-        state->info = reply->info;
-        state->circuit_bytes = reply->circuit_bytes;
-    }
+    take_figures(gpu, reply);
     if (reply->kind == GPU_REPLY_RESULT)
         end_call(gpu, link, reply);
     else
@@ -494,7 +500,7 @@ static gpu_setup_t setup_of(const gpu_t *gpu) {
     const gpus_t *gpus = gpu->gpus;
     const engine_options_t *options = gpus->options;
     gpu_setup_t setup = {.backend = is_on_cpu(gpu) ? BACKEND_CPU : BACKEND_CUDA,
-                         .ordinal = gpu->state.ordinal,
+                         .ordinal = gpu->position == CPU_FALLBACK ? 0 : gpu->state.ordinal,
                          .memory_cap = options->gpu_memory_cap,
                          .memory_left = is_on_cpu(gpu) ? 0 : options->gpu_memory_left,
                          .threads = options->gpu_threads,
@@ -515,9 +521,8 @@ static gpu_setup_t setup_of(const gpu_t *gpu) {
 static void start_process(gpu_t *gpu) {
     process_t process = {0};
     gpu->given_up = gpu->died = false;
-    gpu->dropped_lines = 0;
     monitor_unlock(gpu->gpus->monitor);
-    status_t status = process_start(&process);
+    status_t status = process_start(&process, GPU_COMMAND, false);
     monitor_lock(gpu->gpus->monitor);
     gpu->process = process;
     gpu->state.process = process.id;
@@ -576,14 +581,11 @@ static bool await_end(gpu_t *gpu, double seconds) {
     if (!gpu->process.id)
         return true;
     monitor_unlock(gpu->gpus->monitor);
-    status_t status = process_await(gpu->process.id, seconds);
+    status_t status = process_await(&gpu->process, seconds);
     monitor_lock(gpu->gpus->monitor);
-    if (status == STATUS_CANCELLED)
-        return false;
-    if (gpu->died)
+    if (gpu->died && status != STATUS_CANCELLED)
         set_trouble(gpu, status);
-    process_close(&gpu->process);
-    return true;
+    return status != STATUS_CANCELLED;
 }
 
 /* A driver can take seconds to let a process go, and the calls do not wait for that. */
@@ -600,12 +602,12 @@ static void end_process(gpu_t *gpu) {
     gpu->used_at = 0;
     if (await_end(gpu, gpus->stopping ? EXIT_SECONDS : 0))
         return;
-    process_kill(&gpu->process);
+    (void)kill(gpu->process.id, SIGKILL);
     for (int i = 0; i < KILL_SECONDS / moment_seconds && !(i && gpus->stopping); i++)
         if (await_end(gpu, moment_seconds))
             return;
     log_error("%s: process %d cannot be killed", gpu->state.name, (int)gpu->process.id);
-    process_close(&gpu->process);
+    process_end(&gpu->process, 0);
 }
 
 static void record_loss(gpu_t *gpu) {
@@ -695,15 +697,8 @@ status_t gpus_open(gpus_t **gpus, const gpus_setup_t *setup) {
         gpu->gpus = opened;
         gpu->position = i;
         gpu->state.expected = true;
-        if (i == CPU_FALLBACK) {
-            (void)snprintf(gpu->state.name, sizeof gpu->state.name, "the CPU fallback");
-        } else {
-            gpu->state.ordinal = i < options->ordinal_count ? options->ordinals[i] : (uint32_t)i;
-            (void)snprintf(gpu->state.name, sizeof gpu->state.name, "GPU %u", gpu->state.ordinal);
-            if (id_of(gpu))
-                (void)snprintf(gpu->state.name, sizeof gpu->state.name, "GPU %.18s",
-                               id_of(gpu)->text);
-        }
+        gpu->state.ordinal = i < options->ordinal_count ? options->ordinals[i] : (uint32_t)i;
+        name_gpu(gpu);
     }
     if (opened->count && (options->ordinal_count || setup->backend == BACKEND_CPU))
         keep_one_for_post(opened);

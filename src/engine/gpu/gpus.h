@@ -16,14 +16,14 @@
 typedef struct gpus gpus_t;
 typedef struct gpu_call gpu_call_t;
 
-/* A request that has a result, from when it is sent until that comes. Whoever sends one puts this
- * at the start of a larger struct. */
+/* A request that has a result, from when it is sent until that comes. */
 struct gpu_call {
     /* Runs once, with the lock, and may free the call. If the process is lost first, the status is
      * STATUS_BAD_DEVICE, whoever the culprit is. */
     void (*on_end)(gpu_call_t *call, const gpu_reply_t *reply);
     /* For the phases and the progress of a proof. */
     void (*on_news)(gpu_call_t *call, const gpu_reply_t *reply);
+    void *context;
 
     gpu_call_t *next;
     size_t position;
@@ -89,6 +89,8 @@ void gpus_free(gpus_t *gpus);
 size_t gpus_count(const gpus_t *gpus);
 /* Of a position below the count, or of CPU_FALLBACK. */
 const gpu_state_t *gpus_state(const gpus_t *gpus, size_t position);
+/* The first position that takes seals now; or the count. */
+size_t gpus_first_for_seals(const gpus_t *gpus);
 void gpus_want_fallback(gpus_t *gpus);
 /* Whether it has so little room that it may keep a vector in host memory. */
 bool gpus_may_spill(const gpus_t *gpus, size_t position);

@@ -4,17 +4,25 @@
  * at a time. Only the loader changes `held` and `locked`, and it works without the mutex. */
 #include "engine/keys/cache.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "engine/keys/preparer.h"
-#include "engine/threads.h"
+#include "engine/keys/disk.h"
+#include "engine/monitor.h"
 
 /* Small enough that a step delays nothing else by more than a millisecond or two. */
 #define STEP_BYTES (16 * MIB)
 #define RETRY_SECONDS 1.0
-enum { STEPS_AHEAD = 2, PROGRESS_SECONDS = 5 };
+enum { STEPS_AHEAD = 2 };
+
+/* A client's request, which the loader answers once the key is freed. */
+typedef struct {
+    key_callback_t on_done;
+    void *context;
+    key_result_t result;
+} key_eviction_t;
 
 struct cached_key {
     cached_key_t *next; /* in the order of their claims on memory */
@@ -27,6 +35,7 @@ struct cached_key {
     bool arriving;
     bool retired;
     bool evicted; /* retired, and its pages are freed, not just left to the kernel */
+    key_eviction_t eviction;
 
     uint32_t users; /* jobs and preloads */
     double used_at;
@@ -38,7 +47,7 @@ struct cached_key {
     bool lock_refused;
     bool displaced;
     bool ready; /* it reached its target, or was cached, and has not been displaced since */
-    size_t batch_limit;
+    atomic_size_t batch_limit;
 
     bool warming;
     uint64_t warm_round; /* of keys->warm_round when its last good warm-up began; 0: none */
@@ -47,37 +56,23 @@ struct cached_key {
 struct keys {
     const engine_options_t *options;
     keys_hooks_t hooks;
-    key_access_t access;
-    problems_t *problems;
-    key_faults_t *faults;
+    key_folders_t folders;
     preparer_t *preparer;
     thread_group_t threads;
+    cancel_ctx_t work; /* of those threads */
 
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
+    monitor_t monitor;
     cached_key_t *first;
     bool closing;
     size_t room;
     budget_t host;       /* only its margin and what is available */
     uint64_t warm_round; /* counts the times that a GPU has lost its resident keys */
-    bool dismissed[CIRCUIT_COUNT], replacing[CIRCUIT_COUNT];
+    bool dismissed[CIRCUIT_COUNT];
     uint64_t last_number, steps, loads, evictions;
 };
 
-static void lock(keys_t *keys) {
-    pthread_mutex_lock(&keys->lock);
-}
-
-static void unlock(keys_t *keys) {
-    pthread_mutex_unlock(&keys->lock);
-}
-
-static void wait_locked(keys_t *keys) {
-    pthread_cond_wait(&keys->changed, &keys->lock);
-}
-
 static bool is_resident(const cached_key_t *key) {
-    return key->circuit.kind == KIND_WINNING_POST;
+    return policy_of(key->circuit.kind)->resident;
 }
 
 static bool has_failed(const cached_key_t *key) {
@@ -93,9 +88,9 @@ static cached_key_t *current_locked(const keys_t *keys, circuit_id_t circuit) {
 
 static void retire_locked(cached_key_t *key) {
     if (key->files && !key->retired)
-        key_faults_count_loaded(key->keys->faults, key->circuit, -1);
+        key_faults_count_loaded(&key->keys->folders.faults, key->circuit, -1);
     key->retired = true;
-    pthread_cond_broadcast(&key->keys->changed);
+    monitor_changed(&key->keys->monitor);
 }
 
 static void evict_locked(cached_key_t *key, const char *why) {
@@ -161,7 +156,7 @@ static void plan_locked(keys_t *keys) {
             evict_locked(key, "another key needs its memory");
         key->ready = !key->displaced && (key->ready || key->held >= target);
     }
-    pthread_cond_broadcast(&keys->changed);
+    monitor_changed(&keys->monitor);
 }
 
 /* A job that is still being decoded will most likely want the key of its kind that is loaded, so
@@ -170,23 +165,28 @@ static bool is_claimed_by(const cached_key_t *key, const key_claim_t *claim) {
     return claim->key ? claim->key == key : key->ready && key->circuit.kind == claim->kind;
 }
 
-static void tell_preparer_locked(keys_t *keys, const key_claim_t *claims, size_t claim_count) {
-    const budget_t *host = &keys->host;
-    daemon_load_t load = {.has_jobs = claim_count > 0,
-                          .wants_memory = host->available < host->margin,
-                          .spare_bytes =
-                              min_size(host->available - min_size(host->margin, host->available),
-                                       keys->room - min_size(held_locked(keys), keys->room))};
+/* What the host calls available includes the pages of keys that are not locked. */
+static void tell_preparer_locked(keys_t *keys, const key_claim_t *claims, size_t claim_count,
+                                 preparer_gpu_t gpu) {
+    daemon_load_t load = {.gpu = gpu,
+                          .spare_in_budget = (int64_t)keys->room,
+                          .spare_on_host =
+                              (int64_t)keys->host.available - (int64_t)keys->host.margin};
+    for (const cached_key_t *key = keys->first; key; key = key->next) {
+        load.spare_in_budget -= (int64_t)key->target;
+        load.spare_on_host -= (int64_t)key->target - (int64_t)key->locked;
+    }
     for (const key_claim_t *claim = claims; claim < claims + claim_count; claim++) {
-        load.wants_memory = load.wants_memory || claim->kind == KIND_WINDOW_POST;
+        load.has_jobs[lane_of(claim->kind)] = true;
         if (claim->key && claim->key->files)
             preparer_want(keys->preparer, claim->key->circuit, claim->key->files->params);
     }
-    preparer_note_load(keys->preparer, load);
+    preparer_note_load(keys->preparer, &load);
 }
 
-void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size_t room) {
-    lock(keys);
+void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size_t room,
+               preparer_gpu_t gpu) {
+    monitor_lock(&keys->monitor);
     keys->room = room;
     for (cached_key_t *key = keys->first; key; key = key->next) {
         size_t position = 0;
@@ -194,13 +194,13 @@ void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size
             position++;
         key->claim = position < claim_count ? position : SIZE_MAX;
     }
-    tell_preparer_locked(keys, claims, claim_count);
     plan_locked(keys);
-    unlock(keys);
+    tell_preparer_locked(keys, claims, claim_count, gpu);
+    monitor_unlock(&keys->monitor);
 }
 
 void keys_note_host(keys_t *keys, const budget_t *budget) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     keys->host = *budget;
     double least_idle = budget_is_starved(budget) ? 0 : keys->options->key_idle_seconds;
     cached_key_t *weakest = NULL;
@@ -211,20 +211,20 @@ void keys_note_host(keys_t *keys, const budget_t *budget) {
     if (weakest && budget->available < budget->margin)
         evict_locked(weakest, "the host is short of memory");
     plan_locked(keys);
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
 }
 
 size_t keys_held(keys_t *keys) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     size_t held = held_locked(keys);
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     return held;
 }
 
 uint64_t keys_pulse(keys_t *keys) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     uint64_t steps = keys->steps;
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     return steps;
 }
 
@@ -237,9 +237,9 @@ void keys_announce(keys_t *keys) {
 /* Lets go of the mutex. */
 static void announce_locked(keys_t *keys) {
     plan_locked(keys);
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     keys_announce(keys);
-    lock(keys);
+    monitor_lock(&keys->monitor);
 }
 
 static bool is_wanted(const cached_key_t *key) {
@@ -253,13 +253,14 @@ static void take_files_locked(cached_key_t *key, key_files_t *files) {
     key->ready = files->was_cached;
     keys->loads++;
     if (files->development)
-        problem_set(keys->problems, PROBLEM_DEV_KEY, name, false,
+        problem_set(keys->folders.faults.problems, PROBLEM_DEV_KEY, name, false,
                     "%s has a development key: the network will not accept its proofs", name);
     else
-        problem_clear(keys->problems, PROBLEM_DEV_KEY, name);
+        problem_clear(keys->folders.faults.problems, PROBLEM_DEV_KEY, name);
     if (!key->retired)
-        key_faults_count_loaded(keys->faults, key->circuit, 1);
-    key_faults_pass(keys->faults, key->circuit, FAULT_ON_OPENING, &files->params->opened_as);
+        key_faults_count_loaded(&keys->folders.faults, key->circuit, 1);
+    (void)key_faults_note(&keys->folders.faults, key->circuit, STATUS_OK, FAULT_ON_OPENING,
+                          &files->params->opened_as);
     if (files->params->prepared)
         log_info("%s uses the prepared key %s", name, files->params->prepared_path);
     log_info("opened the %s key, of %s", name, size_text(files->pages.bytes).text);
@@ -271,17 +272,15 @@ static void open_locked(cached_key_t *key) {
     keys_t *keys = key->keys;
     for (;;) {
         key_files_t *files = NULL;
-        key_opening_t opening = {.circuit = key->circuit,
-                                 .shunned = key_faults_shunned(keys->faults, key->circuit)};
-        unlock(keys);
-        status_t status = key_files_open(&files, &opening, &keys->access);
-        if (status == STATUS_BAD_KEY)
-            key_faults_note(keys->faults, key->circuit, status, FAULT_ON_OPENING,
-                            &opening.look.files[KEY_PARAMS]);
-        lock(keys);
+        key_opening_t opening = {.circuit = key->circuit};
+        monitor_unlock(&keys->monitor);
+        /* A job is not failed for want of a probe. */
+        (void)probe_update(keys->folders.probe, &opening.stats, key->circuit, true);
+        status_t status = key_files_open(&files, &opening, &keys->folders);
+        monitor_lock(&keys->monitor);
         failure_keep(&key->failure, status);
         bool was_arriving = key->arriving;
-        key->arriving = opening.may_pass && lane_of(key->circuit.kind) == LANE_SEAL;
+        key->arriving = opening.may_pass && !kind_is_post(key->circuit.kind);
         if (status == STATUS_OK)
             take_files_locked(key, files);
         if (!key->arriving)
@@ -292,7 +291,7 @@ static void open_locked(cached_key_t *key) {
         announce_locked(keys);
         double end = clock_seconds() + RETRY_SECONDS;
         while (key->users && !keys->closing && clock_seconds() < end)
-            thread_wait_for(&keys->changed, &keys->lock, end - clock_seconds());
+            monitor_wait_for(&keys->monitor, end - clock_seconds());
         key->arriving = key->users && !keys->closing;
         if (!key->arriving)
             return;
@@ -307,9 +306,9 @@ static size_t step_back(size_t end, size_t floor) {
 static void unlock_step(cached_key_t *key, size_t floor) {
     size_t to = key->locked;
     size_t from = step_back(to, floor);
-    unlock(key->keys);
+    monitor_unlock(&key->keys->monitor);
     key_pages_unlock(&key->files->pages, from, to);
-    lock(key->keys);
+    monitor_lock(&key->keys->monitor);
     key->locked = from;
 }
 
@@ -318,9 +317,9 @@ static void drop_step(cached_key_t *key, size_t floor) {
     size_t to = key->held;
     size_t from = step_back(to, floor);
     if (key->evicted || !key->retired) {
-        unlock(key->keys);
+        monitor_unlock(&key->keys->monitor);
         key_pages_drop(&key->files->pages, from, to + STEPS_AHEAD * STEP_BYTES); /* read ahead */
-        lock(key->keys);
+        monitor_lock(&key->keys->monitor);
     }
     key->held = from;
 }
@@ -334,14 +333,14 @@ static bool may_lock(const cached_key_t *key) {
 static void lock_step(cached_key_t *key) {
     size_t from = key->locked;
     size_t to = min_size(from + STEP_BYTES, key->held);
-    unlock(key->keys);
+    monitor_unlock(&key->keys->monitor);
     status_t status = key_files_lock(key->files, from, to);
     if (status != STATUS_OK && status != STATUS_CANCELLED)
         log_info("the %s key is not locked in memory (%s), so other programs' files may push it "
                  "out; a higher `ulimit -l` or LimitMEMLOCK=infinity allows locking",
                  circuit_id_name(key->circuit), status_message());
     host_memory_t memory = host_memory("");
-    lock(key->keys);
+    monitor_lock(&key->keys->monitor);
     key->keys->host.available = memory.available;
     key->lock_refused = status != STATUS_OK;
     if (status == STATUS_OK)
@@ -366,34 +365,29 @@ static void read_step(cached_key_t *key) {
     size_t to = min_size(from + STEP_BYTES, key->target);
     size_t ahead = min_size(to + STEPS_AHEAD * STEP_BYTES, key->target);
     key->reading = to - from;
-    unlock(keys);
-    status_t status =
-        key_advise_by(key_files_read(files, from, to, ahead), &files->look, key->circuit);
-    lock(keys);
+    monitor_unlock(&keys->monitor);
+    status_t status = key_files_read(files, from, to, ahead);
+    if (status != STATUS_OK)
+        status = key_files_note(files, status);
+    monitor_lock(&keys->monitor);
     key->reading = 0;
     failure_keep(&key->failure, status);
-    if (status == STATUS_OK) {
+    if (status == STATUS_OK)
         key->held = to;
-        return;
-    }
-    retire_locked(key);
-    if (status == STATUS_BAD_KEY)
-        key_faults_note(keys->faults, key->circuit, status, FAULT_IN_CONTENT,
-                        &files->params->opened_as);
+    else
+        retire_locked(key);
 }
 
-static void log_progress(const cached_key_t *key, double *logged_at) {
+/* At each tenth of a key that comes from the disk, and at the end of any. */
+static void log_progress(const cached_key_t *key, size_t before) {
     size_t bytes = key->files->pages.bytes;
-    if (key->held != bytes && clock_seconds() - *logged_at < PROGRESS_SECONDS)
-        return;
-    *logged_at = clock_seconds();
-    log_info("the %s key: %s of %s in memory", circuit_id_name(key->circuit),
-             size_text(key->held).text, size_text(bytes).text);
+    if (key->held == bytes || (!is_resident(key) && 10 * key->held / bytes > 10 * before / bytes))
+        log_info("the %s key: %s of %s in memory", circuit_id_name(key->circuit),
+                 size_text(key->held).text, size_text(bytes).text);
 }
 
 static void follow_plan_locked(cached_key_t *key) {
     keys_t *keys = key->keys;
-    double logged_at = clock_seconds();
     while (is_wanted(key)) {
         size_t lockable = budget_is_starved(&keys->host) && !is_resident(key) ? 0 : key->target;
         if (key->locked > lockable) {
@@ -403,15 +397,16 @@ static void follow_plan_locked(cached_key_t *key) {
         } else if (key->locked < key->held && may_lock(key)) {
             lock_step(key);
         } else if (may_read(key)) {
+            size_t before = key->held;
             read_step(key);
-            log_progress(key, &logged_at);
+            log_progress(key, before);
         } else {
             bool settled = key->held == key->target;
             if (settled == key->settled) {
-                wait_locked(keys);
+                monitor_wait(&keys->monitor);
             } else {
                 key->settled = settled;
-                pthread_cond_broadcast(&keys->changed);
+                monitor_changed(&keys->monitor);
             }
             continue;
         }
@@ -429,15 +424,16 @@ static void let_go_locked(cached_key_t *key) {
         drop_step(key, 0);
         announce_locked(keys);
     }
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     keys->hooks.drop(keys->hooks.context, key->files);
-    lock(keys);
+    monitor_lock(&keys->monitor);
 }
 
 static void run_loader(void *argument) {
     cached_key_t *key = argument;
     keys_t *keys = key->keys;
-    lock(keys);
+    keys_adopt(keys);
+    monitor_lock(&keys->monitor);
     if (!key->files)
         open_locked(key);
     if (!key->files)
@@ -453,7 +449,9 @@ static void run_loader(void *argument) {
         link = &(*link)->next;
     *link = key->next;
     announce_locked(keys);
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
+    if (key->eviction.on_done)
+        key->eviction.on_done(key->eviction.context, &key->eviction.result);
     key_files_release(key->files);
     free(key);
 }
@@ -482,49 +480,41 @@ static status_t create_locked(keys_t *keys, cached_key_t **created, circuit_id_t
 }
 
 status_t key_acquire(keys_t *keys, cached_key_t **key, circuit_id_t circuit) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     cached_key_t *found = current_locked(keys, circuit);
     status_t status = found ? STATUS_OK : create_locked(keys, &found, circuit);
     if (status == STATUS_OK) {
         found->users++;
         *key = found;
     }
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     return status;
 }
 
 void key_release(cached_key_t *key) {
     keys_t *keys = key->keys;
-    lock(keys);
+    monitor_lock(&keys->monitor);
     key->users--;
     key->used_at = clock_seconds();
-    pthread_cond_broadcast(&keys->changed);
-    unlock(keys);
+    monitor_changed(&keys->monitor);
+    monitor_unlock(&keys->monitor);
 }
 
 void key_retire(cached_key_t *key) {
-    lock(key->keys);
+    monitor_lock(&key->keys->monitor);
     retire_locked(key);
-    unlock(key->keys);
+    monitor_unlock(&key->keys->monitor);
 }
 
-void keys_begin_replacing(keys_t *keys, circuit_id_t circuit) {
-    lock(keys);
-    while (keys->replacing[circuit_id_index(circuit)])
-        wait_locked(keys);
-    keys->replacing[circuit_id_index(circuit)] = true;
-    unlock(keys);
-}
-
-void keys_end_replacing(keys_t *keys, circuit_id_t circuit) {
-    lock(keys);
-    keys->replacing[circuit_id_index(circuit)] = false;
-    pthread_cond_broadcast(&keys->changed);
-    unlock(keys);
+cached_key_t *key_reopen(cached_key_t *key) {
+    cached_key_t *next = NULL;
+    key_retire(key);
+    (void)key_acquire(key->keys, &next, key->circuit);
+    return next;
 }
 
 status_t keys_replace(keys_t *keys, key_files_t *files, uint64_t replaced) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     cached_key_t *old = current_locked(keys, files->circuit);
     cached_key_t *key = NULL;
     bool stands = old && old->files && old->files->number == replaced;
@@ -536,56 +526,43 @@ status_t keys_replace(keys_t *keys, key_files_t *files, uint64_t replaced) {
         retire_locked(old);
         plan_locked(keys);
     }
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     if (!key)
         key_files_release(files);
     return status;
 }
 
 key_state_t key_state(cached_key_t *key) {
-    lock(key->keys);
+    monitor_lock(&key->keys->monitor);
     key_state_t state = has_failed(key)  ? KEY_FAILED
                         : key->arriving  ? KEY_ARRIVING
                         : key->displaced ? KEY_DISPLACED
                         : key->ready     ? KEY_READY
                                          : KEY_LOADING;
-    unlock(key->keys);
+    monitor_unlock(&key->keys->monitor);
     return state;
 }
 
 status_t key_failure(cached_key_t *key) {
-    lock(key->keys);
+    monitor_lock(&key->keys->monitor);
     status_t status = failure_raise(&key->failure);
-    unlock(key->keys);
+    monitor_unlock(&key->keys->monitor);
     return status;
 }
 
-const key_files_t *key_files(cached_key_t *key) {
-    lock(key->keys);
-    const key_files_t *files = key->files;
-    unlock(key->keys);
+key_files_t *key_files(cached_key_t *key) {
+    monitor_lock(&key->keys->monitor);
+    key_files_t *files = key->files;
+    monitor_unlock(&key->keys->monitor);
     return files;
 }
 
 size_t key_batch_limit(cached_key_t *key) {
-    lock(key->keys);
-    size_t limit = key->batch_limit;
-    unlock(key->keys);
-    return limit;
+    return key->batch_limit;
 }
 
 void key_limit_batch(cached_key_t *key, size_t jobs) {
-    lock(key->keys);
     key->batch_limit = jobs;
-    unlock(key->keys);
-}
-
-keys_t *key_owner(const cached_key_t *key) {
-    return key->keys;
-}
-
-circuit_id_t key_circuit(const cached_key_t *key) {
-    return key->circuit;
 }
 
 /* ---- Warming and evicting ---- */
@@ -594,10 +571,10 @@ static status_t load_and_warm_locked(cached_key_t *key) {
     keys_t *keys = key->keys;
     announce_locked(keys);
     while (!keys->closing && key->failure.status == STATUS_OK && !(key->files && key->settled))
-        wait_locked(keys);
-    /* Preloads share one request, since a GPU that has too many unread is restarted. */
+        monitor_wait(&keys->monitor);
+    /* Preloads share one request, since each that a GPU has yet to read holds descriptors. */
     while (key->warming) {
-        wait_locked(keys);
+        monitor_wait(&keys->monitor);
         if (!key->warming && key->warm_round == keys->warm_round)
             return STATUS_OK;
     }
@@ -610,91 +587,82 @@ static status_t load_and_warm_locked(cached_key_t *key) {
                        circuit_id_name(key->circuit), size_text(key->files->pages.bytes).text);
     uint64_t round = keys->warm_round;
     key->warming = true;
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     status_t status = keys->hooks.warm(keys->hooks.context, key->files);
-    lock(keys);
+    monitor_lock(&keys->monitor);
     key->warming = false;
     key->warm_round = status == STATUS_OK ? round : 0;
-    pthread_cond_broadcast(&keys->changed);
+    monitor_changed(&keys->monitor);
     return status;
 }
 
 status_t key_load_and_warm(cached_key_t *key) {
-    lock(key->keys);
+    monitor_lock(&key->keys->monitor);
     status_t status = load_and_warm_locked(key);
-    unlock(key->keys);
+    monitor_unlock(&key->keys->monitor);
     return status;
 }
 
 void keys_rewarm(keys_t *keys) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     keys->warm_round++;
-    pthread_cond_broadcast(&keys->changed);
-    unlock(keys);
+    monitor_changed(&keys->monitor);
+    monitor_unlock(&keys->monitor);
 }
 
-static bool exists_locked(const keys_t *keys, uint64_t number) {
-    const cached_key_t *key = keys->first;
-    while (key && key->number != number)
-        key = key->next;
-    return key;
-}
-
-static status_t evict_and_wait_locked(keys_t *keys, key_result_t *result, circuit_id_t circuit) {
+status_t keys_evict(keys_t *keys, circuit_id_t circuit, key_callback_t on_done, void *context) {
+    monitor_lock(&keys->monitor);
     cached_key_t *key = current_locked(keys, circuit);
-    result->was_loaded = key && key->files;
-    if (key && key->users)
-        return failure(STATUS_USAGE, "the %s key is in use by %u jobs or preloads",
-                       circuit_id_name(circuit), key->users);
-    keys->dismissed[circuit_id_index(circuit)] = true;
-    if (!key)
-        return STATUS_OK;
-    result->freed_bytes = key->held;
-    uint64_t number = key->number;
-    evict_locked(key, "a client asked");
-    while (exists_locked(keys, number))
-        wait_locked(keys);
+    key_result_t result = {.message = "", .was_loaded = key && key->files};
+    bool evicts = key && !key->users;
+    if (key && key->users) {
+        result.status = failure(STATUS_USAGE, "the %s key is in use by %u jobs or preloads",
+                                circuit_id_name(circuit), key->users);
+        result.message = status_message();
+    } else {
+        keys->dismissed[circuit_id_index(circuit)] = true;
+    }
+    if (evicts) {
+        result.freed_bytes = key->held;
+        key->eviction = (key_eviction_t){on_done, context, result};
+        evict_locked(key, "a client asked");
+    }
+    monitor_unlock(&keys->monitor);
+    if (!evicts)
+        on_done(context, &result);
     return STATUS_OK;
-}
-
-status_t keys_evict_now(keys_t *keys, key_result_t *result, circuit_id_t circuit) {
-    lock(keys);
-    status_t status = evict_and_wait_locked(keys, result, circuit);
-    unlock(keys);
-    return status;
 }
 
 /* ---- State ---- */
 
 key_summary_t keys_summarize(keys_t *keys, circuit_id_t circuit) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     const cached_key_t *key = current_locked(keys, circuit);
-    key_summary_t summary = {.exists = key != NULL,
-                             .dismissed = keys->dismissed[circuit_id_index(circuit)]};
+    key_summary_t summary = {.dismissed = keys->dismissed[circuit_id_index(circuit)]};
     if (key && key->files) {
-        summary.open = true;
         summary.warm = key->warm_round == keys->warm_round;
         summary.number = key->files->number;
-        summary.look = key->files->look;
-        summary.prepared_look = key->files->prepared_look;
+        summary.stats = key->files->stats;
     }
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     return summary;
 }
 
 bool keys_is_arriving(keys_t *keys, proof_kind_t kind) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     const cached_key_t *key = keys->first;
     while (key && !(key->arriving && key->circuit.kind == kind))
         key = key->next;
     if (key)
         (void)failure_raise(&key->failure);
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     return key;
 }
 
 bool keys_has(keys_t *keys, circuit_id_t circuit) {
-    return key_faults_is_usable(keys->faults, circuit);
+    key_fault_t known = key_faults_get(&keys->folders.faults, circuit);
+    return known.loaded ||
+           ((known.expected || !known.looked_for) && known.failure.status == STATUS_OK);
 }
 
 static key_snapshot_t snapshot_of(const cached_key_t *key) {
@@ -710,19 +678,19 @@ static key_snapshot_t snapshot_of(const cached_key_t *key) {
                             .prepared = key->files->params->prepared != NULL};
 }
 
-void keys_describe(keys_t *keys, keys_report_t *report) {
-    lock(keys);
-    *report = (keys_report_t){.loads = keys->loads, .evictions = keys->evictions};
+void keys_describe(keys_t *keys, engine_snapshot_t *snapshot) {
+    monitor_lock(&keys->monitor);
+    snapshot->key_loads = keys->loads;
+    snapshot->key_evictions = keys->evictions;
     for (const cached_key_t *key = keys->first; key; key = key->next) {
-        report->locked_bytes += key->locked;
+        snapshot->locked_bytes += key->locked;
         if (!key->files || key->retired)
             continue;
-        key_snapshot_t *snapshot = &report->keys[report->key_count++];
-        *snapshot = snapshot_of(key);
-        snapshot->preparing =
-            preparer_progress(keys->preparer, &snapshot->prepared_share, key->circuit);
+        key_snapshot_t *copy = &snapshot->keys[snapshot->key_count++];
+        *copy = snapshot_of(key);
+        copy->preparing = preparer_progress(keys->preparer, &copy->prepared_share, key->circuit);
     }
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
 }
 
 /* ---- The module's life ---- */
@@ -731,56 +699,39 @@ status_t keys_open(keys_t **keys, const engine_options_t *options, problems_t *p
                    keys_hooks_t hooks) {
     keys_t *opened = NULL;
     TRY(ALLOCATE(opened, 1));
+    /* A mutex of zeros is ready for use. */
     *opened = (keys_t){.options = options,
                        .hooks = hooks,
-                       .problems = problems,
-                       .access.source = &options->keys,
+                       .folders = {.source = &options->keys, .faults.problems = problems},
                        .threads = THREAD_GROUP_INITIALIZER,
-                       .lock = PTHREAD_MUTEX_INITIALIZER,
-                       .changed = PTHREAD_COND_INITIALIZER,
+                       .work.priority = PRIORITY_NORMAL,
+                       .monitor = MONITOR_INITIALIZER,
                        .warm_round = 1};
-    key_pages_raise_limit();
-    status_t status = STATUS_OK;
-    TRY_OUT(disk_open(&opened->access.disk));
-    TRY_OUT(probe_open(&opened->access.probe, &options->keys));
-    TRY_OUT(key_faults_open(&opened->faults, problems));
-    TRY_OUT(preparer_open(&opened->preparer, options));
     *keys = opened;
-    opened = NULL;
-out:
-    keys_close(opened);
-    return status;
+    key_pages_raise_limit();
+    TRY(probe_open(&opened->folders.probe, &options->keys));
+    return preparer_open(&opened->preparer, options);
 }
 
 void keys_close(keys_t *keys) {
-    if (!keys)
-        return;
-    lock(keys);
+    monitor_lock(&keys->monitor);
     keys->closing = true;
-    pthread_cond_broadcast(&keys->changed);
-    unlock(keys);
-    if (keys->access.disk)
-        disk_cancel(keys->access.disk);
-    if (keys->access.probe)
-        probe_cancel(keys->access.probe);
+    cancel_ctx_cancel(&keys->work);
+    monitor_changed(&keys->monitor);
+    monitor_unlock(&keys->monitor);
     thread_group_join(&keys->threads);
     preparer_close(keys->preparer);
-    key_faults_close(keys->faults);
-    probe_close(keys->access.probe);
-    disk_close(keys->access.disk);
+    probe_close(keys->folders.probe);
+    disk_flush();
     free(keys);
 }
 
-const engine_options_t *keys_options(const keys_t *keys) {
-    return keys->options;
+key_folders_t *keys_folders(keys_t *keys) {
+    return &keys->folders;
 }
 
-const key_access_t *keys_access(const keys_t *keys) {
-    return &keys->access;
-}
-
-key_faults_t *keys_faults(const keys_t *keys) {
-    return keys->faults;
+void keys_adopt(keys_t *keys) {
+    cancel_ctx_adopt(&keys->work);
 }
 
 status_t keys_spawn(keys_t *keys, void (*body)(void *argument), void *argument) {
@@ -788,12 +739,12 @@ status_t keys_spawn(keys_t *keys, void (*body)(void *argument), void *argument) 
 }
 
 bool keys_sleep(keys_t *keys, double seconds) {
-    lock(keys);
+    monitor_lock(&keys->monitor);
     uint64_t round = keys->warm_round;
     double end = clock_seconds() + seconds;
     while (!keys->closing && round == keys->warm_round && clock_seconds() < end)
-        thread_wait_for(&keys->changed, &keys->lock, end - clock_seconds());
+        monitor_wait_for(&keys->monitor, end - clock_seconds());
     bool goes_on = !keys->closing;
-    unlock(keys);
+    monitor_unlock(&keys->monitor);
     return goes_on;
 }

@@ -1,53 +1,21 @@
 #include "engine/keys/faults.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-
 #include "base/file.h"
 #include "base/log.h"
-#include "base/memory.h"
+#include "engine/policy.h"
 
-typedef struct {
-    bool looked_for, expected;
-    bool was_there; /* its fault is not just that nobody has fetched it */
-    int loaded;
-    failure_t failure;
-    fault_depth_t depth;
-    struct stat params;
-    bool shown;
-    struct stat shunned;
-    bool shunned_is_blamed;
-} circuit_faults_t;
-
-struct key_faults {
-    pthread_mutex_t lock;
-    problems_t *problems;
-    circuit_faults_t circuits[CIRCUIT_COUNT];
-    bool folder_is_away;
-};
-
-status_t key_faults_open(key_faults_t **faults, problems_t *problems) {
-    TRY(ALLOCATE(*faults, 1));
-    (*faults)->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    (*faults)->problems = problems;
-    return STATUS_OK;
-}
-
-void key_faults_close(key_faults_t *faults) {
-    free(faults);
-}
-
-static circuit_faults_t *lock_circuit(key_faults_t *faults, circuit_id_t circuit) {
+static key_fault_t *lock_circuit(key_faults_t *faults, circuit_id_t circuit) {
     pthread_mutex_lock(&faults->lock);
     return &faults->circuits[circuit_id_index(circuit)];
 }
 
 static void publish_and_unlock(key_faults_t *faults, circuit_id_t circuit) {
-    circuit_faults_t *known = &faults->circuits[circuit_id_index(circuit)];
+    key_fault_t *known = &faults->circuits[circuit_id_index(circuit)];
     const char *name = circuit_id_name(circuit);
-    bool is_post = circuit.kind == KIND_WINDOW_POST || circuit.kind == KIND_WINNING_POST;
+    bool is_post = kind_is_post(circuit.kind);
     problem_kind_t kind = is_post ? PROBLEM_POST_KEY : PROBLEM_SEAL_KEY;
-    bool shown = (known->expected || known->was_there) && known->failure.status != STATUS_OK;
+    bool was_fetched = known->params.st_ino || known->failure.culprit == CULPRIT_DISK;
+    bool shown = (known->expected || was_fetched) && known->failure.status != STATUS_OK;
     const char *effect = known->loaded ? "goes on with the key that is loaded" : "cannot be proved";
     if (shown)
         problem_set(faults->problems, kind, name, is_post && !known->loaded, "%s %s: %s", name,
@@ -62,8 +30,14 @@ static void publish_and_unlock(key_faults_t *faults, circuit_id_t circuit) {
     pthread_mutex_unlock(&faults->lock);
 }
 
+key_fault_t key_faults_get(key_faults_t *faults, circuit_id_t circuit) {
+    key_fault_t known = *lock_circuit(faults, circuit);
+    pthread_mutex_unlock(&faults->lock);
+    return known;
+}
+
 void key_faults_expect(key_faults_t *faults, circuit_id_t circuit, bool expected) {
-    circuit_faults_t *known = lock_circuit(faults, circuit);
+    key_fault_t *known = lock_circuit(faults, circuit);
     known->looked_for = true;
     known->expected = expected;
     publish_and_unlock(faults, circuit);
@@ -74,88 +48,37 @@ void key_faults_count_loaded(key_faults_t *faults, circuit_id_t circuit, int cha
     publish_and_unlock(faults, circuit);
 }
 
-void key_faults_note(key_faults_t *faults, circuit_id_t circuit, status_t status,
-                     fault_depth_t depth, const struct stat *params) {
-    circuit_faults_t *known = lock_circuit(faults, circuit);
-    failure_keep(&known->failure, status);
-    known->depth = known->failure.culprit == CULPRIT_KEY ? depth : FAULT_ON_OPENING;
-    known->params = *params;
-    known->was_there = params->st_ino || known->failure.culprit == CULPRIT_DISK;
-    publish_and_unlock(faults, circuit);
-}
-
-void key_faults_pass(key_faults_t *faults, circuit_id_t circuit, fault_depth_t depth,
-                     const struct stat *params) {
-    circuit_faults_t *known = lock_circuit(faults, circuit);
-    bool same_file = file_is_unchanged(params, &known->params);
-    bool passes = known->depth == FAULT_ON_OPENING ? depth == FAULT_ON_OPENING
-                                                   : same_file == (depth == FAULT_IN_CONTENT);
-    if (passes)
+status_t key_faults_note(key_faults_t *faults, circuit_id_t circuit, status_t status,
+                         fault_depth_t depth, const struct stat *params) {
+    key_fault_t *known = lock_circuit(faults, circuit);
+    bool is_same_file = file_is_unchanged(params, &known->params);
+    bool refutes = depth == FAULT_ON_OPENING ? known->depth == depth || !is_same_file
+                                             : known->depth == depth && is_same_file;
+    if (status == STATUS_BAD_KEY) {
+        failure_keep(&known->failure, status);
+        known->depth = known->failure.culprit == CULPRIT_KEY ? depth : FAULT_ON_OPENING;
+        known->params = *params;
+    } else if (status == STATUS_OK && refutes) {
         known->failure.status = STATUS_OK;
+    }
     publish_and_unlock(faults, circuit);
-}
-
-status_t key_faults_get(key_faults_t *faults, circuit_id_t circuit, fault_depth_t *depth) {
-    const circuit_faults_t *known = lock_circuit(faults, circuit);
-    status_t status = failure_raise(&known->failure);
-    *depth = known->depth;
-    pthread_mutex_unlock(&faults->lock);
     return status;
 }
 
-bool key_faults_is_shown(key_faults_t *faults, circuit_id_t circuit) {
-    bool shown = lock_circuit(faults, circuit)->shown;
-    pthread_mutex_unlock(&faults->lock);
-    return shown;
-}
-
-bool key_faults_is_usable(key_faults_t *faults, circuit_id_t circuit) {
-    const circuit_faults_t *known = lock_circuit(faults, circuit);
-    bool usable = known->loaded ||
-                  ((known->expected || !known->looked_for) && known->failure.status == STATUS_OK);
-    pthread_mutex_unlock(&faults->lock);
-    return usable;
-}
-
-void key_faults_note_folder(key_faults_t *faults, status_t status) {
-    pthread_mutex_lock(&faults->lock);
-    if (status == STATUS_OK) {
-        problem_clear(faults->problems, PROBLEM_POST_KEY, "folder");
-    } else {
-        problem_set(faults->problems, PROBLEM_POST_KEY, "folder", true, "%s", status_message());
-        if (!faults->folder_is_away)
-            log_warn("%s", status_message());
-    }
-    faults->folder_is_away = status != STATUS_OK;
+void key_faults_exclude(key_faults_t *faults, circuit_id_t circuit, const struct stat *prepared) {
+    key_fault_t *known = lock_circuit(faults, circuit);
+    known->excluded_is_blamed &= file_is_untouched(prepared, &known->excluded);
+    known->excluded = *prepared;
     pthread_mutex_unlock(&faults->lock);
 }
 
-void key_faults_shun(key_faults_t *faults, circuit_id_t circuit, const struct stat *prepared) {
-    circuit_faults_t *known = lock_circuit(faults, circuit);
-    known->shunned_is_blamed &= file_is_untouched(prepared, &known->shunned);
-    known->shunned = *prepared;
+bool key_faults_judge_excluded(key_faults_t *faults, circuit_id_t circuit, bool is_to_blame) {
+    key_fault_t *known = lock_circuit(faults, circuit);
+    bool is_open = known->excluded.st_ino && !known->excluded_is_blamed;
+    if (is_open && is_to_blame)
+        known->excluded_is_blamed = true;
+    else if (is_open)
+        known->excluded = (struct stat){0};
     pthread_mutex_unlock(&faults->lock);
-}
-
-bool key_faults_blame_shunned(key_faults_t *faults, circuit_id_t circuit) {
-    circuit_faults_t *known = lock_circuit(faults, circuit);
-    bool news = known->shunned.st_ino && !known->shunned_is_blamed;
-    known->shunned_is_blamed |= news;
-    pthread_mutex_unlock(&faults->lock);
-    return news;
-}
-
-bool key_faults_pardon_shunned(key_faults_t *faults, circuit_id_t circuit) {
-    circuit_faults_t *known = lock_circuit(faults, circuit);
-    bool news = known->shunned.st_ino && !known->shunned_is_blamed;
-    if (news)
-        known->shunned = (struct stat){0};
-    pthread_mutex_unlock(&faults->lock);
-    return news;
-}
-
-struct stat key_faults_shunned(key_faults_t *faults, circuit_id_t circuit) {
-    struct stat shunned = lock_circuit(faults, circuit)->shunned;
-    pthread_mutex_unlock(&faults->lock);
-    return shunned;
+    return is_open;
 }

@@ -1,6 +1,5 @@
 #include "engine/keys/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
@@ -14,29 +13,20 @@
 #include "base/cancel_ctx.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/file_mapping.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/fuse_files.h"
-#include "engine/keys/helper.h"
+#include "engine/keys/disk.h"
+#include "engine/policy.h"
 #include "filecoin/keys/audit.h"
 #include "groth16/prepared/file.h"
-
-/* What one reading of the whole key found. */
-typedef struct {
-    failure_t failure;
-    double reached_at; /* 0: never */
-    bool differs;
-    const char *evidence;
-} key_finding_t;
 
 typedef struct {
     key_files_t files; /* first, so that callers' pointers lead here */
     atomic_int references;
-    disk_t *disk;
-    uint64_t identity; /* of the .params, for disk_call_t */
-    /* A copy, since a thread that is stuck in the kernel outlives the engine. */
-    packed_source_t packed;
-    key_source_t source;
+    packed_source_t
+        source; /* a copy, since a thread that is stuck in the kernel outlives the engine */
 
     pthread_mutex_t turn; /* to read the whole key; it guards what follows */
     key_finding_t comparison, audit;
@@ -44,10 +34,6 @@ typedef struct {
 
 static shared_files_t *shared_of(key_files_t *files) {
     return (shared_files_t *)files;
-}
-
-void key_files_retain(key_files_t *files) {
-    shared_of(files)->references++;
 }
 
 static void close_descriptor(int *descriptor) {
@@ -70,16 +56,21 @@ static void close_files(void *argument) {
 
 void key_files_release(key_files_t *files) {
     if (files && --shared_of(files)->references == 0)
-        disk_post(shared_of(files)->disk, close_files, files);
+        disk_post(close_files, files);
+}
+
+status_t key_files_note(const key_files_t *files, status_t status) {
+    return key_faults_note(&files->folders->faults, files->circuit,
+                           key_advise_by(status, &files->stats.look, files->circuit),
+                           FAULT_IN_CONTENT, &files->params->opened_as);
 }
 
 /* The arguments and the results of every call on the files. */
 typedef struct {
     key_files_t *files;
     size_t from, to, ahead;
-    key_opening_t opening;
-    bool with_prepared, differs;
-    const char *evidence;
+    bool only_heads, with_prepared, is_arriving;
+    key_finding_t finding;
 } file_call_t;
 
 /* This is on the call's own thread, which may as well wait for the disk. */
@@ -89,15 +80,15 @@ static void dispose(void *argument) {
         close_files(files);
 }
 
-static status_t call_at(const char *path, status_t (*run)(void *argument), file_call_t *call) {
-    shared_files_t *shared = shared_of(call->files);
-    key_files_retain(call->files);
-    return disk_call(shared->disk, &(disk_call_t){path, shared->identity, run, dispose}, call,
-                     sizeof *call);
-}
-
 static status_t call_on_disk(status_t (*run)(void *argument), file_call_t *call) {
-    return call_at(call->files->params->path, run, call);
+    key_files_t *files = call->files;
+    const struct stat *params = &files->stats.look.files[KEY_PARAMS];
+    uint64_t file = params->st_ino ^ params->st_dev << 32 ^ circuit_id_index(files->circuit);
+    char name[32];
+    (void)snprintf(name, sizeof name, "the key of %s", circuit_id_name(files->circuit));
+    shared_of(files)->references++;
+    return disk_call(&(disk_call_t){files->params ? files->params->path : name, file, run, dispose},
+                     call, sizeof *call);
 }
 
 /* ---- Opening ---- */
@@ -144,13 +135,12 @@ static status_t make_resident(params_file_t *params) {
     return copy_to_memory(params->descriptor, params->bytes, params->path);
 }
 
-static status_t open_all(key_files_t *files, const file_call_t *call) {
-    const key_source_t *source = &shared_of(files)->source;
+static status_t open_all(key_files_t *files, const key_source_t *source, const file_call_t *call) {
     TRY(key_read_verifying(&files->verifying_key, source, files->circuit));
     TRY(key_open_params(&files->params, source, files->circuit, &files->verifying_key));
     fuse_files_note(files->params->descriptor);
     files->development = !audit_expected_digest(files->params, files->circuit);
-    if (call->opening.only_heads)
+    if (call->only_heads)
         return STATUS_OK;
     if (call->with_prepared)
         key_attach_prepared(files->params, source, files->circuit);
@@ -158,8 +148,10 @@ static status_t open_all(key_files_t *files, const file_call_t *call) {
         fuse_files_note(files->params->prepared->descriptor);
     if (files->resident)
         TRY(make_resident(files->params));
-    files->pages =
-        files->resident ? key_pages_open_copy(files->params) : key_pages_open(files->params);
+    files->is_remote[0] = file_is_remote(files->params->descriptor);
+    files->is_remote[1] =
+        files->params->prepared && file_is_remote(files->params->prepared->descriptor);
+    files->pages = key_pages_open(files->params, files->resident);
     files->was_cached =
         files->resident || (!files->pages.in_memory && key_pages_seem_cached(&files->pages));
     return STATUS_OK;
@@ -168,78 +160,55 @@ static status_t open_all(key_files_t *files, const file_call_t *call) {
 static status_t run_open(void *argument) {
     file_call_t *call = argument;
     key_files_t *files = call->files;
-    const key_source_t *source = &shared_of(files)->source;
-    files->look = call->opening.look = key_look(source, files->circuit);
-    status_t status = open_all(files, call);
-    if (status != STATUS_BAD_KEY)
-        return status;
-    status = key_advise_by(status, &files->look, files->circuit);
+    key_source_t source = source_unpack(&shared_of(files)->source);
     failure_t failure;
-    failure_keep(&failure, status);
-    call->opening.may_pass = key_is_arriving(&files->look, source, files->circuit);
+    failure_keep(&failure, open_all(files, &source, call));
+    call->is_arriving = failure.status == STATUS_BAD_KEY &&
+                        key_is_arriving(&files->stats.look, &source, files->circuit);
     return failure_raise(&failure);
 }
 
-static status_t allocate(key_files_t **files, circuit_id_t circuit, const key_access_t *access) {
+static status_t open_in_reach(key_files_t *files, key_opening_t *opening) {
+    key_stats_t *stats = &files->stats;
+    circuit_id_t circuit = files->circuit;
+    TRY(key_check_in_reach(&stats->look, files->folders->source, circuit));
+    if (stats->prepared_hangs && !opening->only_heads) {
+        log_warn("the folder of prepared keys does not answer, so %s uses its .params alone",
+                 circuit_id_name(circuit));
+        stats->prepared = (struct stat){0}; /* so that its return counts as a change */
+    }
+    struct stat excluded = key_faults_get(&files->folders->faults, circuit).excluded;
+    bool is_excluded = excluded.st_ino && file_is_untouched(&stats->prepared, &excluded);
+    file_call_t call = {.files = files,
+                        .only_heads = opening->only_heads,
+                        .with_prepared = !stats->prepared_hangs && !is_excluded};
+    status_t status = call_on_disk(run_open, &call);
+    opening->may_pass = call.is_arriving;
+    return key_advise_by(status, &stats->look, circuit);
+}
+
+status_t key_files_open(key_files_t **files, key_opening_t *opening, key_folders_t *folders) {
     static atomic_uint_least64_t last_number;
     shared_files_t *shared = NULL;
     TRY(ALLOCATE(shared, 1));
-    shared->files = (key_files_t){
-        .circuit = circuit, .number = ++last_number, .resident = circuit.kind == KIND_WINNING_POST};
-    shared->references = 1;
-    shared->disk = access->disk;
-    shared->turn = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    source_pack(&shared->packed, access->source);
-    shared->source = source_unpack(&shared->packed);
-    *files = &shared->files;
-    return STATUS_OK;
-}
-
-/* The probe goes first, so that no thread of the daemon enters a folder that is known to hang. */
-static status_t look_and_open(key_files_t *files, key_opening_t *opening,
-                              const key_access_t *access) {
-    circuit_id_t circuit = opening->circuit;
-    status_t status = probe_look(access->probe, &opening->look, circuit);
-    if (status == STATUS_CANCELLED)
-        return status;
-    if (status == STATUS_OK)
-        TRY(key_check_in_reach(&opening->look, access->source, circuit));
-    const struct stat *params = &opening->look.files[KEY_PARAMS];
-    shared_of(files)->identity = params->st_ino ^ params->st_dev << 32 ^ circuit_id_index(circuit);
-
-    file_call_t call = {.files = files, .opening = *opening};
-    if (!opening->only_heads && (params->st_ino || status != STATUS_OK)) {
-        call.with_prepared = probe_look_prepared(access->probe, &files->prepared_look, circuit);
-        if (!call.with_prepared)
-            log_warn("the folder of prepared keys does not answer, so %s uses the shipped key",
-                     circuit_id_name(circuit));
-        if (opening->shunned.st_ino && file_is_untouched(&files->prepared_look, &opening->shunned))
-            call.with_prepared = false;
-    }
-    char name[32];
-    (void)snprintf(name, sizeof name, "the key of %s", circuit_id_name(circuit));
-    call.opening.look.errors[KEY_PARAMS] = ETIMEDOUT; /* until the call ends in time */
-    status = call_at(name, run_open, &call);
-    *opening = call.opening;
-    if (status == STATUS_BAD_KEY && opening->look.errors[KEY_PARAMS] == ETIMEDOUT)
-        return key_advise_by(status, &opening->look, circuit);
-    return status;
-}
-
-status_t key_files_open(key_files_t **files, key_opening_t *opening, const key_access_t *access) {
-    key_files_t *opened = NULL;
-    opening->may_pass = false;
-    TRY(allocate(&opened, opening->circuit, access));
-    status_t status = look_and_open(opened, opening, access);
-    if (status == STATUS_OK) {
-        *files = opened;
+    *shared = (shared_files_t){.files = {.circuit = opening->circuit,
+                                         .number = ++last_number,
+                                         .resident = policy_of(opening->circuit.kind)->resident,
+                                         .stats = opening->stats,
+                                         .folders = folders},
+                               .references = 1,
+                               .turn = PTHREAD_MUTEX_INITIALIZER};
+    source_pack(&shared->source, folders->source);
+    failure_t failure;
+    failure_keep(&failure, open_in_reach(&shared->files, opening));
+    if (failure.status == STATUS_OK) {
+        *files = &shared->files;
         return STATUS_OK;
     }
-    failure_t failure;
-    failure_keep(&failure, status);
     opening->may_pass = opening->may_pass || failure.culprit == CULPRIT_DISK;
-    key_files_release(opened);
-    return failure_raise(&failure);
+    key_files_release(&shared->files);
+    return key_faults_note(&folders->faults, opening->circuit, failure_raise(&failure),
+                           FAULT_ON_OPENING, &opening->stats.look.files[KEY_PARAMS]);
 }
 
 /* ---- Pages ---- */
@@ -305,14 +274,14 @@ static status_t run_compare(void *argument) {
     key_files_t *files = call->files;
     if (files->resident) {
         drop_from_page_cache(files->params->path);
-        call->differs = true;
+        call->finding.differs = true;
         return STATUS_OK;
     }
     log_info("comparing the %s key in memory with the disk", circuit_id_name(files->circuit));
-    status_t status = compare_heads(&call->differs, files);
+    status_t status = compare_heads(&call->finding.differs, files);
     if (status == STATUS_OK)
-        status = audit_cached_copy(&call->differs, files->params);
-    if (!call->differs)
+        status = audit_cached_copy(&call->finding.differs, files->params);
+    if (!call->finding.differs)
         return status;
     if (run_check_unchanged(call) == STATUS_OK)
         log_error("%s; reading the key again. Test this machine's memory", status_message());
@@ -323,42 +292,36 @@ static status_t run_compare(void *argument) {
 
 static status_t run_audit(void *argument) {
     file_call_t *call = argument;
-    return audit_content(&call->evidence, call->files->params, call->files->circuit);
+    return audit_content(&call->finding.evidence, call->files->params, call->files->circuit);
 }
 
-static status_t read_whole(key_files_t *files, key_finding_t *finding, file_call_t *call,
-                           status_t (*run)(void *argument)) {
+static key_finding_t read_whole(key_files_t *files, key_finding_t *last,
+                                status_t (*run)(void *argument)) {
     enum { PAUSE_MILLISECONDS = 10 };
-    shared_files_t *shared = shared_of(files);
+    pthread_mutex_t *turn = &shared_of(files)->turn;
+    file_call_t call = {.files = files};
     double asked_at = clock_seconds();
-    while (pthread_mutex_trylock(&shared->turn) != 0) {
-        TRY(cancel_ctx_check());
+    while (pthread_mutex_trylock(turn) != 0) {
+        failure_keep(&call.finding.failure, cancel_ctx_check());
+        if (call.finding.failure.status != STATUS_OK)
+            return call.finding;
         (void)poll(NULL, 0, PAUSE_MILLISECONDS);
     }
-    if (finding->reached_at < asked_at && !finding->differs) {
-        status_t status = call_on_disk(run, call);
-        failure_keep(&finding->failure, status);
-        finding->reached_at = status == STATUS_CANCELLED ? 0 : clock_seconds();
-        finding->differs = call->differs;
-        finding->evidence = call->evidence;
+    if (last->reached_at < asked_at && !last->differs) {
+        status_t status = call_on_disk(run, &call);
+        *last = call.finding;
+        failure_keep(&last->failure, status);
+        last->reached_at = status == STATUS_CANCELLED ? 0 : clock_seconds();
     }
-    call->differs = finding->differs;
-    call->evidence = finding->evidence;
-    status_t status = failure_raise(&finding->failure);
-    pthread_mutex_unlock(&shared->turn);
-    return status;
+    key_finding_t finding = *last;
+    pthread_mutex_unlock(turn);
+    return finding;
 }
 
-status_t key_files_compare(key_files_t *files, bool *differs) {
-    file_call_t call = {.files = files};
-    status_t status = read_whole(files, &shared_of(files)->comparison, &call, run_compare);
-    *differs = call.differs;
-    return status;
+key_finding_t key_files_compare(key_files_t *files) {
+    return read_whole(files, &shared_of(files)->comparison, run_compare);
 }
 
-status_t key_files_audit(key_files_t *files, const char **evidence) {
-    file_call_t call = {.files = files};
-    status_t status = read_whole(files, &shared_of(files)->audit, &call, run_audit);
-    *evidence = call.evidence;
-    return status;
+key_finding_t key_files_audit(key_files_t *files) {
+    return read_whole(files, &shared_of(files)->audit, run_audit);
 }

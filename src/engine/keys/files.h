@@ -2,16 +2,17 @@
  * failure of a file or its disk is STATUS_BAD_KEY, and its culprit says which. */
 #pragma once
 
-#include "engine/keys/disk.h"
+#include "engine/keys/faults.h"
 #include "engine/keys/pages.h"
 #include "engine/keys/probe.h"
 
-/* The way to the key folders. */
+/* The way to the key folders, and what is known of them. */
 typedef struct {
     const key_source_t *source;
-    disk_t *disk;
     probe_t *probe;
-} key_access_t;
+    key_faults_t faults;
+    pthread_mutex_t replacing[CIRCUIT_COUNT]; /* held while a circuit's new files are checked */
+} key_folders_t;
 
 /* Nothing in it changes while it is open. */
 typedef struct {
@@ -23,26 +24,26 @@ typedef struct {
     bool development; /* it is not the network's */
     verifying_key_t verifying_key;
     params_file_t *params;
+    bool is_remote[2]; /* the .params and the prepared key, as file_is_remote */
     key_pages_t pages;
-    bool was_cached;           /* in memory already, so that jobs need not wait for it */
-    key_look_t look;           /* at its files, just before they were opened */
-    struct stat prepared_look; /* likewise, whether or not that is attached */
+    bool was_cached;   /* in memory already, so that jobs need not wait for it */
+    key_stats_t stats; /* from just before they were opened */
+    key_folders_t *folders;
 } key_files_t;
 
 typedef struct {
     circuit_id_t circuit;
-    bool only_heads;     /* to see whether it would open: no copy, and no prepared key */
-    struct stat shunned; /* a prepared key that it must not use */
-    /* Set by key_files_open. */
-    key_look_t look;
-    bool may_pass; /* the failure is a download in progress, or a disk that is away */
+    key_stats_t stats; /* taken just now, so that no thread enters a folder that is known to hang */
+    bool only_heads;   /* to see whether it would open: no copy, and no prepared key */
+    bool may_pass; /* set for a failure that is a download in progress, or a disk that is away */
 } key_opening_t;
 
-/* A failure's message says what to do. */
-status_t key_files_open(key_files_t **files, key_opening_t *opening, const key_access_t *access);
-void key_files_retain(key_files_t *files);
-/* The last release closes them, on another thread. */
+/* A failure is noted among the faults, and its message says what to do. */
+status_t key_files_open(key_files_t **files, key_opening_t *opening, key_folders_t *folders);
+/* They close on another thread, once no call on them is left. */
 void key_files_release(key_files_t *files);
+/* The same noting and advice for how a use of their content went. Gives `status`. */
+status_t key_files_note(const key_files_t *files, status_t status);
 
 /* As key_pages_read and key_pages_lock. */
 status_t key_files_read(key_files_t *files, size_t from, size_t to, size_t ahead);
@@ -51,10 +52,15 @@ status_t key_files_lock(key_files_t *files, size_t from, size_t to);
 /* Fails if the open .params has been written to. Another file under its name does no harm. */
 status_t key_files_check_unchanged(key_files_t *files);
 
-/* These two read the whole key. Callers take turns, and those who waited share what was found. */
+/* What one reading of the whole key found. Callers take turns, and those who waited share it. */
+typedef struct {
+    failure_t failure;
+    bool differs; /* the copy in memory has been dropped, so opening the key reads it anew */
+    const char *evidence; /* as in audit_content */
+    double reached_at;    /* 0: never */
+} key_finding_t;
 
-/* Compares the copy in memory with the disk. If `*differs`, the copy has been dropped, and opening
- * the key again reads it anew. A resident key's is dropped unread, which is as quick. */
-status_t key_files_compare(key_files_t *files, bool *differs);
-/* As audit_content. */
-status_t key_files_audit(key_files_t *files, const char **evidence);
+/* Compares the copy in memory with the disk. A resident key's is dropped unread, which is as quick.
+ */
+key_finding_t key_files_compare(key_files_t *files);
+key_finding_t key_files_audit(key_files_t *files);

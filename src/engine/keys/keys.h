@@ -8,7 +8,7 @@
 
 #include "engine/budget.h"
 #include "engine/keys/files.h"
-#include "engine/problems.h"
+#include "engine/keys/preparer.h"
 #include "engine/snapshot.h"
 
 typedef struct keys keys_t;
@@ -23,11 +23,11 @@ typedef struct {
     void (*drop)(void *context, const key_files_t *key);
 } keys_hooks_t;
 
-/* `options` and `problems` must outlive it. */
+/* `options` and `problems` must outlive it. Close it also after a failure, if it is set. */
 status_t keys_open(keys_t **keys, const engine_options_t *options, problems_t *problems,
                    keys_hooks_t hooks);
 /* For a daemon with a prover: watches the files, and loads srs.preload and WinningPoSt's keys. */
-status_t keys_start(keys_t *keys);
+status_t keys_start(keys_t *keys, const bool preloaded[CIRCUIT_COUNT]);
 /* WAITS. Once every key has been released, and the hooks no longer wait. */
 void keys_close(keys_t *keys);
 
@@ -49,7 +49,7 @@ key_state_t key_state(cached_key_t *key);
 /* Why it has failed or is still arriving; otherwise STATUS_OK. */
 status_t key_failure(cached_key_t *key);
 /* NULL until it is open. */
-const key_files_t *key_files(cached_key_t *key);
+key_files_t *key_files(cached_key_t *key);
 /* In jobs, learnt from a GPU that could not fit more; 0: none. */
 size_t key_batch_limit(cached_key_t *key);
 void key_limit_batch(cached_key_t *key, size_t jobs);
@@ -59,7 +59,10 @@ void key_limit_batch(cached_key_t *key, size_t jobs);
 /* What has been tried for one job or preload. It starts as zeros. */
 typedef struct {
     bool reopened, fell_back;
+    /* Once it has fallen back: why, and where the prepared key is excluded. */
     failure_t why_fell_back;
+    key_faults_t *faults;
+    circuit_id_t circuit;
 } key_retries_t;
 
 /* WAITS. Gives a key with which the work should be tried again, or NULL, and keeps the failure. The
@@ -86,8 +89,10 @@ typedef struct {
 } key_claim_t;
 
 /* Shares out `room` bytes: to resident keys, to the claims in their order, to keys that are being
- * preloaded, and then to idle ones, the last used first. */
-void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size_t room);
+ * preloaded, and then to idle ones, the last used first. What is left may go to preparing a key on
+ * that GPU. */
+void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size_t room,
+               preparer_gpu_t gpu);
 /* Takes note of what the host has available, and evicts one idle key if that is too little. */
 void keys_note_host(keys_t *keys, const budget_t *budget);
 size_t keys_held(keys_t *keys);
@@ -121,11 +126,5 @@ bool keys_is_arriving(keys_t *keys, proof_kind_t kind);
  * for. */
 bool keys_has(keys_t *keys, circuit_id_t circuit);
 
-typedef struct {
-    key_snapshot_t keys[CIRCUIT_COUNT];
-    size_t key_count;
-    size_t locked_bytes;
-    uint64_t loads, evictions;
-} keys_report_t;
-
-void keys_describe(keys_t *keys, keys_report_t *report);
+/* Fills in the snapshot's keys and their counts. */
+void keys_describe(keys_t *keys, engine_snapshot_t *snapshot);

@@ -37,7 +37,7 @@ static void add_extent(key_pages_t *pages, extent_t extent) {
     pages->extents[pages->extent_count++] = extent;
 }
 
-static key_pages_t open_pages(const params_file_t *file, bool is_copy) {
+key_pages_t key_pages_open(const params_file_t *file, bool is_copy) {
     key_pages_t pages = {0};
     file_range_t ranges[MAX_KEY_RANGES];
     size_t count = params_ranges(file, ranges);
@@ -54,14 +54,6 @@ static key_pages_t open_pages(const params_file_t *file, bool is_copy) {
     if (pages.in_memory)
         pages.bytes = bytes;
     return pages;
-}
-
-key_pages_t key_pages_open(const params_file_t *file) {
-    return open_pages(file, false);
-}
-
-key_pages_t key_pages_open_copy(const params_file_t *file) {
-    return open_pages(file, true);
 }
 
 void key_pages_close(key_pages_t *pages) {

@@ -26,9 +26,8 @@ typedef struct {
 /* Lets this process lock as much as its hard limit allows. */
 void key_pages_raise_limit(void);
 
-key_pages_t key_pages_open(const params_file_t *file);
-/* For files that are private copies in memory, and so count although they are on no disk. */
-key_pages_t key_pages_open_copy(const params_file_t *file);
+/* A private copy in memory counts, although it is on no disk. */
+key_pages_t key_pages_open(const params_file_t *file, bool is_copy);
 void key_pages_close(key_pages_t *pages);
 
 /* By a sample, whether they are in the page cache already. */

@@ -1,12 +1,12 @@
-/* Prepares seals' keys while the daemon has nothing else to do, in a child process.
+/* Prepares seals' keys in a child process, which has the lowest priority for the CPU and the disk.
  *
- * The child has the lowest priority for the CPU and the disk, and is stopped while any job is under
- * way. It is killed, to go on later from its last finished step, when its memory may be wanted: for
- * a WindowPoSt, on a host that is short, and after a long pause. Any thread may call, and only
- * preparer_close waits. */
+ * The child runs while the daemon is idle, and for a tenth of the time under a steady queue of
+ * seals. Otherwise it is stopped. It is killed when its memory is wanted, and goes on later from
+ * its last finished step. Any thread may call, and only preparer_close waits. */
 #pragma once
 
 #include "engine/options.h"
+#include "engine/policy.h"
 
 typedef struct preparer preparer_t;
 
@@ -17,14 +17,37 @@ void preparer_close(preparer_t *preparer);
 /* For a key that a job uses. Each circuit is prepared once, and after a failure an hour later. */
 void preparer_want(preparer_t *preparer, circuit_id_t circuit, const params_file_t *params);
 
+/* The GPU on which a child would work. */
 typedef struct {
-    bool has_jobs;
-    bool wants_memory;  /* for a WindowPoSt, or because the host is short */
-    size_t spare_bytes; /* of both the host and the budget */
+    bool exists;
+    uint32_t ordinal;
+    bool is_tight; /* the child's memory there could slow a proof, or keep it out */
+} preparer_gpu_t;
+
+typedef struct {
+    bool has_jobs[LANE_COUNT];
+    preparer_gpu_t gpu;
+    /* Bytes that are left once the keys have all that is planned for them. The host's figure
+     * already lacks what a child has taken, and is negative if the host is short. */
+    int64_t spare_in_budget, spare_on_host;
 } daemon_load_t;
 
 /* Stops or kills the child before it returns. */
-void preparer_note_load(preparer_t *preparer, daemon_load_t load);
+void preparer_note_load(preparer_t *preparer, const daemon_load_t *load);
 
 /* Whether that key is being prepared or waits for it. If so, `*share` of the work is done. */
 bool preparer_progress(preparer_t *preparer, double *share, circuit_id_t circuit);
+
+/* ---- The rule, apart so that a test can drive its clock ---- */
+
+typedef struct {
+    daemon_load_t load;
+    double busy_until[LANE_COUNT]; /* when each lane's last job ended; infinite while it has one */
+    double busy_since;             /* when the daemon was last idle */
+} load_history_t;
+
+typedef enum { PREPARER_RUN, PREPARER_PAUSE, PREPARER_KILL } preparer_action_t;
+
+void load_history_add(load_history_t *history, const daemon_load_t *load, double now);
+/* For a child that takes so much host memory. */
+preparer_action_t preparer_decide(const load_history_t *history, size_t host_bytes, double now);

@@ -2,9 +2,7 @@
 
 #include <libgen.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdio.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -12,14 +10,13 @@
 
 #include "base/file.h"
 #include "engine/budget.h"
+#include "engine/process.h"
 #include "filecoin/prepare.h"
 #include "filecoin/task.h"
 
 /* Threads that start later inherit the two priorities. */
 static void yield_to_everything(void) {
     enum { IOPRIO_OF_PROCESS = 1, IOPRIO_IDLE = 3 << 13 };
-    (void)prctl(PR_SET_NAME, "czk-key-prepare");
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     (void)sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
     (void)syscall(SYS_ioprio_set, IOPRIO_OF_PROCESS, 0, IOPRIO_IDLE);
     (void)file_write("/proc/self/oom_score_adj", "1000", 4);
@@ -62,24 +59,8 @@ static status_t send_share(void *last_sent, double share) {
     if (share - *(double *)last_sent < 0.001)
         return STATUS_OK;
     *(double *)last_sent = share;
-    if (send(STDIN_FILENO, &report, offsetof(preparer_report_t, failure), MSG_NOSIGNAL) < 0)
+    if (send(PARENT_SOCKET, &report, offsetof(preparer_report_t, failure), MSG_NOSIGNAL) < 0)
         return failure(STATUS_CANCELLED, "the daemon has closed");
-    return STATUS_OK;
-}
-
-status_t preparer_choose_gpu(uint32_t *ordinal, const backend_t *backend,
-                             const preparer_request_t *request) {
-    uint32_t for_post = (uint32_t)request->post_ordinal; /* NO_POST_GPU is no GPU's */
-    (void)backend_find_device(&for_post, backend, &request->post_id);
-    uint32_t count = (uint32_t)request->device_count;
-    if (!count)
-        TRY(backend->count_devices(&count));
-    for (uint32_t i = 0; i < count && i < MAX_GPUS; i++) {
-        *ordinal = request->device_count ? request->ordinals[i] : i;
-        TRY(backend_find_device(ordinal, backend, &request->device_ids[i]));
-        if (*ordinal != for_post)
-            break;
-    }
     return STATUS_OK;
 }
 
@@ -87,11 +68,11 @@ static status_t prepare(const preparer_request_t *request) {
     key_source_t source = source_unpack(&request->source);
     circuit_id_t id = request->circuit;
     double last_sent = 0;
-    prepare_options_t options = {.on_slice = send_share, .context = &last_sent};
+    prepare_options_t options = {
+        .ordinal = request->ordinal, .on_slice = send_share, .context = &last_sent};
     TRY(backend_choose(&options.backend, request->backend));
     if (options.backend == &cpu_backend && id.size >= SECTOR_32G)
         return failure(STATUS_USAGE, "preparing a key of this size needs a GPU");
-    TRY(preparer_choose_gpu(&options.ordinal, options.backend, request));
     verifying_key_t key;
     params_file_t *params = NULL;
     circuit_t *circuit = NULL;
@@ -114,10 +95,11 @@ out:
 status_t preparer_serve(void) {
     preparer_request_t request;
     preparer_report_t report = {.has_ended = true};
-    if (recv(STDIN_FILENO, &request, sizeof request, 0) != sizeof request)
+    if (recv(PARENT_SOCKET, &request, sizeof request, 0) != sizeof request)
         return failure(STATUS_USAGE, "only the daemon runs this command");
+    process_enter("czk-key-prepare");
     yield_to_everything();
     failure_keep(&report.failure, prepare(&request));
-    (void)send(STDIN_FILENO, &report, sizeof report, MSG_NOSIGNAL);
+    (void)send(PARENT_SOCKET, &report, sizeof report, MSG_NOSIGNAL);
     return STATUS_OK;
 }

@@ -15,7 +15,6 @@ status_t probe_serve(void);
 
 typedef struct probe probe_t;
 
-/* `source` must outlive it. */
 status_t probe_open(probe_t **probe, const key_source_t *source);
 /* Ends every wait, now and later, with STATUS_CANCELLED. */
 void probe_cancel(probe_t *probe);
@@ -27,3 +26,25 @@ status_t probe_look(probe_t *probe, key_look_t *look, circuit_id_t circuit);
 /* The same for the prepared key, which may be on another disk. Zeros if it is not there. Gives
  * whether its folder answered. */
 bool probe_look_prepared(probe_t *probe, struct stat *prepared, circuit_id_t circuit);
+
+/* A look at all three of a circuit's files. */
+typedef struct {
+    key_look_t look;
+    struct stat prepared;
+    bool prepared_hangs; /* its folder did not answer, so `prepared` is from the look before */
+} key_stats_t;
+
+/* Brings `*stats` up to date, or fails and leaves it. The prepared key's part stays unless it is
+ * asked for. */
+status_t probe_update(probe_t *probe, key_stats_t *stats, circuit_id_t circuit, bool with_prepared);
+bool key_stats_equal(const key_stats_t *a, const key_stats_t *b);
+
+/* A key_source_t that can go to a child, or outlive the engine. */
+typedef struct {
+    char folder[PATH_MAX], prepared_folder[PATH_MAX]; /* empty for NULL */
+    bool allow_dev_keys;
+} packed_source_t;
+
+void source_pack(packed_source_t *packed, const key_source_t *source);
+/* It points into `packed`. */
+key_source_t source_unpack(const packed_source_t *packed);

@@ -1,6 +1,8 @@
-/* Looks at the key files every second, so that no job has to, and a fault shows long before a
- * deadline. It watches every PoSt's key, those of srs.preload, and any other while it is open or at
- * fault. */
+/* Keys that no job waits for: watching, preloading and replacing them.
+ *
+ * The watcher looks at the key files every second, so that no job has to, and a fault shows long
+ * before a deadline. It watches every PoSt's key, those of srs.preload, and any other while it is
+ * open or at fault. */
 #include <errno.h>
 #include <math.h>
 #include <stdatomic.h>
@@ -9,22 +11,124 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "engine/keys/preload.h"
+#include "engine/keys/cache.h"
 #include "engine/threads.h"
 
 #define LOOK_SECONDS 1.0
 enum { LONGEST_PAUSE_LOG2 = 6 };
 
-/* While `busy`, all of it belongs to the thread that tends the circuit. */
+/* ---- Preloading and replacing ---- */
+
+/* With the key that is open, if any. */
+static status_t preload(keys_t *keys, key_result_t *result, circuit_id_t circuit) {
+    double start = clock_seconds();
+    cached_key_t *key = NULL;
+    key_retries_t retries = {0};
+    TRY(key_acquire(keys, &key, circuit));
+    result->was_loaded = key_state(key) == KEY_READY;
+    status_t status = key_load_and_warm(key);
+    for (cached_key_t *next = NULL; (next = key_retry(key, &retries, status));) {
+        key_release(key);
+        key = next;
+        status = key_load_and_warm(key);
+    }
+    /* Unlike a proof, a warm-up does not vouch for every point. */
+    if (status != STATUS_OK || retries.fell_back)
+        status = key_conclude(key, &retries, status);
+    key_release(key);
+    keys_announce(keys);
+    if (status == STATUS_OK && !result->was_loaded) {
+        result->milliseconds = (uint64_t)((clock_seconds() - start) * 1e3);
+        log_info("the %s key is warm, after %.1f s", circuit_id_name(circuit),
+                 clock_seconds() - start);
+    }
+    return status;
+}
+
+static status_t check_replacement(key_files_t *files, const struct stat *loaded) {
+    if (file_is_unchanged(&files->params->opened_as, loaded))
+        return STATUS_OK;
+    log_info("%s has changed, and is checked before it replaces the key that is loaded",
+             files->params->path);
+    key_finding_t finding = key_files_audit(files);
+    return key_files_note(files, failure_raise(&finding.failure));
+}
+
+static status_t replace_if_changed(keys_t *keys, circuit_id_t circuit) {
+    key_folders_t *folders = keys_folders(keys);
+    key_summary_t loaded = keys_summarize(keys, circuit);
+    key_opening_t opening = {.circuit = circuit, .stats = loaded.stats};
+    key_look_t *look = &opening.stats.look;
+    if (!loaded.number)
+        return STATUS_OK;
+    TRY(probe_update(folders->probe, &opening.stats, circuit, true));
+    if (key_stats_equal(&opening.stats, &loaded.stats))
+        return key_faults_note(&folders->faults, circuit, STATUS_OK, FAULT_ON_OPENING,
+                               &look->files[KEY_PARAMS]);
+    if (look->errors[KEY_PARAMS] == ENOENT && !look->folder_error &&
+        look->folder_device != loaded.stats.look.folder_device)
+        look->folder_error = ENODEV;
+    key_files_t *files = NULL;
+    TRY(key_files_open(&files, &opening, folders));
+    status_t status = check_replacement(files, &loaded.stats.look.files[KEY_PARAMS]);
+    if (status == STATUS_OK)
+        return keys_replace(keys, files, loaded.number);
+    key_files_release(files);
+    return status;
+}
+
+/* If the circuit's key is open and its files have changed, opens and checks the new ones, and only
+ * then puts them in its place. A failure is noted as a fault, and the key stays. */
+static status_t refresh(keys_t *keys, circuit_id_t circuit) {
+    pthread_mutex_t *turn = &keys_folders(keys)->replacing[circuit_id_index(circuit)];
+    pthread_mutex_lock(turn);
+    status_t status = replace_if_changed(keys, circuit);
+    pthread_mutex_unlock(turn);
+    return status;
+}
+
 typedef struct {
     keys_t *keys;
     circuit_id_t circuit;
+    key_callback_t on_done;
+    void *context;
+} preload_request_t;
+
+/* Whoever preloads a key has often just changed its files, and means the new ones. */
+static void serve_preload(void *argument) {
+    preload_request_t *request = argument;
+    key_result_t result = {0};
+    keys_adopt(request->keys);
+    (void)refresh(request->keys, request->circuit);
+    result.status = preload(request->keys, &result, request->circuit);
+    result.message = result.status == STATUS_OK ? "" : status_message();
+    request->on_done(request->context, &result);
+    free(request);
+}
+
+status_t keys_preload(keys_t *keys, circuit_id_t circuit, key_callback_t on_done, void *context) {
+    preload_request_t *request = NULL;
+    TRY(ALLOCATE(request, 1));
+    *request = (preload_request_t){keys, circuit, on_done, context};
+    status_t status = keys_spawn(keys, serve_preload, request);
+    if (status != STATUS_OK)
+        free(request);
+    return status;
+}
+
+/* ---- Watching ---- */
+
+/* While `busy`, all of it belongs to the thread that attends to the circuit. */
+typedef struct {
+    keys_t *keys;
+    key_folders_t *folders;
+    circuit_id_t circuit;
     atomic_bool busy;
+    bool listed;       /* in srs.preload */
+    bool owes_preload; /* and it has not been warm yet */
     bool present;      /* its .params has been seen */
-    bool owes_preload; /* srs.preload names it, and it has not been warm yet */
-    bool changed;      /* since it was last tended */
-    key_look_t look;
-    struct stat prepared_look;
+    bool changed;      /* since it was last attended to */
+    key_stats_t stats;
     uint32_t failures; /* in a row */
     double due_at;     /* of the next try */
 } key_watch_t;
@@ -33,49 +137,43 @@ typedef struct {
     keys_t *keys;
     thread_group_t threads;
     key_watch_t watches[CIRCUIT_COUNT];
+    bool folder_is_away;
 } key_watcher_t;
 
-static bool is_post(circuit_id_t circuit) {
-    return lane_of(circuit.kind) != LANE_SEAL;
-}
-
 static bool is_expected(const key_watch_t *watch) {
-    return keys_options(watch->keys)->preload[circuit_id_index(watch->circuit)] ||
-           (is_post(watch->circuit) && watch->present);
+    return watch->listed || (kind_is_post(watch->circuit.kind) && watch->present);
 }
 
 /* A seal's key that has failed a job is watched until it is mended or removed. */
 static bool is_watched(const key_watch_t *watch, const key_summary_t *key) {
-    return key->open || is_expected(watch) ||
-           key_faults_is_shown(keys_faults(watch->keys), watch->circuit);
+    return key->number || is_expected(watch) ||
+           key_faults_get(&watch->folders->faults, watch->circuit).shown;
 }
 
 static bool needs_warming(const key_watch_t *watch, const key_summary_t *key) {
-    bool always_warm = watch->circuit.kind == KIND_WINNING_POST && (watch->present || key->open);
+    bool always_warm = policy_of(watch->circuit.kind)->resident && (watch->present || key->number);
     return !key->dismissed && (watch->owes_preload || (always_warm && !key->warm));
+}
+
+/* Points that are damaged stay so until the file changes. Anything else may pass by itself. */
+static bool needs_checking(const key_watch_t *watch) {
+    key_fault_t fault = key_faults_get(&watch->folders->faults, watch->circuit);
+    return watch->changed || (fault.failure.status != STATUS_OK && fault.depth == FAULT_ON_OPENING);
 }
 
 /* Finds out whether a key that is not loaded would open. */
 static status_t check_heads(key_watch_t *watch) {
-    key_faults_t *faults = keys_faults(watch->keys);
-    key_opening_t opening = {.circuit = watch->circuit, .only_heads = true, .look = watch->look};
+    key_opening_t opening = {.circuit = watch->circuit, .stats = watch->stats, .only_heads = true};
     key_files_t *files = NULL;
-    const key_access_t *access = keys_access(watch->keys);
-    status_t status = key_check_in_reach(&watch->look, access->source, watch->circuit);
-    if (status == STATUS_OK)
-        status = key_files_open(&files, &opening, access);
-    const struct stat *params = &opening.look.files[KEY_PARAMS];
-    if (status == STATUS_OK)
-        key_faults_pass(faults, watch->circuit, FAULT_ON_OPENING, params);
-    else if (status == STATUS_BAD_KEY)
-        key_faults_note(faults, watch->circuit, status, FAULT_ON_OPENING, params);
+    TRY(key_files_open(&files, &opening, watch->folders));
+    (void)key_faults_note(&watch->folders->faults, watch->circuit, STATUS_OK, FAULT_ON_OPENING,
+                          &files->params->opened_as);
     key_files_release(files);
-    return status;
+    return STATUS_OK;
 }
 
 static status_t warm(key_watch_t *watch) {
-    key_result_t result = {0};
-    status_t status = key_preload_now(watch->keys, &result, watch->circuit);
+    status_t status = preload(watch->keys, &(key_result_t){0}, watch->circuit);
     if (status == STATUS_OK)
         watch->owes_preload = false;
     else if (status != STATUS_CANCELLED)
@@ -85,80 +183,57 @@ static status_t warm(key_watch_t *watch) {
     return status;
 }
 
-/* Points that are damaged stay so until the file changes. Anything else may pass by itself. */
-static bool has_passing_fault(const key_watch_t *watch) {
-    fault_depth_t depth;
-    return key_faults_get(keys_faults(watch->keys), watch->circuit, &depth) != STATUS_OK &&
-           depth == FAULT_ON_OPENING;
-}
-
 /* The key that is loaded is warmed first, since a refresh may have to wait for the disk. */
-static void tend(void *argument) {
+static void attend(void *argument) {
     key_watch_t *watch = argument;
+    keys_adopt(watch->keys);
     key_summary_t key = keys_summarize(watch->keys, watch->circuit);
-    bool must_look = watch->changed || has_passing_fault(watch);
+    bool must_check = needs_checking(watch);
     status_t status = STATUS_OK;
     watch->changed = false;
     if (needs_warming(watch, &key))
         status = warm(watch);
-    else if (!key.open)
+    else if (!key.number)
         status = check_heads(watch);
-    if (key.open && must_look) {
-        status_t refreshed = key_refresh(watch->keys, watch->circuit);
+    if (key.number && must_check) {
+        status_t refreshed = refresh(watch->keys, watch->circuit);
         watch->changed = refreshed != STATUS_OK && refreshed != STATUS_BAD_KEY;
     }
     watch->failures = status == STATUS_OK && !watch->changed ? 0 : watch->failures + 1;
-    watch->due_at = 0;
-    if (watch->failures)
-        watch->due_at =
-            clock_seconds() + ldexp(1, (int)min_size(watch->failures - 1, LONGEST_PAUSE_LOG2));
+    double pause = ldexp(1, (int)min_size(watch->failures - 1, LONGEST_PAUSE_LOG2));
+    watch->due_at = watch->failures ? clock_seconds() + pause : 0;
     keys_announce(watch->keys);
     watch->busy = false;
 }
 
 /* Fails if the files are out of reach. */
 static status_t look(key_watch_t *watch, const key_summary_t *key) {
-    const key_access_t *access = keys_access(watch->keys);
-    key_look_t now;
-    struct stat prepared = watch->prepared_look;
-    if (probe_look(access->probe, &now, watch->circuit) != STATUS_OK)
+    const key_look_t *now = &watch->stats.look;
+    key_stats_t before = watch->stats;
+    if (probe_update(watch->folders->probe, &watch->stats, watch->circuit, key->number) !=
+        STATUS_OK)
         return STATUS_OK;
-    if (key->open && now.errors[KEY_PARAMS] == 0 &&
-        !probe_look_prepared(access->probe, &prepared, watch->circuit))
-        prepared = watch->prepared_look;
-    if (!key_looks_equal(&now, &watch->look) ||
-        !file_is_untouched(&prepared, &watch->prepared_look)) {
+    if (!key_stats_equal(&watch->stats, &before)) {
         watch->changed = true;
         watch->due_at = 0;
     }
-    watch->look = now;
-    watch->prepared_look = prepared;
     /* A key that a client has evicted may be deleted without alarm. */
-    bool gone = now.errors[KEY_PARAMS] == ENOENT && !now.folder_error;
-    watch->present = now.files[KEY_PARAMS].st_ino || now.errors[KEY_PARAMS] == ENOLINK ||
+    bool gone = now->errors[KEY_PARAMS] == ENOENT && !now->folder_error;
+    watch->present = now->files[KEY_PARAMS].st_ino || now->errors[KEY_PARAMS] == ENOLINK ||
                      (watch->present && !(gone && key->dismissed));
-    key_faults_expect(keys_faults(watch->keys), watch->circuit, is_expected(watch));
-    return key_check_in_reach(&now, access->source, watch->circuit);
-}
-
-static void start_tending(key_watcher_t *watcher, key_watch_t *watch, const key_summary_t *key) {
-    if (!is_watched(watch, key) || clock_seconds() < watch->due_at ||
-        !(watch->changed || needs_warming(watch, key) || has_passing_fault(watch)))
-        return;
-    watch->busy = true;
-    if (thread_group_start(&watcher->threads, tend, watch) != STATUS_OK)
-        watch->busy = false;
+    key_faults_expect(&watch->folders->faults, watch->circuit, is_expected(watch));
+    return key_check_in_reach(now, watch->folders->source, watch->circuit);
 }
 
 /* Each further look takes seconds, so the open keys' faults are noted first. */
-static void note_hang(key_watcher_t *watcher, const key_look_t *look) {
-    keys_t *keys = watcher->keys;
+static void note_hang(const key_watch_t *watch) {
+    const key_look_t *look = &watch->stats.look;
     for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
         circuit_id_t circuit = circuit_id_at(i);
-        if (keys_summarize(keys, circuit).open)
-            key_faults_note(keys_faults(keys), circuit,
-                            key_check_in_reach(look, keys_access(keys)->source, circuit),
-                            FAULT_ON_OPENING, &look->files[KEY_PARAMS]);
+        if (keys_summarize(watch->keys, circuit).number)
+            (void)key_faults_note(&watch->folders->faults, circuit,
+                                  key_check_in_reach(look, watch->folders->source, circuit),
+                                  FAULT_ON_OPENING, &look->files[KEY_PARAMS]);
     }
 }
 
@@ -173,23 +248,38 @@ static void look_at_all(key_watcher_t *watcher) {
             continue;
         }
         key_summary_t key = keys_summarize(watcher->keys, watch->circuit);
-        if (!is_watched(watch, &key) && (!is_post(watch->circuit) || away.status != STATUS_OK))
+        if (!is_watched(watch, &key) &&
+            (!kind_is_post(watch->circuit.kind) || away.status != STATUS_OK))
             continue;
         status_t status = look(watch, &key);
         if (away.status == STATUS_OK) {
             failure_keep(&away, status);
-            if (status != STATUS_OK && watch->look.errors[KEY_PARAMS] == ETIMEDOUT)
-                note_hang(watcher, &watch->look);
+            if (status != STATUS_OK && watch->stats.look.errors[KEY_PARAMS] == ETIMEDOUT)
+                note_hang(watch);
         }
         any_present = any_present || is_expected(watch);
-        start_tending(watcher, watch, &key);
+        if (is_watched(watch, &key) && clock_seconds() >= watch->due_at &&
+            (needs_checking(watch) || needs_warming(watch, &key))) {
+            watch->busy = true;
+            if (thread_group_start(&watcher->threads, attend, watch) != STATUS_OK)
+                watch->busy = false;
+        }
     }
-    key_faults_note_folder(keys_faults(watcher->keys),
-                           any_present ? STATUS_OK : failure_raise(&away));
+    /* Where a key has been seen, its own fault says as much. */
+    problems_t *problems = keys_folders(watcher->keys)->faults.problems;
+    bool is_away = away.status != STATUS_OK && !any_present;
+    if (is_away)
+        problem_set(problems, PROBLEM_POST_KEY, "folder", true, "%s", away.message);
+    else
+        problem_clear(problems, PROBLEM_POST_KEY, "folder");
+    if (is_away && !watcher->folder_is_away)
+        log_warn("%s", away.message);
+    watcher->folder_is_away = is_away;
 }
 
 static void watch_all(void *argument) {
     key_watcher_t *watcher = argument;
+    keys_adopt(watcher->keys);
     do
         look_at_all(watcher);
     while (keys_sleep(watcher->keys, LOOK_SECONDS));
@@ -197,16 +287,16 @@ static void watch_all(void *argument) {
     free(watcher);
 }
 
-status_t keys_start(keys_t *keys) {
+status_t keys_start(keys_t *keys, const bool preloaded[CIRCUIT_COUNT]) {
     key_watcher_t *watcher = NULL;
     TRY(ALLOCATE(watcher, 1));
-    watcher->keys = keys;
-    watcher->threads = (thread_group_t)THREAD_GROUP_INITIALIZER;
-    for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
-        watcher->watches[i].keys = keys;
-        watcher->watches[i].circuit = circuit_id_at(i);
-        watcher->watches[i].owes_preload = keys_options(keys)->preload[i];
-    }
+    *watcher = (key_watcher_t){.keys = keys, .threads = THREAD_GROUP_INITIALIZER};
+    for (size_t i = 0; i < CIRCUIT_COUNT; i++)
+        watcher->watches[i] = (key_watch_t){.keys = keys,
+                                            .folders = keys_folders(keys),
+                                            .circuit = circuit_id_at(i),
+                                            .listed = preloaded[i],
+                                            .owes_preload = preloaded[i]};
     status_t status = keys_spawn(keys, watch_all, watcher);
     if (status != STATUS_OK)
         free(watcher);

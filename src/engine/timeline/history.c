@@ -1,6 +1,7 @@
 #include "engine/timeline/history.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/clock.h"
 #include "engine/policy.h"
@@ -43,4 +44,15 @@ void history_clear(history_t *history) {
     for (size_t i = 0; i < MAX_INCIDENTS; i++)
         record_release(history->incidents[i].job);
     *history = (history_t){0};
+}
+
+void timeline_free(timeline_t *timeline) {
+    if (!timeline)
+        return;
+    for (size_t i = 0; i < timeline->incident_count; i++)
+        record_release(timeline->incidents[i].job);
+    for (size_t i = 0; i < timeline->job_count; i++)
+        record_release(timeline->jobs[i]);
+    free((void *)timeline->jobs);
+    free(timeline);
 }
