@@ -285,18 +285,21 @@ class Daemon:
         """Waits until exactly that many jobs are unfinished."""
         self._while_alive(lambda: len(self.unfinished_jobs()) == count, f"it had {count} jobs")
 
-    def wait_for_gpus(self) -> None:
-        self._while_alive(
-            lambda: all(gpu["usable"] for gpu in self.status()["gpu_workers"]), "its GPUs worked"
-        )
+    def wait_for_gpus(self) -> Any:
+        """Gives the status in which all worked."""
+
+        def working() -> Any:
+            status = self.status()
+            return all(gpu["usable"] for gpu in status["gpu_workers"]) and status
+
+        return self._while_alive(working, "its GPUs worked")
 
     # ---- Steering it ----
 
     @contextmanager
     def gpus_paused(self) -> Iterator[None]:
         """Stops the GPUs' processes meanwhile, so that no good job can finish."""
-        self.wait_for_gpus()
-        for gpu in self.status()["gpu_workers"]:
+        for gpu in self.wait_for_gpus()["gpu_workers"]:
             os.kill(gpu["pid"], signal.SIGSTOP)
         try:
             yield

@@ -7,7 +7,7 @@ from harness import CZK
 
 FAULTY = CZK.with_name("czk-faulty")
 PLAN_VARIABLE = "CZK_TEST_FAULTS"
-NONE, ERROR, NO_MEMORY, HANG, WRONG_RESULT, STICKY_ERROR = range(6)
+NONE, ERROR, NO_MEMORY, HANG, WRONG_RESULT, STICKY_ERROR, STOP = range(7)
 
 
 class Plan(ctypes.Structure):

@@ -98,6 +98,16 @@ def cancel(daemon, *ids):
         daemon.client.call("CancelProof", {"jobId": job_id})
 
 
+def miss_deadline(daemon, job_id, call):
+    """Repeats `call`, which gives a gRPC code, until the daemon has admitted the job in time."""
+
+    def was_admitted():
+        assert call() == "DEADLINE_EXCEEDED"
+        return any(job["job_id"] == job_id for job in daemon.status()["pipelines"])
+
+    wait_until(was_admitted, f"the job {job_id} to be admitted")
+
+
 def wait_for_states(daemon, **expected):
     def reached():
         states = {job["job_id"]: job["state"] for job in daemon.status()["pipelines"]}

@@ -4,9 +4,8 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
-# The first two take as many bytes as `size` says. The last two leave that many, and the very last
+# The first takes as many bytes as `size` says. The last two leave that many, and the very last
 # fails if the GPU has more again at once.
-TAKE_HOST_MEMORY = "held = b'x' * size"
 OPEN_GPU = """
 cuda, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_uint64()
 assert cuda.cuInit(0) == 0 and cuda.cuCtxCreate_v2(ctypes.byref(context), 0, 0) == 0

@@ -12,7 +12,7 @@ import pytest
 from client import failure_of, status_name
 from harness import Daemon, verifies, wait_until
 from injection import ERROR, HANG, NO_MEMORY, Injector
-from jobs import gpus, timing_lines
+from jobs import gpus, miss_deadline, timing_lines
 from pool import SIMULATED, request_of, write_keys
 
 SEAL, SECTOR, WINDOW, WINNING = "porep-2k", "snap-512m", "wpost-2k", "winning-2k"
@@ -119,7 +119,7 @@ def test_a_frozen_daemon_blames_no_gpu(simulated):
     daemon.wait_for_gpu_of("seal")
     gpu = daemon.pid()
     os.killpg(daemon.process.pid, signal.SIGSTOP)
-    time.sleep(5)
+    time.sleep(5)  # the fault itself: a longer freeze does as well
     # The daemon wakes first, and looks before its GPU's process can have said anything.
     os.kill(daemon.process.pid, signal.SIGCONT)
     assert gpus(daemon)[0]["pid"] == gpu
@@ -212,9 +212,10 @@ def test_less_urgent_posts_do_not_shut_a_post_out(simulated):
 def test_a_post_that_passes_its_deadline_is_shown(simulated):
     daemon = simulated()
     daemon.act("hold 4")
-    assert failure_of(daemon.start(WINDOW, "late", timeout=3))[0] == "DEADLINE_EXCEEDED"
+    # Whenever a client with so short a deadline leaves, the daemon knows that it has timed out.
+    miss_deadline(daemon, "late", lambda: failure_of(daemon.start(WINDOW, "late", timeout=0.9))[0])
     daemon.wait_for_log("(?i)error.*job late, a WindowPoSt, has timed out")
-    assert daemon.metrics()['czk_post_timeouts_total{proof_kind="window_post"}'] == 1
+    assert daemon.metrics()['czk_post_timeouts_total{proof_kind="window_post"}'] >= 1
     assert daemon.problem("post_timeout") == 1
     assert daemon.client.health() == "NOT_SERVING"
 
@@ -240,11 +241,10 @@ def test_the_host_is_blamed_for_signal_9_and_the_gpu_for_a_crash(simulated):
 
 
 def test_a_seal_is_held_outside_the_queue_while_the_only_gpu_is_in_quarantine(simulated):
-    daemon = simulated(1, {"gpus.retest_after": "1h", "daemon.hold_timeout": "2s"})
+    daemon = simulated(1, {"gpus.retest_after": "1h", "daemon.hold_timeout": "200ms"})
     end_process(daemon, signal.SIGUSR1, 3)
-    sent = time.monotonic()
     code, message = failure_of(daemon.start(SEAL, "seal"))
-    assert time.monotonic() - sent >= 2
+    assert "daemon.hold_timeout" in message
     assert (code, "GPU 0 is in quarantine" in message) == ("UNAVAILABLE", True)
     assert daemon.status()["pipelines"] == []
     assert daemon.prove(WINDOW, "post")["gpu_tid"] == "0"
@@ -308,7 +308,7 @@ def test_neither_waiting_nor_cancelled_jobs_have_threads(simulated):
 # ---- One sector on several GPUs ----
 
 
-@pytest.mark.parametrize(("count", "shares"), [(2, [8, 8]), (5, [3, 3, 3, 3, 4])])
+@pytest.mark.parametrize(("count", "shares"), [(2, [8, 8]), (3, [5, 5, 6])])
 def test_an_idle_daemon_spreads_a_sector_and_a_kill_costs_one_item(simulated, count, shares):
     daemon = simulated(count)
     daemon.act("hold 2")

@@ -22,7 +22,6 @@ from damage import (
     thorough,
 )
 from harness import (
-    CZK,
     REQUESTS,
     Daemon,
     dev_keys,
@@ -31,8 +30,9 @@ from harness import (
     wait_until,
     was_found_unsound,
 )
+from injection import FAULTY, STOP, Injector
 from jobs import WINDOW, WINNING, key_file
-from programs import DONE, FAILED, GOLDEN, czk, dev, has_file_open, run
+from programs import FAILED, GOLDEN, czk, dev, run
 
 REQUEST = load_request(WINDOW)
 FETCH = f"Run czk params fetch {WINDOW}"
@@ -209,16 +209,17 @@ def test_a_job_moves_to_a_new_key_that_is_written_under_it(site, tmp_path):
     expect_proof(call.result().result, REQUEST, site.folder)
 
 
-def test_a_file_cut_under_the_prove_command_raises_no_signal(site):
-    command = [CZK, *site.prove_command("cpu")]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        wait_until(lambda: process.poll() is not None or has_file_open(process, site.params))
-        process.send_signal(signal.SIGSTOP)
+def test_a_file_cut_under_the_prove_command_raises_no_signal(site, tmp_path):
+    faults = Injector(tmp_path)
+    faults.inject("read_file", STOP)
+    command = [FAULTY, *site.prove_command("cpu")]
+    variables = os.environ | faults.environment
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=variables) as process:
+        event = os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        assert event.si_code == os.CLD_STOPPED
         os.truncate(site.params, site.list_h + POINT)
         process.send_signal(signal.SIGCONT)
         error = process.communicate()[1]
-    if process.returncode == DONE:
-        pytest.skip("the proof was done before the cut")
     assert process.returncode == FAILED
     assert str(site.params) in error
     assert FETCH in error

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import BACKENDS, CZK, unsound_request, wait_until, was_found_unsound
-from jobs import MIB, WINDOW, gpus
+from jobs import MIB, WINDOW, gpus, needs_keys_on_disk, open_keys
 
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
 
@@ -48,6 +48,19 @@ def test_the_automatic_budget_honours_a_cgroup_limit(start, tmp_path):
     metrics = daemon.client.call("GetMetrics").prometheus_text
     assert f"\nczk_memory_budget_bytes {924 * MIB}\n" in metrics
     assert daemon.status()["memory"]["total_bytes"] == 924 * MIB
+
+
+@needs_keys_on_disk
+def test_idle_keys_go_when_another_program_leaves_the_host_short(start, tmp_path):
+    limits = dict.fromkeys(["memory.max", "memory/memory.limit_in_bytes"], 1024 * MIB)
+    config = {"memory.safety_margin": "100MiB", "memory.eviction_min_idle": "0s"}
+    daemon = start([WINDOW], config, program=serve_with(tmp_path, "/sys/fs/cgroup", limits))
+    daemon.client.call("PreloadSRS", {"circuitId": WINDOW})
+    assert open_keys(daemon)[WINDOW]["held_bytes"] > 0
+    for usage in ("memory.current", "memory/memory.usage_in_bytes"):
+        (tmp_path / usage).write_text(str(950 * MIB))
+    daemon.wait_for_log("the host is short of memory")
+    assert not open_keys(daemon)
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import os
 import re
-from contextlib import ExitStack
 
 import grpc
 import pytest
@@ -28,7 +27,7 @@ from jobs import (
     timing_lines,
     wait_for_states,
 )
-from other_programs import TAKE_GPU_MEMORY, TAKE_HOST_MEMORY, other_program
+from other_programs import TAKE_GPU_MEMORY, other_program
 
 
 def budget_for_one_key(keys, backend):
@@ -157,9 +156,13 @@ def test_an_idle_gpu_keeps_only_winning_posts_share(start, backend):
     daemon.wait_for_log(f"{WINNING} key is warm")
     share = gpus(daemon)[0]["held_bytes"]
     assert share >= open_keys(daemon)[WINNING]["bytes"] * 0.99
-    preload(daemon, WINDOW)
-    busy = gpus(daemon)[0]
-    assert busy["held_bytes"] > share
+
+    def seen_busy():
+        preload(daemon, WINDOW)
+        gpu = gpus(daemon)[0]
+        return gpu["held_bytes"] > share and gpu
+
+    busy = wait_until(seen_busy, "the GPU to hold more")
     wait_until(lambda: gpus(daemon)[0]["held_bytes"] == share, "the GPU to give memory back")
     assert open_keys(daemon)[WINNING]["tier"] == "hot"
     assert not open_keys(daemon)[WINNING]["evictable"]
@@ -182,31 +185,3 @@ def test_another_program_finds_the_reserve_free_on_the_gpu(start, backend):
     assert gpus(daemon)[0]["free_bytes"] >= reserve
     with other_program(TAKE_GPU_MEMORY, reserve - 1024 * MIB):  # its context takes the rest
         prove(daemon, "after", SEAL)
-
-
-@needs_keys_on_disk
-def test_idle_keys_go_when_another_program_leaves_the_host_short(start):
-    def available(daemon):
-        return daemon.metrics()["czk_host_available_bytes"]
-
-    margin = int(available(start())) - 256 * MIB
-    if margin <= 5 << 30:
-        pytest.skip("so small a margin would be cut to a quarter of the host")
-    config = {
-        "memory.total_budget": "1GiB",
-        "memory.safety_margin": str(margin),
-        "memory.eviction_min_idle": "0s",
-    }
-    daemon = start([WINDOW], config)
-    preload(daemon, WINDOW)
-    if not open_keys(daemon).get(WINDOW, {}).get("held_bytes"):
-        pytest.skip("the host has run short by itself")
-    with ExitStack() as programs:
-        for _ in range(8):
-            programs.enter_context(other_program(TAKE_HOST_MEMORY, 384 * MIB))
-            seen = available(daemon)
-            wait_until(lambda seen=seen: not open_keys(daemon) or available(daemon) != seen)
-            if not open_keys(daemon):
-                break
-        assert not open_keys(daemon)
-    daemon.wait_for_log("the host is short of memory")

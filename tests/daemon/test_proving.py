@@ -8,7 +8,7 @@ import pytest
 from client import Client, failure_of, status_name
 from frames import Connection, framed
 from harness import Daemon, load_request, unsound_request, verifies, wait_until, was_found_unsound
-from jobs import SEAL, cancel, own_keys, submit
+from jobs import SEAL, cancel, miss_deadline, own_keys, submit
 
 GOOD = load_request("wpost-2k", requestId="good")
 MALFORMED = load_request("wpost-2k", requestId="good", vanillaProofs=["AAAA"])
@@ -131,16 +131,20 @@ def test_prove_is_dropped_when_its_client_leaves(daemon, way):
 
 def test_prove_is_dropped_at_a_stock_clients_deadline(daemon):
     with daemon.gpus_paused():
-        call = daemon.client.start("Prove", named("overdue"), timeout=1)
-        assert failure_of(call)[0] == "DEADLINE_EXCEEDED"
+        request = named("overdue")
+        miss_deadline(
+            daemon, "overdue", lambda: failure_of(daemon.client.start("Prove", request, 0.5))[0]
+        )
         daemon.wait_for_log("job overdue is cancelled")
-        assert not daemon.unfinished_jobs()
+        daemon.wait_for_jobs(0)
 
 
 def test_prove_is_dropped_at_its_deadline_though_the_client_stays(daemon):
     with daemon.gpus_paused(), Connection(daemon.address) as connection:
         request = framed(daemon.client.pack("Prove", named("late")))
-        assert connection.call("Prove", request, grpc_timeout="300m").code == "DEADLINE_EXCEEDED"
+        miss_deadline(
+            daemon, "late", lambda: connection.call("Prove", request, grpc_timeout="300m").code
+        )
         jobs = {job["job_id"]: job["state"] for job in daemon.status()["pipelines"]}
         assert jobs["late"] == "cancelled"
 

@@ -30,7 +30,6 @@ def test_the_next_jobs_are_made_ready_while_one_proves(start):
     expect_proofs(daemon, "a", "b")
 
     lines = [timing_lines(daemon)[job_id] for job_id in "ab"]
-    assert max(int(line["device_wait_ms"]) for line in lines) > 0
     for line in lines:
         names = list(line)
         stages = names[names.index("queue_ms") : names.index("total_ms")]

@@ -4,13 +4,12 @@ import os
 import re
 import shutil
 import stat
-import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import pytest
 from damage import ERROR_PAGE, THOROUGH, replace
-from harness import CZK, Daemon, dev_keys, unsound_request, was_found_unsound
+from harness import CZK, Daemon, dev_keys, unsound_request, wait_until, was_found_unsound
 from jobs import (
     MIB,
     WINDOW,
@@ -27,8 +26,6 @@ from jobs import (
     timing_lines,
     wait_for_states,
 )
-
-PROGRESS_SECONDS = 5
 
 
 @pytest.fixture
@@ -50,12 +47,11 @@ def loading(backend):
 
 @needs_keys_on_disk
 def test_a_key_that_takes_long_shows_its_progress(loading):
-    time.sleep(PROGRESS_SECONDS + 0.5)
     assert loading.client.health() == "SERVING"
     assert loading.metrics()[f'czk_key_held_bytes{{circuit="{WINDOW}"}}'] == 0
     cancel(loading, "other")
     loading.wait_for_log(rf"the {WINDOW} key: 48\.0 MiB of 48\.0 MiB in memory")
-    assert open_keys(loading)[WINDOW]["tier"] == "hot"
+    wait_until(lambda: open_keys(loading)[WINDOW]["tier"] == "hot")
     shown = re.findall(rf"the {WINDOW} key: (\S+) MiB of 48\.0 MiB", loading.log)
     assert 0 < float(shown[0]) < 48
 

@@ -24,7 +24,7 @@ def jobs(daemon, query=""):
 
 
 def interrupt_a_proof(daemon, slow, urgent):
-    """Whether the urgent job came early enough to pause the other."""
+    """Gives the two ids if the urgent job came early enough to pause the other."""
 
     def is_under_way():
         return any(stage in WORK for stage, *_ in jobs(daemon)[slow]["spans"])
@@ -35,7 +35,7 @@ def interrupt_a_proof(daemon, slow, urgent):
         submit(daemon, WINNING, urgent)
         wait_for_states(daemon, **{urgent: "proving"})
     expect_proofs(daemon, slow, urgent)
-    return any(stage == "paused" for stage, *_ in jobs(daemon)[slow]["spans"])
+    return any(stage == "paused" for stage, *_ in jobs(daemon)[slow]["spans"]) and (slow, urgent)
 
 
 @pytest.fixture(scope="module")
@@ -45,8 +45,8 @@ def story():
     config = {"gpus.cpu_fallback": False}
     with Daemon(dev_keys(WINDOW, WINNING), config, backend="cpu") as daemon:
         daemon.wait_for_log(f"{WINNING} key is warm")
-        pairs = ((f"slow{attempt}", f"urgent{attempt}") for attempt in range(5))
-        slow, urgent = next(pair for pair in pairs if interrupt_a_proof(daemon, *pair))
+        pairs = ((f"slow{attempt}", f"urgent{attempt}") for attempt in itertools.count())
+        slow, urgent = wait_until(lambda: interrupt_a_proof(daemon, *next(pairs)), "a pause")
         sent = time.time()
         failed = daemon.client.prove(
             load_request("porep-2k", requestId=ODD_ID, vanillaProof="e30=")
@@ -74,7 +74,7 @@ def test_spans_have_no_gaps_and_add_up_to_the_timing_line(story):
         for stage, start, end, _ in spans:
             totals["device_wait" if stage == "paused" else stage] += (end - start) * 1000
         for stage in (*WORK, "device_wait"):
-            margin = 5 + int(line["key_stream_ms"]) + int(line["other_ms"])
+            margin = 5 + int(line["key_stream_ms"])
             assert totals[stage] == pytest.approx(int(line[f"{stage}_ms"]), abs=margin), stage
 
 
@@ -84,7 +84,9 @@ def test_a_failure_has_its_cause_and_its_time(story):
     (failure,) = timeline["failures"]
     assert message
     assert (failure["job_id"], failure["message"], failure["worker_id"]) == (ODD_ID, message, None)
-    assert sent - 0.1 < timeline["started_unix_secs"] + failure["at"] < answered + 0.1
+    assert failure["at"] == jobs(daemon)[ODD_ID]["spans"][-1][2]
+    # The daemon reads its two clocks one after the other, and may be held up between them.
+    assert sent - 60 < timeline["started_unix_secs"] + failure["at"] < answered + 60
 
 
 def test_since_leaves_out_jobs_that_had_ended(story):

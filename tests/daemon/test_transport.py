@@ -1,9 +1,19 @@
 """One HTTP/2 connection that carries everything: flow control, limits, PING and idleness."""
 
+from contextlib import suppress
+
 import pytest
 from client import bytes_field, status_name
 from frames import POREP, SNAP, WINDOW_POST, Connection, bulky_request, framed
-from harness import Daemon, connect, dev_keys, load_request, unsound_request, was_found_unsound
+from harness import (
+    Daemon,
+    connect,
+    dev_keys,
+    load_request,
+    unsound_request,
+    wait_until,
+    was_found_unsound,
+)
 
 MIB = 1 << 20
 WINNING_POST_BYTES = 164_064  # at 32 GiB
@@ -151,20 +161,40 @@ def test_silent_connections_do_not_keep_a_post_out(daemon):
         connection.close()
 
 
-def test_open_call_is_never_idle_and_ping_finds_a_dead_peer(start):
-    patience = {"ping_interval": "50ms", "ping_timeout": "2s", "idle_timeout": "500ms"}
+def test_ping_finds_a_dead_peer(start):
+    daemon = start(["wpost-2k"], {"daemon.ping_interval": "50ms", "daemon.ping_timeout": "200ms"})
+    request = framed(daemon.client.pack("Prove", unsound_request(requestId="orphan")))
+    daemon.disconnect()
+
+    def leave_a_job():
+        with suppress(AssertionError, OSError), Connection(daemon.address) as connection:
+            connection.send(connection.open("Prove", request))
+            while not connection.closed:  # and answers no PING
+                connection.receive()
+        return daemon.status()["pipelines"]
+
+    with daemon.gpus_paused():
+        wait_until(leave_a_job, "a job to be admitted before the timeout")
+        daemon.wait_for_log("did not answer a PING")
+        daemon.wait_for_log("job orphan is cancelled")
+
+
+def test_only_a_connection_without_a_call_is_idle(start):
+    patience = {"ping_interval": "50ms", "ping_timeout": "1h", "idle_timeout": "500ms"}
     daemon = start(["wpost-2k"], {f"daemon.{key}": value for key, value in patience.items()})
     request = framed(daemon.client.pack("Prove", unsound_request()))
     daemon.disconnect()
-    with daemon.gpus_paused(), Connection(daemon.address) as connection:
-        connection.send(connection.open("Prove", request))
-        connection.run_until(lambda: connection.pings_received > 15)  # longer than idle_timeout
-        assert not connection.told_to_go
-        assert len(daemon.unfinished_jobs()) == 1
 
-        daemon.wait_for_log("did not answer a PING")
-        daemon.wait_for_jobs(0)
+    def outlasts_the_timeout():
+        """A connection may well be idle for that long before its call opens."""
+        with suppress(AssertionError, OSError), Connection(daemon.address) as connection:
+            connection.send(connection.open("Prove", request))
+            connection.run_until(lambda: connection.pings_received > 15 or connection.told_to_go)
+            return not connection.told_to_go
+        return False
 
+    with daemon.gpus_paused():
+        wait_until(outlasts_the_timeout, "a connection with a call to stay")
     with Connection(daemon.address) as connection:
         connection.run_until(lambda: connection.told_to_go)
 

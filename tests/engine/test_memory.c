@@ -288,16 +288,22 @@ static void a_key_on_tmpfs_costs_nothing(void **state) {
 
 static void an_idle_gpu_gives_memory_back_despite_winning_posts(void **state) {
     (void)state;
-    rig.options.gpu_idle_seconds = 0.2;
+    rig.options.gpu_hang_seconds = 0;
     write_key(KIND_WINNING_POST, MIB);
     start(GIB, ACT_WAIT);
     prove("window", KIND_WINDOW_POST);
     call_number(0);
     prove("winning", KIND_WINNING_POST);
     call_number(1);
-    eventually(look()->gpus[0].busy_seconds > 0.5);
+    for (int reports = 0; reports < 2; reports++) {
+        let_time_pass((int64_t)rig.options.gpu_idle_seconds);
+        uint64_t pulse = look()->jobs[0].pulse;
+        eventually(look()->jobs[0].pulse != pulse);
+    }
     assert_int_equal(rig.script->trims, 0);
     call_number(0)->act = ACT_PROVE;
+    eventually(state_of("window") == JOB_COMPLETED);
+    let_time_pass((int64_t)rig.options.gpu_idle_seconds);
     eventually(rig.script->trims == 1);
     assert_int_equal(state_of("winning"), JOB_PROVING);
 }

@@ -1,5 +1,6 @@
 #include "faults/injection/plan.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -43,5 +44,7 @@ fault_t fault_at(site_t site) {
     if (fault == FAULT_HANG)
         for (;;)
             (void)pause();
-    return fault;
+    if (fault == FAULT_STOP)
+        (void)raise(SIGSTOP);
+    return fault == FAULT_STOP ? FAULT_NONE : fault;
 }

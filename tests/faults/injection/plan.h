@@ -35,6 +35,7 @@ typedef enum {
     FAULT_WRONG_RESULT,
     FAULT_STICKY_ERROR, /* a real GPU's kernel reads a bad address; on others all later calls fail
                          */
+    FAULT_STOP,         /* the process stops itself, and the call passes once it is continued */
 } fault_t;
 
 enum { SITE_NAME_BYTES = 32 };
