@@ -175,6 +175,25 @@ static void accept_grpc(evutil_socket_t listening, short what, void *argument) {
     }
 }
 
+/* Logs the address, and who may connect. */
+static void announce(const char *purpose, const address_t *address, const allow_list_t *allow) {
+    char name[ADDRESS_TEXT_BYTES];
+    text_t line = {0};
+    address_format(name, address);
+    text_printf(&line, "serving %s on %s", purpose, name);
+    if (address->any.sa_family != AF_UNIX) {
+        text_printf(&line, " to%s", allow->count ? "" : " nobody");
+        for (size_t i = 0; i < allow->count; i++) {
+            network_format(name, &allow->networks[i]);
+            text_printf(&line, "%s %s", i ? "," : "", name);
+        }
+        text_printf(&line, " (daemon.allow)");
+    }
+    if (!line.failed)
+        log_info("%s", line.bytes);
+    text_free(&line);
+}
+
 static status_t start(endpoints_t *endpoints, endpoint_t *endpoint) {
     int descriptor = endpoint->socket.descriptor;
     if (endpoint->role == ENDPOINT_STATUS) {
@@ -185,8 +204,8 @@ static status_t start(endpoints_t *endpoints, endpoint_t *endpoint) {
         if (!endpoint->readable || event_add(endpoint->readable, NULL) != 0)
             return failure(STATUS_NO_MEMORY, "out of host memory for a listener");
     }
-    listener_announce(endpoint->role == ENDPOINT_STATUS ? "/status and /metrics" : "gRPC",
-                      &endpoint->socket.address, &endpoints->options->allow);
+    announce(endpoint->role == ENDPOINT_STATUS ? "/status and /metrics" : "gRPC",
+             &endpoint->socket.address, &endpoints->options->allow);
     return STATUS_OK;
 }
 

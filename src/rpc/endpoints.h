@@ -7,6 +7,7 @@
 
 #include "rpc/grpc/connection.h"
 #include "rpc/http/status_port.h"
+#include "rpc/socket.h"
 
 enum { MAX_LISTEN_ADDRESSES = 8 };
 

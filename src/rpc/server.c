@@ -186,8 +186,9 @@ static status_t serve(server_t *server, size_t max_queue) {
                                                       .max_queue = max_queue,
                                                       .identity = server->options->identity,
                                                       .timeouts = server->options->timeouts}};
-    connections_init(&server->connections);
+    TAILQ_INIT(&server->connections.list);
     status_t status = STATUS_OK;
+    TRY_OUT(server_context_open(&server->connections.context));
     TRY_OUT(status_port_open(&server->status_port, &server->connections.context,
                              &server->options->endpoints.allow));
     TRY_OUT(endpoints_start(server->endpoints, &server->connections, server->status_port));
@@ -219,6 +220,7 @@ status_t server_run(const server_options_t *options, const engine_options_t *eng
     (void)event_base_loop(server.events, EVLOOP_NONBLOCK);
 out:
     close_endpoints(&server);
+    server_context_close(&server.connections.context);
     free_events(&server);
     return status;
 }

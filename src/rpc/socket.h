@@ -1,4 +1,4 @@
-/* Listening sockets: made here, or inherited from systemd. */
+/* Listening sockets: made here, or inherited from systemd; and who connects to them. */
 #pragma once
 
 #include <sys/types.h>
@@ -26,3 +26,18 @@ status_t socket_adopt(socket_t *listening, int descriptor);
 size_t descriptor_limit(void);
 /* The usual soft limit, 1,024, is only there for programs that use select(). */
 void descriptor_limit_raise(void);
+
+/* Set `allow`, and zero the rest. */
+typedef struct {
+    const allow_list_t *allow;
+    double quiet_until; /* a client that retries must not flood the log */
+    network_t last_refused;
+} peer_filter_t;
+
+/* Says who is at the other end of an accepted socket. Logs a refusal, and leaves the closing to the
+ * caller. */
+bool peer_filter_admits(peer_filter_t *filter, peer_t *peer, int descriptor);
+
+/* After accept has failed. Short of descriptors or memory the socket stays readable, and the loop
+ * would spin: this logs that, and says to stop listening for a while. */
+bool listener_must_pause(void);

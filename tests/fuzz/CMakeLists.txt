@@ -11,9 +11,9 @@ set(parsers
   groth16/prepared/format.c groth16/proof.c groth16/verifying_key.c
   lotus/api_info.c lotus/call.c lotus/ids.c lotus/journal.c lotus/miner_reply.c lotus/request_head.c
   math/encoding.c
-  rpc/address.c rpc/grpc/admission.c rpc/grpc/call.c rpc/grpc/frame_filter.c rpc/grpc/grpc.c
-  rpc/grpc/job_message.c rpc/grpc/plain_message.c rpc/grpc/session.c rpc/grpc/upload_room.c
-  rpc/grpc/uploads.c rpc/grpc/wire.c rpc/methods/job_methods.c rpc/methods/reflection.c
+  rpc/address.c rpc/grpc/call.c rpc/grpc/frame_filter.c rpc/grpc/grpc.c
+  rpc/grpc/job_message.c rpc/grpc/plain_message.c rpc/grpc/session.c rpc/grpc/wire.c
+  rpc/methods/methods.c rpc/methods/reflection.c
 )
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 file(GLOB parsers CONFIGURE_DEPENDS ${parsers})

@@ -98,7 +98,7 @@ static void take_step(trial_t *trial, uint8_t kind, uint8_t flags, uint8_t strea
         session_say_goodbye(trial->session);
         break;
     case STEP_END_CALLS:
-        session_end_calls(trial->session, flags & 1, "ended");
+        call_group_end(session_calls(trial->session), flags & 1, "ended");
         break;
     case STEP_TIMEOUTS:
         trial->context.timeouts.stall_timeout = flags & 1 ? 0 : 3600;
@@ -120,12 +120,11 @@ static void take_turn(trial_t *trial) {
     if (!trial->broken && !trial->deaf)
         trial->broken = session_produce(trial->session, trial->output, SIZE_MAX) != STATUS_OK;
     (void)evbuffer_drain(trial->output, evbuffer_get_length(trial->output));
-    const call_counts_t *counts = session_counts(trial->session);
+    const call_counts_t *counts = &session_calls(trial->session)->counts;
     REQUIRE(counts->seal_calls + counts->post_jobs + counts->waits <= counts->calls);
     REQUIRE(counts->backlog == trial->context.counts.backlog &&
             counts->backlog < MAX_BACKLOG_BYTES);
-    for (lane_t lane = 0; lane < LANE_COUNT; lane++)
-        REQUIRE(trial->context.rooms[lane].bytes <= IDLE_LANE_BYTES);
+    REQUIRE(idle_engine_fullest_lane() <= IDLE_LANE_BYTES);
 }
 
 static void ignore(evutil_socket_t descriptor, short what, void *context) {
@@ -141,7 +140,7 @@ static void run_session(const uint8_t *bytes, size_t length) {
                                  .timeouts = {.idle_timeout = 3600, .stall_timeout = 3600}},
                      .output = evbuffer_new()};
     struct event *has_output = evtimer_new(events, ignore, NULL);
-    server_context_init(&trial.context);
+    REQUIRE(server_context_open(&trial.context) == STATUS_OK);
     REQUIRE(session_open(&trial.session, &trial.context, &(const peer_t){.name = "a client"},
                          has_output) == STATUS_OK);
     put_bytes(&trial, (bytes_t){(const uint8_t *)NGHTTP2_CLIENT_MAGIC, NGHTTP2_CLIENT_MAGIC_LEN});
@@ -159,8 +158,8 @@ static void run_session(const uint8_t *bytes, size_t length) {
     session_close(trial.session);
     (void)event_base_loop(events, EVLOOP_NONBLOCK);
     REQUIRE(memcmp(&trial.context.counts, &(call_counts_t){0}, sizeof(call_counts_t)) == 0);
-    REQUIRE(idle_engine_upload_bytes() == 0);
-    server_context_clear(&trial.context);
+    REQUIRE(idle_engine_fullest_lane() == 0);
+    server_context_close(&trial.context);
     event_free(has_output);
     evbuffer_free(trial.output);
 }

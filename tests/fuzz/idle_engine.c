@@ -1,5 +1,6 @@
 #include "fuzz/idle_engine.h"
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "engine/engine.h"
 
@@ -41,8 +42,8 @@ void idle_engine_answer_all(void) {
         answer(i, JOB_FAILED);
 }
 
-size_t idle_engine_upload_bytes(void) {
-    return uploads[LANE_SEAL] + uploads[LANE_WINDOW] + uploads[LANE_WINNING];
+size_t idle_engine_fullest_lane(void) {
+    return max_size(uploads[LANE_SEAL], max_size(uploads[LANE_WINDOW], uploads[LANE_WINNING]));
 }
 
 REPLACE(admission_t, would_admit, engine_t *engine, proof_kind_t kind, uint32_t priority,

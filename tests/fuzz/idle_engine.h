@@ -7,5 +7,5 @@
 enum { IDLE_LANE_BYTES = 400 * 1024 };
 
 void idle_engine_answer_all(void);
-/* Of all lanes, as the sessions last said. */
-size_t idle_engine_upload_bytes(void);
+/* Its bytes of uploads, as the sessions last said. */
+size_t idle_engine_fullest_lane(void);

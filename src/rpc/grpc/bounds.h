@@ -15,9 +15,11 @@ enum {
     MAX_HELD_CALLS = 512,  /* in the daemon; each keeps at most its first window */
     SPARE_STREAMS = 512,   /* for status, cancels and refusals */
 
+    FIRST_WINDOW = 256 << 10, /* of every stream; a WinningPoSt has 164 kB at 32 GiB */
+
     /* Of a stream's replies, beyond which its client is taken not to be reading. */
     MAX_UNREAD_BYTES = 256 << 10,
-    /* What all connections may hold outside the memory budget; see call_counts.h. */
+    /* What all connections may hold outside the memory budget; see call_counts_t. */
     MAX_BACKLOG_BYTES = 128 << 20,
     CALL_BYTES = 2 << 10, /* an open call's own, with its timers and its HTTP/2 stream */
 };

@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "rpc/address.h"
 #include "rpc/grpc/bounds.h"
-#include "rpc/grpc/eviction.h"
 #include "rpc/socket.h"
 #include "rpc/timer.h"
 
@@ -29,6 +28,7 @@ typedef struct connection {
     int descriptor;
     peer_t peer;
     session_t *session;
+    call_group_t *calls; /* the session's */
     struct evbuffer *output;
     struct event *readable, *writable;
     struct event *silence, *idleness; /* timers */
@@ -70,14 +70,14 @@ static bool write_out(connection_t *connection) {
 /* Ends its calls, sends what the socket takes at once, and closes it. */
 static void dismiss(connection_t *connection, const char *why) {
     session_refuse_new_calls(connection->session);
-    session_end_calls(connection->session, false, why);
+    call_group_end(connection->calls, false, why);
     (void)write_out(connection);
     connection_close(connection);
 }
 
 static void push_out(connection_t *connection, const char *why) {
     connections_t *owner = connection->owner;
-    if (session_counts(connection->session)->calls > 0 && clock_seconds() >= owner->next_warning) {
+    if (connection->calls->counts.calls > 0 && clock_seconds() >= owner->next_warning) {
         owner->next_warning = clock_seconds() + seconds_between_warnings;
         log_warn("dropped %s: %s", connection->peer.name, why);
     }
@@ -93,9 +93,9 @@ static void trim_backlog(connections_t *connections) {
     connection_t *connection = NULL;
     size_t most = 0;
     TAILQ_FOREACH (connection, &connections->list, siblings) {
-        if (session_counts(connection->session)->backlog > most) {
+        if (connection->calls->counts.backlog > most) {
             largest = connection;
-            most = session_counts(connection->session)->backlog;
+            most = connection->calls->counts.backlog;
         }
     }
     if (largest)
@@ -108,7 +108,7 @@ static void trim_backlog(connections_t *connections) {
 static void track_idleness(const connection_t *connection) {
     if (connection->leaving)
         return;
-    if (session_counts(connection->session)->calls > 0)
+    if (connection->calls->counts.calls > 0)
         (void)event_del(connection->idleness);
     else if (!evtimer_pending(connection->idleness, NULL))
         timer_set(connection->idleness, connection->owner->context.timeouts.idle_timeout);
@@ -182,23 +182,46 @@ static void on_idleness(evutil_socket_t unused, short what, void *context) {
     flush(connection);
 }
 
-void connections_init(connections_t *connections) {
-    TAILQ_INIT(&connections->list);
-    server_context_init(&connections->context);
+/* So many connections without a call may be newcomers, whose first call is on its way. */
+enum { NEWCOMERS = 16 };
+
+typedef struct {
+    size_t count;
+    connection_t *stillest; /* the one whose jobs have gone longest without headway */
+} eviction_class_t;
+
+static void join(eviction_class_t *members, connection_t *connection) {
+    if (members->count++ == 0 || connection->calls->moved_at < members->stillest->calls->moved_at)
+        members->stillest = connection;
 }
 
+/* Clients that ask for nothing, wait or send slowly must not keep a PoSt out, and a newcomer needs
+ * the time to show what it has. */
 static status_t make_room(connections_t *connections) {
     /* The other descriptors are for keys, GPUs, jobs and the status port. */
     bool short_of_descriptors = connections->count >= descriptor_limit() / 2;
     if (connections->count < MAX_CONNECTIONS && !short_of_descriptors)
         return STATUS_OK;
-    eviction_t eviction = {0};
+    eviction_class_t without_call = {0};
+    eviction_class_t without_job = {0};
+    connection_t *newest_with_only_seals = NULL;
     connection_t *connection = NULL;
-    TAILQ_FOREACH (connection, &connections->list, siblings)
-        eviction_consider(&eviction, connection, connection->session);
-    if (eviction.without_job.count < MAX_CONNECTIONS && !short_of_descriptors)
+    TAILQ_FOREACH (connection, &connections->list, siblings) {
+        const call_counts_t *counts = &connection->calls->counts;
+        if (counts->calls == 0)
+            join(&without_call, connection);
+        if (counts->seal_jobs + counts->post_jobs == 0)
+            join(&without_job, connection);
+        else if (counts->post_jobs == 0)
+            newest_with_only_seals = connection;
+    }
+    if (without_job.count < MAX_CONNECTIONS && !short_of_descriptors)
         return STATUS_OK;
-    connection = eviction_choose(&eviction, connections->context.timeouts.stall_timeout);
+    connection = without_job.count > 0 ? without_job.stillest : newest_with_only_seals;
+    if (without_call.count > NEWCOMERS ||
+        (without_call.count > 0 && clock_seconds() - without_call.stillest->calls->moved_at >
+                                       connections->context.timeouts.stall_timeout))
+        connection = without_call.stillest;
     if (!connection)
         return failure(STATUS_IO, "descriptors are short, and all %zu connections have a PoSt",
                        connections->count);
@@ -220,7 +243,9 @@ static status_t start(connection_t *connection) {
         !connection->silence || !connection->idleness || event_add(connection->readable, NULL) != 0)
         return failure(STATUS_NO_MEMORY, "out of host memory for a connection");
     timer_set(connection->silence, context->timeouts.ping_interval);
-    return session_open(&connection->session, context, &connection->peer, connection->writable);
+    TRY(session_open(&connection->session, context, &connection->peer, connection->writable));
+    connection->calls = session_calls(connection->session);
+    return STATUS_OK;
 }
 
 status_t connections_add(connections_t *connections, int descriptor, const peer_t *peer) {
@@ -251,7 +276,7 @@ void connections_wind_down(connections_t *connections) {
     TAILQ_FOREACH (connection, &connections->list, siblings) {
         if (!connection->leaving)
             begin_leaving(connection);
-        session_end_calls(connection->session, true, stopping);
+        call_group_end(connection->calls, true, stopping);
         event_active(connection->writable, EV_WRITE, 0);
     }
 }
@@ -262,5 +287,4 @@ void connections_close(connections_t *connections) {
         next = TAILQ_NEXT(connection, siblings);
         dismiss(connection, stopping);
     }
-    server_context_clear(&connections->context);
 }

@@ -1,14 +1,12 @@
 /* Ties sessions to their sockets, and finds the peers that are idle or gone. */
 #pragma once
 
-#include <sys/queue.h>
-
 #include "rpc/grpc/session.h"
 
 /* How long a client may take to confirm a GOAWAY. */
 enum { GOODBYE_SECONDS = 1 };
 
-/* Fill the first member, and call connections_init. */
+/* Open the context, and start the list with TAILQ_INIT. */
 typedef struct {
     server_context_t context;
     TAILQ_HEAD(connection_list, connection) list; /* oldest first */
@@ -16,7 +14,6 @@ typedef struct {
     double next_warning; /* on clock_seconds */
 } connections_t;
 
-void connections_init(connections_t *connections);
 /* Takes the descriptor, also when it fails. */
 status_t connections_add(connections_t *connections, int descriptor, const peer_t *peer);
 /* Tells each client to go, and only then ends its calls, except those of a PoSt. So a call that is

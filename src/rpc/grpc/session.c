@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "rpc/grpc/bounds.h"
 #include "rpc/grpc/frame_filter.h"
 #include "rpc/methods/methods.h"
 
@@ -16,11 +17,9 @@ __attribute__((weak)) void nghttp2_option_set_max_continuations(nghttp2_option *
 static const uint8_t goodbye_ping[8] = "goodbye";
 
 struct session {
-    connection_context_t connection;
-    call_list_t calls; /* oldest first */
+    call_group_t calls;
     frame_filter_t filter;
-    call_counts_t counts;
-    uploads_t uploads;
+
     bool said_goodbye, refuses_new_calls;
     /* Of the request whose headers are arriving; HTTP/2 lets nothing come between them. */
     struct {
@@ -69,42 +68,17 @@ static int on_header(nghttp2_session *http2, const nghttp2_frame *frame, const u
     return 0;
 }
 
-static void route(const session_t *session, call_t *call) {
-    const char *timeout = session->headers.timeout;
-    double seconds = 0;
-    size_t most_waits = max_waits(call->context->max_queue);
-    call->method = method_find(session->headers.path);
-    call_counts_update(call);
-    if (!call->method) {
-        status_set_message("there is no method %s", session->headers.path);
-        call_conclude(call, GRPC_UNIMPLEMENTED, status_message());
-    } else if (timeout[0] && !grpc_parse_timeout(&seconds, timeout)) {
-        call_conclude(call, GRPC_INVALID_ARGUMENT, "grpc-timeout is malformed");
-    } else if (session->counts.waits > most_waits) {
-        call_refuse(
-            call,
-            failure(
-                REFUSED_FULL,
-                "this connection has %zu calls that wait, and its other streams are kept for jobs",
-                most_waits));
-    } else {
-        uploads_begin(call);
-        if (timeout[0])
-            call_set_deadline(call, seconds);
-    }
-}
-
 static int begin_call(session_t *session, int32_t stream) {
-    nghttp2_session *http2 = session->connection.http2;
-    call_t *call = NULL;
+    nghttp2_session *http2 = session->calls.http2;
+    const char *path = session->headers.path;
     if (!session->headers.is_post || !session->headers.is_grpc) {
         nghttp2_nv status = grpc_header(":status", session->headers.is_post ? "415" : "405");
         return nghttp2_submit_response(http2, stream, &status, 1, NULL);
     }
-    if (call_open(&call, &session->connection, stream) != STATUS_OK)
+    call_t *call =
+        call_open(&session->calls, stream, method_find(path), path, session->headers.timeout);
+    if (!call)
         return nghttp2_submit_rst_stream(http2, NGHTTP2_FLAG_NONE, stream, NGHTTP2_REFUSED_STREAM);
-    TAILQ_INSERT_TAIL(&session->calls, call, siblings);
-    route(session, call);
     return nghttp2_session_set_stream_user_data(http2, stream, call);
 }
 
@@ -118,12 +92,8 @@ static int on_frame_received(nghttp2_session *http2, const nghttp2_frame *frame,
     if (is_request(frame) && begin_call(session, frame->hd.stream_id) != 0)
         return NGHTTP2_ERR_CALLBACK_FAILURE;
     call_t *call = nghttp2_session_get_stream_user_data(http2, frame->hd.stream_id);
-    if (call && frame->hd.type == NGHTTP2_DATA)
-        uploads_inspect(call);
-    if (call && ends_stream(frame))
-        call_end_of_request(call);
-    else if (call && frame->hd.type == NGHTTP2_DATA)
-        uploads_advance(call);
+    if (call && (frame->hd.type == NGHTTP2_DATA || ends_stream(frame)))
+        call_end_frame(call, ends_stream(frame));
     if (session->said_goodbye && frame->hd.type == NGHTTP2_PING &&
         memcmp(frame->ping.opaque_data, goodbye_ping, sizeof goodbye_ping) == 0)
         session_refuse_new_calls(session);
@@ -147,7 +117,7 @@ static int on_frame_sent(nghttp2_session *http2, const nghttp2_frame *frame, voi
     if (ends_stream(frame) && nghttp2_session_get_stream_remote_close(http2, stream) == 0)
         (void)nghttp2_submit_rst_stream(http2, NGHTTP2_FLAG_NONE, stream, NGHTTP2_NO_ERROR);
     if (frame->hd.type == NGHTTP2_GOAWAY && frame->goaway.error_code != NGHTTP2_NO_ERROR)
-        log_warn("told %s to go, which misuses HTTP/2: %s %.*s", session->connection.peer->name,
+        log_warn("told %s to go, which misuses HTTP/2: %s %.*s", session->calls.peer->name,
                  nghttp2_http2_strerror(frame->goaway.error_code),
                  (int)frame->goaway.opaque_data_len,
                  frame->goaway.opaque_data ? (const char *)frame->goaway.opaque_data : "");
@@ -158,13 +128,10 @@ static int on_frame_sent(nghttp2_session *http2, const nghttp2_frame *frame, voi
 }
 
 static int on_stream_closed(nghttp2_session *http2, int32_t stream, uint32_t code, void *context) {
-    (void)code;
-    session_t *session = context;
+    (void)code, (void)context;
     call_t *call = nghttp2_session_get_stream_user_data(http2, stream);
-    if (call) {
-        TAILQ_REMOVE(&session->calls, call, siblings);
+    if (call)
         call_close(call);
-    }
     return 0;
 }
 
@@ -185,7 +152,7 @@ static int make_http2(session_t *session) {
         nghttp2_option_set_no_closed_streams(option, 1);
         if (nghttp2_option_set_max_continuations)
             nghttp2_option_set_max_continuations(option, MAX_CONTINUATION_FRAMES);
-        error = nghttp2_session_server_new2(&session->connection.http2, callbacks, session, option);
+        error = nghttp2_session_server_new2(&session->calls.http2, callbacks, session, option);
     }
     nghttp2_option_del(option);
     nghttp2_session_callbacks_del(callbacks);
@@ -195,7 +162,7 @@ static int make_http2(session_t *session) {
 static int announce_limits(nghttp2_session *http2, size_t max_queue) {
     const nghttp2_settings_entry settings[] = {
         {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, (uint32_t)max_streams(max_queue)},
-        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, UPLOAD_FIRST_WINDOW},
+        {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, FIRST_WINDOW},
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, MAX_HEADER_LIST_BYTES}};
     int error = nghttp2_submit_settings(http2, NGHTTP2_FLAG_NONE, settings, COUNT_OF(settings));
     return error ? error
@@ -210,16 +177,11 @@ status_t session_open(session_t **session, server_context_t *context, const peer
                       struct event *has_output) {
     session_t *made = NULL;
     TRY(ALLOCATE(made, 1));
-    made->connection = (connection_context_t){.peer = peer,
-                                              .has_output = has_output,
-                                              .context = context,
-                                              .counts = &made->counts,
-                                              .uploads = &made->uploads};
-    uploads_init(&made->uploads);
-    TAILQ_INIT(&made->calls);
+    made->calls = (call_group_t){.context = context, .peer = peer, .has_output = has_output};
+    call_group_init(&made->calls);
     int error = make_http2(made);
     if (error == 0)
-        error = announce_limits(made->connection.http2, context->max_queue);
+        error = announce_limits(made->calls.http2, context->max_queue);
     if (error != 0) {
         session_close(made);
         return http2_failure(error);
@@ -231,13 +193,8 @@ status_t session_open(session_t **session, server_context_t *context, const peer
 void session_close(session_t *session) {
     if (!session)
         return;
-    nghttp2_session_del(session->connection.http2);
-    /* Newest first, so that no job starts only because the one before it was dropped. */
-    for (call_t *call = TAILQ_LAST(&session->calls, call_list), *older = NULL; call; call = older) {
-        older = TAILQ_PREV(call, call_list, siblings);
-        TAILQ_REMOVE(&session->calls, call, siblings);
-        call_close(call);
-    }
+    nghttp2_session_del(session->calls.http2);
+    call_group_close(&session->calls);
     free(session);
 }
 
@@ -246,24 +203,24 @@ status_t session_receive(session_t *session, bytes_t bytes) {
     while (bytes.length > 0 && taken >= 0) {
         bytes_t piece = frame_filter_next(&session->filter, &bytes);
         if (piece.length > 0)
-            taken = nghttp2_session_mem_recv(session->connection.http2, piece.bytes, piece.length);
+            taken = nghttp2_session_mem_recv(session->calls.http2, piece.bytes, piece.length);
     }
     if (taken == NGHTTP2_ERR_BAD_CLIENT_MAGIC)
         return failure(STATUS_IO, "does not speak gRPC without TLS");
     if (taken < 0)
         return failure(STATUS_IO, "misuses HTTP/2: %s", nghttp2_strerror((int)taken));
     /* A stream has a few at most. More are answers for streams that the client has given up. */
-    size_t frames = nghttp2_session_get_outbound_queue_size(session->connection.http2);
-    if (frames > 4 * max_streams(session->connection.context->max_queue))
+    size_t frames = nghttp2_session_get_outbound_queue_size(session->calls.http2);
+    if (frames > 4 * max_streams(session->calls.context->max_queue))
         return failure(STATUS_IO, "has left %zu frames unread", frames);
     return STATUS_OK;
 }
 
 status_t session_produce(session_t *session, struct evbuffer *output, size_t enough) {
-    uploads_steer(&session->uploads);
+    call_group_steer(&session->calls);
     while (evbuffer_get_length(output) < enough) {
         const uint8_t *bytes = NULL;
-        ssize_t length = nghttp2_session_mem_send(session->connection.http2, &bytes);
+        ssize_t length = nghttp2_session_mem_send(session->calls.http2, &bytes);
         if (length <= 0)
             return length < 0 ? http2_failure(length) : STATUS_OK;
         if (evbuffer_add(output, bytes, (size_t)length) != 0)
@@ -272,46 +229,29 @@ status_t session_produce(session_t *session, struct evbuffer *output, size_t eno
     return STATUS_OK;
 }
 
-const call_counts_t *session_counts(const session_t *session) {
-    return &session->counts;
-}
-
-double session_moved_at(const session_t *session) {
-    return session->uploads.moved_at;
+call_group_t *session_calls(session_t *session) {
+    return &session->calls;
 }
 
 bool session_is_over(const session_t *session) {
-    return !nghttp2_session_want_read(session->connection.http2) &&
-           !nghttp2_session_want_write(session->connection.http2);
+    return !nghttp2_session_want_read(session->calls.http2) &&
+           !nghttp2_session_want_write(session->calls.http2);
 }
 
 void session_ping(session_t *session) {
-    (void)nghttp2_submit_ping(session->connection.http2, NGHTTP2_FLAG_NONE, NULL);
+    (void)nghttp2_submit_ping(session->calls.http2, NGHTTP2_FLAG_NONE, NULL);
 }
 
 void session_say_goodbye(session_t *session) {
     session->said_goodbye = true;
-    (void)nghttp2_submit_shutdown_notice(session->connection.http2);
+    (void)nghttp2_submit_shutdown_notice(session->calls.http2);
 }
 
 void session_refuse_new_calls(session_t *session) {
-    nghttp2_session *http2 = session->connection.http2;
+    nghttp2_session *http2 = session->calls.http2;
     if (!session->refuses_new_calls)
         (void)nghttp2_submit_goaway(http2, NGHTTP2_FLAG_NONE,
                                     nghttp2_session_get_last_proc_stream_id(http2),
                                     NGHTTP2_NO_ERROR, NULL, 0);
     session->refuses_new_calls = true;
-}
-
-static bool may_be_post(const call_t *call) {
-    return call_is_post(call) ||
-           !(call_is_seal(call) || call->suspended || call->method->streams_replies);
-}
-
-void session_end_calls(session_t *session, bool spares_posts, const char *why) {
-    call_t *call = NULL;
-    TAILQ_FOREACH_REVERSE (call, &session->calls, call_list, siblings) {
-        if (!call->finished && !(spares_posts && may_be_post(call)))
-            call_conclude(call, GRPC_UNAVAILABLE, why);
-    }
 }

@@ -2,10 +2,8 @@
 #pragma once
 
 #include <event2/buffer.h>
-#include <event2/event.h>
 
-#include "rpc/address.h"
-#include "rpc/server_context.h"
+#include "rpc/grpc/call.h"
 
 typedef struct session session_t;
 
@@ -22,9 +20,7 @@ status_t session_receive(session_t *session, bytes_t bytes);
 /* Appends frames until there are none, or `output` holds `enough` bytes. */
 status_t session_produce(session_t *session, struct evbuffer *output, size_t enough);
 
-const call_counts_t *session_counts(const session_t *session);
-/* On clock_seconds: when it was opened, or a job on it last made headway. */
-double session_moved_at(const session_t *session);
+call_group_t *session_calls(session_t *session);
 /* Whether both sides have said all that they will. */
 bool session_is_over(const session_t *session);
 
@@ -34,7 +30,3 @@ void session_ping(session_t *session);
  * this are served: the limit is set when it answers a PING, or by session_refuse_new_calls. */
 void session_say_goodbye(session_t *session);
 void session_refuse_new_calls(session_t *session);
-
-/* Finishes calls with UNAVAILABLE. With `spares_posts`, those of a PoSt go on, and those that may
- * still turn out to be one. */
-void session_end_calls(session_t *session, bool spares_posts, const char *why);

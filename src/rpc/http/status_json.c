@@ -3,7 +3,6 @@
 #include "base/bits.h"
 #include "base/json_writer.h"
 #include "base/log.h"
-#include "rpc/http/pool_json.h"
 
 static void put_seconds(json_writer_t *json, const char *name, double value) {
     json_put_decimal(json, name, value, 3);
@@ -98,39 +97,30 @@ static void put_key(json_writer_t *json, const key_snapshot_t *key) {
     json_close(json);
 }
 
-static void put_outcome(json_writer_t *json, const char *total_name, const char *map_name,
-                        const uint64_t counts[KIND_COUNT]) {
-    uint64_t total = 0;
-    json_open_object(json, map_name);
-    for (size_t i = 0; i < KIND_COUNT; i++) {
-        json_put_count(json, kind_status_name((proof_kind_t)(i + 1)), counts[i]);
-        total += counts[i];
-    }
-    json_close(json);
-    json_put_count(json, total_name, total);
-}
-
 static void put_counters(json_writer_t *json, const kind_snapshot_t kinds[KIND_COUNT]) {
-    uint64_t completed[KIND_COUNT];
-    uint64_t failed[KIND_COUNT];
-    uint64_t cancelled[KIND_COUNT];
-    uint64_t refused[KIND_COUNT];
-    uint64_t timed_out[KIND_COUNT];
-    uint64_t pending = 0;
-    for (size_t i = 0; i < KIND_COUNT; i++) {
-        completed[i] = kinds[i].completed;
-        failed[i] = kinds[i].failed;
-        cancelled[i] = kinds[i].cancelled;
-        refused[i] = kinds[i].refused;
-        timed_out[i] = kinds[i].timed_out;
-        pending += kinds[i].pending;
-    }
+    static const struct {
+        const char *by_kind, *total;
+        size_t offset;
+    } outcomes[] = {{"completed_by_kind", "total_completed", offsetof(kind_snapshot_t, completed)},
+                    {"failed_by_kind", "total_failed", offsetof(kind_snapshot_t, failed)},
+                    {"cancelled_by_kind", "total_cancelled", offsetof(kind_snapshot_t, cancelled)},
+                    {"refused_by_kind", "total_refused", offsetof(kind_snapshot_t, refused)},
+                    {"timed_out_by_kind", "total_timed_out", offsetof(kind_snapshot_t, timed_out)}};
     json_open_object(json, "counters");
-    put_outcome(json, "total_completed", "completed_by_kind", completed);
-    put_outcome(json, "total_failed", "failed_by_kind", failed);
-    put_outcome(json, "total_cancelled", "cancelled_by_kind", cancelled);
-    put_outcome(json, "total_refused", "refused_by_kind", refused);
-    put_outcome(json, "total_timed_out", "timed_out_by_kind", timed_out);
+    for (size_t i = 0; i < COUNT_OF(outcomes); i++) {
+        uint64_t total = 0;
+        json_open_object(json, outcomes[i].by_kind);
+        for (size_t kind = 0; kind < KIND_COUNT; kind++) {
+            uint64_t count = *(const uint64_t *)((const char *)&kinds[kind] + outcomes[i].offset);
+            json_put_count(json, kind_status_name((proof_kind_t)(kind + 1)), count);
+            total += count;
+        }
+        json_close(json);
+        json_put_count(json, outcomes[i].total, total);
+    }
+    uint64_t pending = 0;
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        pending += kinds[kind].pending;
     json_put_count(json, "log_lines_dropped", log_dropped_lines());
     json_put_count(json, "queue_depth", pending);
     json_close(json);
@@ -174,6 +164,61 @@ static void put_problem(json_writer_t *json, const problem_t *problem) {
     json_put_string(json, "message", problem->text);
     json_put_flag(json, "blocks_post", problem->blocks_post);
     json_put_flag(json, "degrades", problem->degrades);
+    json_close(json);
+}
+
+static void put_circuits(json_writer_t *json, const char *name, const bool chosen[CIRCUIT_COUNT]) {
+    json_open_array(json, name);
+    for (size_t i = 0; i < CIRCUIT_COUNT; i++)
+        if (chosen[i])
+            json_put_string(json, NULL, circuit_id_name(circuit_id_at(i)));
+    json_close(json);
+}
+
+static void put_work_item(json_writer_t *json, const part_snapshot_t *part) {
+    json_open_object(json, NULL);
+    json_put_string(json, "job_id", part->job_id);
+    json_put_string(json, "front", part->front);
+    json_put_string(json, "circuit_id", circuit_id_name(part->circuit));
+    json_put_count(json, "partitions", part->partitions);
+    json_close(json);
+}
+
+static void put_worker(json_writer_t *json, const worker_snapshot_t *worker) {
+    json_open_object(json, NULL);
+    json_put_string(json, "name", worker->name);
+    json_put_string(json, "state", worker->state);
+    json_put_count(json, "cards", worker->gpus);
+    json_put_string(json, "card_name", worker->gpu_name);
+    put_circuits(json, "takes", worker->takes);
+    put_circuits(json, "loaded", worker->loaded);
+    json_put_count(json, "partitions_proved", worker->partitions_proved);
+    json_put_count(json, "skipped", worker->skipped);
+    json_put_count(json, "faults", worker->faults);
+    json_put_string(json, "last_fault", worker->faults ? worker->last_fault : NULL);
+    json_put_decimal(json, "silent_secs", worker->silent_seconds, 3);
+    json_put_count(json, "order_count", worker->parts);
+    json_open_array(json, "orders");
+    for (size_t i = 0; i < min_size(worker->parts, MAX_SHOWN_PARTS); i++)
+        put_work_item(json, &worker->shown[i]);
+    json_close(json);
+    json_close(json);
+}
+
+static void put_pool(json_writer_t *json, const pool_snapshot_t *pool) {
+    if (!pool) {
+        json_put_string(json, "pool", NULL);
+        return;
+    }
+    json_open_object(json, "pool");
+    json_put_string(json, "front", pool->front);
+    json_put_flag(json, "connected", pool->connected);
+    json_put_count(json, "orders_waiting", pool->waiting);
+    json_put_count(json, "orders_held", pool->held);
+    json_open_array(json, "workers");
+    for (size_t i = 0; i < pool->worker_count; i++)
+        put_worker(json, &pool->workers[i]);
+    json_close(json);
     json_close(json);
 }
 

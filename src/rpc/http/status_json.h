@@ -1,7 +1,7 @@
 /* The daemon's state as text. */
 #pragma once
 
-#include "rpc/server_context.h"
+#include "rpc/grpc/call.h"
 
 /* Fills an empty text with the body of /status: every key of cuzk's, and a few more. */
 status_t status_json(const server_context_t *context, text_t *text);

@@ -9,6 +9,7 @@
 #include "base/bits.h"
 #include "base/memory.h"
 #include "rpc/http/status_routes.h"
+#include "rpc/socket.h"
 #include "rpc/timer.h"
 
 enum { MAX_HTTP_CONNECTIONS = 64, MAX_HEAD_BYTES = 16 * 1024, SILENCE_SECONDS = 10 };

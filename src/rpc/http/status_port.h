@@ -2,8 +2,7 @@
  * connections, which it lacks. status_routes.c has the answers. */
 #pragma once
 
-#include "rpc/listener.h"
-#include "rpc/server_context.h"
+#include "rpc/grpc/call.h"
 
 typedef struct status_port status_port_t;
 

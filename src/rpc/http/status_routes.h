@@ -3,8 +3,8 @@
 
 #include <event2/http.h>
 
+#include "rpc/grpc/call.h"
 #include "rpc/http/timeline_json.h"
-#include "rpc/server_context.h"
 
 /* A reply that is written piece by piece, as its client reads. Starts as {0}. */
 typedef struct {

@@ -15,6 +15,3 @@ extern const timeline_format_t timeline_json, trace_json;
 /* Appends one piece, from 0 to timeline->job_count. */
 status_t timeline_write_piece(json_writer_t *json, const timeline_format_t *format,
                               const timeline_t *timeline, size_t piece);
-
-/* The members that name a job and its outcome in both formats. */
-void put_record(json_writer_t *json, const record_t *job);

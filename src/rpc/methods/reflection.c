@@ -126,7 +126,7 @@ static void send_no_extensions(call_t *call, reply_t reply, char *type) {
     call_add_reply(call, &reply.base);
 }
 
-void serve_reflection(call_t *call, const ProtobufCMessage *message) {
+grpc_code_t serve_reflection(call_t *call, const void *message) {
     Grpc__Reflection__V1__ServerReflectionRequest *request = (void *)message;
     reply_t reply = GRPC__REFLECTION__V1__SERVER_REFLECTION_RESPONSE__INIT;
     reply.valid_host = request->host;
@@ -150,4 +150,5 @@ void serve_reflection(call_t *call, const ProtobufCMessage *message) {
     default:
         send_error(call, reply, GRPC_INVALID_ARGUMENT, "the request asks for nothing");
     }
+    return GRPC_OK;
 }
