@@ -1,7 +1,8 @@
 #include "lotus/miner.h"
 
 #include <stdio.h>
-#include <string.h>
+
+#include "base/log.h"
 
 /* One call. Between call_begin and call_send, its parameters are put into `request`. */
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
     http_reply_t reply;
     json_document_t document;
     const json_t *result;
-    bool is_error;
+    miner_error_t error;
 } miner_call_t;
 
 status_t miner_client_open(miner_client_t *client, miner_t *miner, int cancel) {
@@ -41,9 +42,9 @@ static status_t read_reply(miner_call_t *call) {
     if (call->reply.status > 400 && call->reply.status != 500)
         return failure(STATUS_IO, "HTTP status %ld", call->reply.status);
     http_client_redact(call->client->http, body);
-    status_t status = miner_reply_parse(&call->document, &call->result, &call->is_error,
+    status_t status = miner_reply_parse(&call->document, &call->result, &call->error,
                                         (bytes_t){(uint8_t *)body->bytes, body->length});
-    if (status == STATUS_BAD_INPUT && !call->is_error)
+    if (status == STATUS_BAD_INPUT && !call->error)
         return failure_within(STATUS_IO, "the reply is not Lotus's");
     return status;
 }
@@ -88,7 +89,7 @@ status_t miner_verify_token(miner_client_t *client, bool *is_admin, const char *
     if (status == STATUS_OK)
         status = miner_read_auth_verify(is_admin, call.result);
     /* The words of a rejection might quote the token, and go no further. */
-    return call_end(&call, call.is_error ? STATUS_OK : status);
+    return call_end(&call, call.error ? STATUS_OK : status);
 }
 
 status_t miner_identify(miner_client_t *client, miner_identity_t *identity) {
@@ -131,9 +132,12 @@ status_t miner_return(miner_client_t *client, proof_kind_t kind, const call_id_t
         json_put_string(&call.request, "Message", result->message);
     }
     status_t status = call_send(&call);
-    /* Lotus has no code for this; see returnResult in storage/sealer/manager_calltracker.go. */
-    bool is_repeat = call.is_error && strstr(status_message(), "already");
-    return call_end(&call, is_repeat ? STATUS_OK : status);
+    /* The method fails only if the miner has this call's result already: see returnResult in
+     * Lotus's storage/sealer/manager_calltracker.go. A lack of permission would look the same, but
+     * no result is returned before miner_identify has found the token to be an admin's. */
+    if (call.error == MINER_METHOD_ERROR)
+        log_info("the miner needs no result for call %s: %s", id->uuid.text, status_message());
+    return call_end(&call, call.error == MINER_METHOD_ERROR ? STATUS_OK : status);
 }
 
 status_t miner_find_sector(miner_client_t *client, sector_locations_t *locations,

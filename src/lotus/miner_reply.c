@@ -30,18 +30,22 @@ static status_t copy_string(char *copy, size_t room, const json_t *value, const 
     return STATUS_OK;
 }
 
-status_t miner_reply_parse(json_document_t *document, const json_t **result, bool *is_error,
+status_t miner_reply_parse(json_document_t *document, const json_t **result, miner_error_t *error,
                            bytes_t body) {
     const json_t *member = NULL;
-    *is_error = false;
+    *error = MINER_NO_ERROR;
     TRY(json_parse(document, body, 0));
     TRY(json_member(&member, document->values, "jsonrpc", JSON_STRING));
     *result = member_or_null(document->values, "result");
-    const json_t *error = member_or_null(document->values, "error");
-    if (error->type == JSON_NULL)
+    const json_t *object = member_or_null(document->values, "error");
+    if (object->type == JSON_NULL)
         return STATUS_OK;
-    TRY(json_member(&member, error, "message", JSON_STRING));
-    *is_error = true;
+    TRY(json_member(&member, object, "message", JSON_STRING));
+    /* go-jsonrpc gives 0 to a panic, negative codes to its own errors, and 1 to those of a method.
+     */
+    const json_t *code = member_or_null(object, "code");
+    *error =
+        code->type == JSON_INTEGER && code->integer == 1 ? MINER_METHOD_ERROR : MINER_CALL_ERROR;
     return failure(STATUS_BAD_INPUT, "%.*s", (int)min_size(member->text.length, 1024),
                    (const char *)member->text.bytes);
 }

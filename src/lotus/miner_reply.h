@@ -17,9 +17,15 @@ typedef struct {
     size_t count;
 } sector_locations_t;
 
+typedef enum {
+    MINER_NO_ERROR,
+    MINER_CALL_ERROR,   /* the method did not run to its end, as for bad parameters or a panic */
+    MINER_METHOD_ERROR, /* it did, and returned an error */
+} miner_error_t;
+
 /* Parses `body` into `document`, which must be freed either way. A reply with an error fails, with
- * the miner's message, and sets `*is_error`. A result that is absent is given as null. */
-status_t miner_reply_parse(json_document_t *document, const json_t **result, bool *is_error,
+ * the miner's message, and sets `*error`. A result that is absent is given as null. */
+status_t miner_reply_parse(json_document_t *document, const json_t **result, miner_error_t *error,
                            bytes_t body);
 
 /* Each takes the result of the method that it names. */

@@ -48,8 +48,9 @@ static void run_reply(const uint8_t *bytes, size_t length) {
     json_document_t document = {0};
     const json_t *result = NULL;
     bool flag = false;
-    if (fuzz_accepted(miner_reply_parse(&document, &result, &flag, (bytes_t){bytes, length}),
-                      STATUS_BAD_INPUT)) {
+    if (fuzz_accepted(
+            miner_reply_parse(&document, &result, &(miner_error_t){0}, (bytes_t){bytes, length}),
+            STATUS_BAD_INPUT)) {
         static sector_locations_t locations;
         char id[STORAGE_ID_BYTES];
         uint64_t miner = 0;

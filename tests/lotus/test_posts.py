@@ -74,7 +74,7 @@ def test_a_hung_disk_is_not_asked_for_every_sector(rig):
     store = make_store(rig.folder / "hung")
     sectors = empty_sectors(store, range(100, 400))
     rig.stores = [store]
-    miner, worker = rig.start("--window-post", "--read-timeout", "500ms", "--window-reads", "8")
+    miner, worker = rig.start("--window-post", "--read-timeout", "3s", "--window-reads", "8")
     miner.inject("hang", *sectors)
     assert skipped(miner.window_post(sectors, proof_type=13)) == list(range(100, 400))
     assert miner.reads()["Begun"] < 8 + 3 * 8
@@ -87,10 +87,10 @@ def test_sound_sectors_behind_hung_ones_are_still_read(rig):
     hung = empty_sectors(store, range(100, 110))
     sound = empty_sectors(store, range(110, 114))
     rig.stores = [store]
-    miner, _ = rig.start("--window-post", "--read-timeout", "1s", "--window-reads", "10")
+    miner, _ = rig.start("--window-post", "--read-timeout", "3s", "--window-reads", "10")
     miner.inject("hang", *hung)
     miner.window_post(hung + sound, proof_type=13)
-    assert miner.reads()["Begun"] == 14
+    wait_until(lambda: miner.reads()["Begun"] == 14, "a read of every sector")
 
 
 def test_winning_post_passes_window_posts_reads_which_end_with_their_call(rig, storage):

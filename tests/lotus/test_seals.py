@@ -1,12 +1,14 @@
 """No seal call is lost, and none costs an error that could be avoided."""
 
+import http.server
 import json
 import signal
+import threading
 
 import pytest
 from client import PATIENCE
 from harness import wait_until
-from lotus_rig import WORKER, Miner, RpcError, b64, network_accepts
+from lotus_rig import WORKER, Miner, RpcError, Worker, b64, network_accepts, post
 from programs import USAGE, run
 
 
@@ -183,3 +185,36 @@ def test_the_journal_of_version_1_and_no_later(rig):
     (worker.state / f"{uuid}.call").write_text(json.dumps(entry | {"version": 1}))
     worker.start()
     wait_until(lambda: list(worker.state.iterdir()) == [damaged])
+
+
+def test_only_an_error_of_the_method_itself_ends_the_tries_to_return_a_result(rig, storage):
+    """Between the worker and the miner, a relay answers each return with the next error."""
+    errors = [
+        {"code": 0, "message": "fatal error: the channel is already closed"},
+        {"code": -32602, "message": "wrong param count"},
+        {"code": 1, "message": "in words that Lotus does not use today"},
+    ]
+
+    class Relay(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            if json.loads(body)["method"] == "Filecoin.ReturnSealCommit2":
+                reply = json.dumps({"jsonrpc": "2.0", "id": 1, "error": errors.pop(0)}).encode()
+            else:
+                reply = post(rig.miner.address, self.path, body, rig.miner.token())[1]
+            self.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + reply)
+
+    rig.start_daemon()
+    rig.start_miner()
+    relay = rig.enter_context(http.server.ThreadingHTTPServer(("127.0.0.1", 0), Relay))
+    threading.Thread(target=relay.serve_forever, args=[0.01]).start()
+    rig.callback(relay.shutdown)
+    api_info = f"{rig.miner.token()}:/ip4/127.0.0.1/tcp/{relay.server_port}/http"
+    with Worker(api_info, rig.address) as worker:
+        worker.start()
+        rig.miner.wait_for_roles("seal")
+        rig.miner.seal(storage.good[0])
+        worker.wait_for_log("keeping the result .* already closed")
+        worker.wait_for_log("the miner needs no result .* in words that")
+        wait_until(lambda: worker.journal() == [], "an empty journal")
+    assert errors == []
