@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "filecoin/fixture.h"
 #include "filecoin/kinds.h"
-#include "filecoin/made_up.h"
 
 status_t generated_allocate_payloads(generated_t *generated, size_t count) {
     TRY(ALLOCATE(generated->payloads, count));
@@ -18,7 +18,7 @@ bytes_t generated_digest(generated_t *generated, size_t slot, scalar_t value) {
 
 static status_t fill(generated_t *generated, const kind_t *kind,
                      const generate_options_t *options) {
-    scalar_t identity = made_up(options->seed, MADE_UP_IDENTITY, 0, 0);
+    scalar_t identity = fixture_value(options->seed, FIXTURE_IDENTITY, 0, 0);
     request_t *request = &generated->request;
     *request = (request_t){
         .kind = options->kind,

@@ -1,5 +1,5 @@
 /* Faults in what a PoRep proves. Those of its format are in test_porep_json.c. */
-#include "filecoin/made_up.h"
+#include "filecoin/fixture.h"
 #include "filecoin/porep/graph.h"
 #include "filecoin/porep/phase1.h"
 #include "filecoin/requests.h"
@@ -56,10 +56,11 @@ static void each_fault_names_its_place(void **state) {
         {&second->replica.siblings[13], "does not hash to comm_r_last"},
         {&second->own.node, "challenge 1: c_x: the column is of node"},
         {&second->own.labels[0], "does not hash to its path's leaf"},
-        {&second->own.opening.root, "challenge 1: c_x: the path's root is not comm_c"},
+        {&second->own.inclusion.root, "challenge 1: c_x: the path's root is not comm_c"},
         {&second->columns[5].labels[1], "challenge 1: drg_parents[5]: the column of node"},
-        {&second->columns[6].opening.siblings[0], "challenge 1: exp_parents[0]: the path of node"},
-        {&second->columns[13].opening.position, "exp_parents[7]: the path opens node"},
+        {&second->columns[6].inclusion.siblings[0],
+         "challenge 1: exp_parents[0]: the path of node"},
+        {&second->columns[13].inclusion.position, "exp_parents[7]: the path opens node"},
         {&second->labelings[1].parents[36], "labeling_proofs[1]: parents[36] is not the label"},
         {&second->labelings[0].layer, "challenge 1: labeling_proofs[0]: it is for node"},
         {&second->encoding.node, "challenge 1: encoding_proof: it is for node"},
@@ -104,15 +105,15 @@ static void zero_commitments_and_seeds_are_refused(void **state) {
 
 /* Builds both trees anew over whatever the columns and the replica's leaves now hold. */
 static void recommit(porep_t *porep) {
-    opening_t *columns[2 * (1 + PARENTS)];
-    opening_t *replicas[2];
+    merkle_proof_t *columns[2 * (1 + PARENTS)];
+    merkle_proof_t *replicas[2];
     size_t count = 0;
     for (size_t i = 0; i < 2; i++) {
         porep_challenge_t *challenge = &porep->challenges[i];
-        challenge->own.opening.leaf = poseidon_hash(POSEIDON_2, challenge->own.labels);
-        columns[count++] = &challenge->own.opening;
+        challenge->own.inclusion.leaf = poseidon_hash(POSEIDON_2, challenge->own.labels);
+        columns[count++] = &challenge->own.inclusion;
         for (size_t j = 0; j < PARENTS; j++)
-            columns[count++] = &challenge->columns[j].opening;
+            columns[count++] = &challenge->columns[j].inclusion;
         replicas[i] = &challenge->replica;
     }
     sparse_tree_open(porep->sector->replica_tree, columns, count, 0);

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "filecoin/fixture.h"
 #include "filecoin/formats/bincode.h"
-#include "filecoin/made_up.h"
 #include "filecoin/requests.h"
 #include "filecoin/snap/snap.h"
 #include "gadgets/poseidon_constants.h"
@@ -105,9 +105,9 @@ static void a_replica_that_does_not_encode_the_data_is_refused(void **state) {
         bincode_write_elements(&entry, &apex_leaf, 1);
     bincode_write_u64(&entry, shape.challenges);
     for (uint32_t i = 0; i < 3 * shape.challenges; i++) {
-        opening_t opening;
-        repeating_tree_open(&opening, &trees[i % 3 % 2], nodes[i / 3]);
-        bincode_write_opening(&entry, &opening, trees[i % 3 % 2].tree);
+        merkle_proof_t proof;
+        repeating_tree_open(&proof, &trees[i % 3 % 2], nodes[i / 3]);
+        bincode_write_merkle_proof(&entry, &proof, trees[i % 3 % 2].tree);
     }
     request_t request = {.kind = KIND_SNAP,
                          .vanilla_proofs = &(bytes_t){(uint8_t *)entry.bytes, entry.length},

@@ -5,7 +5,7 @@ set(parsers
   cli/config.c cli/config_values.c cli/cuzk/log_filter.c
   cli/quantity.c cli/request_file.c cli/saved_text.c
   pool/messages.c pool/options.c
-  filecoin/circuit_id.c filecoin/formats/*.c filecoin/keys/digest.c filecoin/opening.c
+  filecoin/circuit_id.c filecoin/formats/*.c filecoin/keys/digest.c filecoin/merkle_proof.c
   filecoin/porep/read.c filecoin/porep/task.c filecoin/post/task.c filecoin/snap/task.c
   groth16/key_file.c groth16/prepared/checksums.c groth16/prepared/file.c
   groth16/prepared/format.c groth16/proof.c groth16/verifying_key.c

@@ -113,12 +113,12 @@ static void run_path(const uint8_t *bytes, size_t length) {
         return;
     tree_t tree = tree_numbered(bytes[0]);
     bytes_t rest = {bytes + 1, length - 1};
-    opening_t opening;
-    if (!fuzz_accepted(bincode_read_opening(&opening, &rest, tree), STATUS_BAD_INPUT))
+    merkle_proof_t proof;
+    if (!fuzz_accepted(bincode_read_merkle_proof(&proof, &rest, tree), STATUS_BAD_INPUT))
         return;
     text_t again = {0};
-    bincode_write_opening(&again, &opening, tree);
-    REQUIRE(opening.position >> tree_log_leaves(tree) == 0);
+    bincode_write_merkle_proof(&again, &proof, tree);
+    REQUIRE(proof.position >> tree_log_leaves(tree) == 0);
     REQUIRE(1 + again.length + rest.length == length);
     REQUIRE(memcmp(again.bytes, bytes + 1, again.length) == 0);
     text_free(&again);
@@ -128,7 +128,8 @@ static void sow_path(void) {
     for (uint8_t number = 2 * SECTOR_SIZE_COUNT; number-- > 0;) {
         text_t seed = {0};
         text_append(&seed, &number, 1);
-        bincode_write_opening(&seed, &(opening_t){.position = 0x2d}, tree_numbered(number));
+        bincode_write_merkle_proof(&seed, &(merkle_proof_t){.position = 0x2d},
+                                   tree_numbered(number));
         fuzz_seed(seed.bytes, seed.length);
         text_free(&seed);
     }

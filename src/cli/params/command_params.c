@@ -164,7 +164,7 @@ static const command_t params_prepare = {
     .operands = "[ID...]",
     .options = "config params dev-keys prepared-cache backend",
     .description =
-        "Derives a prepared key from each shipped key, and prints its path. Proofs with it are\n"
+        "Derives a prepared key from each proving key, and prints its path. Proofs with it are\n"
         "the same, and faster. Without an ID it takes every key that is present. A run that was\n"
         "interrupted goes on where it can.\n" CIRCUIT_ID_HELP,
     .example = "czk params prepare porep-32g --prepared-cache /data/zk/prepared",

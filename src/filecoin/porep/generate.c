@@ -2,7 +2,7 @@
  * challenged nodes need true labels, since no proof looks at a parent's parents. */
 #include <stdlib.h>
 
-#include "filecoin/made_up.h"
+#include "filecoin/fixture.h"
 #include "filecoin/porep/phase1.h"
 #include "gadgets/poseidon_constants.h"
 
@@ -10,7 +10,7 @@ static scalar_t label_of(const porep_t *porep, uint32_t node, uint32_t layer, ui
     for (uint32_t i = 0; i < porep->count; i++)
         if (porep->challenges[i].node == node)
             return porep->challenges[i].own.labels[layer];
-    return made_up(seed, MADE_UP_LEAF, node, layer);
+    return fixture_value(seed, FIXTURE_LEAF, node, layer);
 }
 
 static int by_node(const void *a, const void *b) {
@@ -44,16 +44,16 @@ static void label_layers(porep_t *porep, uint64_t seed) {
     }
 }
 
-static opening_t *hash_column(column_t *column, uint32_t node, uint32_t layers) {
-    column->node = column->opening.position = node;
-    column->opening.leaf = poseidon_hash(poseidon_for_arity(layers), column->labels);
-    return &column->opening;
+static merkle_proof_t *hash_column(column_t *column, uint32_t node, uint32_t layers) {
+    column->node = column->inclusion.position = node;
+    column->inclusion.leaf = poseidon_hash(poseidon_for_arity(layers), column->labels);
+    return &column->inclusion;
 }
 
 static void commit(porep_t *porep, uint64_t seed) {
     const sector_parameters_t *sector = porep->sector;
-    opening_t *columns[MAX_POREP_CHALLENGES * (1 + PARENTS)];
-    opening_t *replicas[MAX_POREP_CHALLENGES];
+    merkle_proof_t *columns[MAX_POREP_CHALLENGES * (1 + PARENTS)];
+    merkle_proof_t *replicas[MAX_POREP_CHALLENGES];
     size_t count = 0;
     for (uint32_t i = 0; i < porep->count; i++) {
         porep_challenge_t *challenge = &porep->challenges[i];
@@ -69,7 +69,7 @@ static void commit(porep_t *porep, uint64_t seed) {
     }
     sparse_tree_open(sector->replica_tree, columns, count, seed);
     sparse_tree_open(sector->replica_tree, replicas, porep->count, ~seed);
-    porep->comm_r = poseidon_hash_pair(POSEIDON_2, porep->challenges[0].own.opening.root,
+    porep->comm_r = poseidon_hash_pair(POSEIDON_2, porep->challenges[0].own.inclusion.root,
                                        porep->challenges[0].replica.root);
 }
 
@@ -80,7 +80,7 @@ static status_t fill_data(repeating_tree_t *data, tree_t tree, uint64_t seed, bo
     uint32_t log_ranges = deals ? (uint32_t)min_size(LOG_RANGES, tree_log_leaves(tree)) : 0;
     TRY(repeating_tree_allocate(data, tree, log_ranges));
     for (uint32_t range = 0; deals && range < 1U << log_ranges; range++)
-        data->nodes[range] = made_up(seed, MADE_UP_DATA, range, 0);
+        data->nodes[range] = fixture_value(seed, FIXTURE_DATA, range, 0);
     return repeating_tree_hash(data);
 }
 
@@ -89,8 +89,8 @@ static status_t seal(porep_t *porep, uint64_t seed, bool deals) {
     status_t status = STATUS_OK;
     TRY_OUT(fill_data(&data, porep->sector->data_tree, seed, deals));
     porep->comm_d = repeating_tree_root(&data);
-    porep->ticket = made_up(seed, MADE_UP_RANDOMNESS, 0, 0);
-    porep->seed = made_up(seed, MADE_UP_RANDOMNESS, 1, 0);
+    porep->ticket = fixture_value(seed, FIXTURE_RANDOMNESS, 0, 0);
+    porep->seed = fixture_value(seed, FIXTURE_RANDOMNESS, 1, 0);
     TRY_OUT(porep_derive(porep));
     porep->stated_replica_id = porep->replica_id;
     for (uint32_t i = 0; i < porep->count; i++)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "filecoin/kinds.h"
-#include "filecoin/opening.h"
+#include "filecoin/merkle_proof.h"
 
 enum {
     DRG_PARENTS = 6,      /* earlier nodes of the same layer */
@@ -31,7 +31,7 @@ static inline seal_version_t seal_version(uint64_t registered_proof) {
 typedef struct {
     uint64_t node;
     scalar_t labels[MAX_LAYERS];
-    opening_t opening;
+    merkle_proof_t inclusion;
 } column_t;
 
 /* The vanilla proof's own copy of what a label hashes. The circuit uses the columns. */
@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     uint32_t node, parents[PARENTS]; /* derived, never read from the request */
-    opening_t data, replica;
+    merkle_proof_t data, replica;
     column_t own, columns[PARENTS];
     labeling_t labelings[MAX_LAYERS], encoding;
 } porep_challenge_t;

@@ -48,35 +48,36 @@ static status_t read_elements(scalar_t *elements, const json_t *object, const ch
     return STATUS_OK;
 }
 
-static status_t read_level(opening_t *opening, const json_t *object, tree_t tree, uint32_t level) {
-    TRY(read_elements(opening->siblings + tree_siblings(tree_below(tree, level)), object, "hashes",
+static status_t read_level(merkle_proof_t *proof, const json_t *object, tree_t tree,
+                           uint32_t level) {
+    TRY(read_elements(proof->siblings + tree_siblings(tree_below(tree, level)), object, "hashes",
                       tree_level_siblings(tree, level)));
     uint64_t index = 0;
     TRY(read_integer(&index, object, "index"));
-    return opening_set_index(opening, tree, level, index);
+    return merkle_proof_set_index(proof, tree, level, index);
 }
 
-static status_t read_path(opening_t *opening, const json_t *object, tree_t tree) {
+static status_t read_path(merkle_proof_t *proof, const json_t *object, tree_t tree) {
     uint32_t parts = path_parts(tree);
     TRY(json_member(&object, object, "data", JSON_OBJECT));
     TRY(json_member(&object, object, path_key(parts), JSON_OBJECT));
-    TRY(read_element(&opening->root, object, "root"));
-    TRY(read_element(&opening->leaf, object, "leaf"));
+    TRY(read_element(&proof->root, object, "root"));
+    TRY(read_element(&proof->leaf, object, "leaf"));
     for (uint32_t part = 0, level = 0; part < parts; part++) {
         uint32_t end = path_part_start(tree, part + 1);
         const json_t *item = NULL;
         TRY(json_member(&item, object, path_part_key(parts, part), JSON_OBJECT));
         TRY(json_list(&item, item, "path", end - level));
         for (; level < end; level++, item = json_next(item))
-            TRY(in_item(read_level(opening, item, tree, level), "path", level));
+            TRY(in_item(read_level(proof, item, tree, level), "path", level));
     }
     return STATUS_OK;
 }
 
-static status_t read_opening(opening_t *opening, const json_t *object, const char *key,
-                             tree_t tree) {
+static status_t read_merkle_proof(merkle_proof_t *proof, const json_t *object, const char *key,
+                                  tree_t tree) {
     TRY(json_member(&object, object, key, JSON_OBJECT));
-    return in_part(read_path(opening, object, tree), key);
+    return in_part(read_path(proof, object, tree), key);
 }
 
 static status_t read_column(column_t *column, const json_t *object,
@@ -85,7 +86,7 @@ static status_t read_column(column_t *column, const json_t *object,
     TRY(json_member(&labels, object, "column", JSON_OBJECT));
     TRY(read_integer(&column->node, labels, "index"));
     TRY(read_elements(column->labels, labels, "rows", sector->layers));
-    return read_opening(&column->opening, object, "inclusion_proof", sector->replica_tree);
+    return read_merkle_proof(&column->inclusion, object, "inclusion_proof", sector->replica_tree);
 }
 
 static status_t read_columns(column_t *columns, const json_t *object, const char *key,
@@ -105,8 +106,8 @@ static status_t read_labeling(labeling_t *labeling, const json_t *object) {
 
 static status_t read_challenge(porep_challenge_t *challenge, const json_t *object,
                                const sector_parameters_t *sector) {
-    TRY(read_opening(&challenge->data, object, "comm_d_proofs", sector->data_tree));
-    TRY(read_opening(&challenge->replica, object, "comm_r_last_proof", sector->replica_tree));
+    TRY(read_merkle_proof(&challenge->data, object, "comm_d_proofs", sector->data_tree));
+    TRY(read_merkle_proof(&challenge->replica, object, "comm_r_last_proof", sector->replica_tree));
 
     const json_t *columns = NULL;
     const json_t *item = NULL;
@@ -220,12 +221,12 @@ static bool mentions(bytes_t text, const char *key) {
  * the parser to judge the whole. */
 static status_t unwrap_plain(uint8_t **text, size_t *length, bytes_t payload) {
     enum { MARGIN = 128 };
-    static const char opening[] = "\"Phase1Out\":\"";
+    static const char proof[] = "\"Phase1Out\":\"";
     const uint8_t *first =
-        payload.length > MARGIN ? memmem(payload.bytes, MARGIN, opening, strlen(opening)) : NULL;
+        payload.length > MARGIN ? memmem(payload.bytes, MARGIN, proof, strlen(proof)) : NULL;
     if (!first)
         return STATUS_BAD_INPUT;
-    first += strlen(opening);
+    first += strlen(proof);
     bytes_t before = {payload.bytes, (size_t)(first - payload.bytes)};
     const uint8_t *quote = memchr(first, '"', payload.length - before.length);
     if (!quote)

@@ -17,18 +17,19 @@ static void put_advice(scalar_t *inputs, const porep_t *porep, const porep_chall
     scalar_t *advice = mempcpy(inputs + porep_inputs(sector), commitments, sizeof commitments);
     inputs = mempcpy(inputs + 1, commitments, sizeof commitments);
     *advice++ = first->replica.root;
-    *advice++ = first->own.opening.root;
+    *advice++ = first->own.inclusion.root;
     for (const porep_challenge_t *at = first; at != first + sector->porep_challenges; at++) {
         for (uint32_t i = 0; i < CHALLENGE_INPUTS; i++)
             *inputs++ = scalar_from_u64(i >= 1 && i <= PARENTS ? at->parents[i - 1] : at->node);
         *advice++ = at->data.leaf;
-        advice = opening_put_siblings(advice, &at->data, sector->data_tree);
+        advice = merkle_proof_put_siblings(advice, &at->data, sector->data_tree);
         for (uint32_t i = 0; i < PARENTS; i++) {
             advice = mempcpy(advice, at->columns[i].labels, sector->layers * sizeof *advice);
-            advice = opening_put_siblings(advice, &at->columns[i].opening, sector->replica_tree);
+            advice =
+                merkle_proof_put_siblings(advice, &at->columns[i].inclusion, sector->replica_tree);
         }
-        advice = opening_put_siblings(advice, &at->replica, sector->replica_tree);
-        advice = opening_put_siblings(advice, &at->own.opening, sector->replica_tree);
+        advice = merkle_proof_put_siblings(advice, &at->replica, sector->replica_tree);
+        advice = merkle_proof_put_siblings(advice, &at->own.inclusion, sector->replica_tree);
     }
 }
 
@@ -50,11 +51,11 @@ static status_t check_column(const porep_check_job_t *job, const column_t *colum
         return failure(STATUS_BAD_INPUT, "the column is of node %" PRIu64 ", not node %u",
                        column->node, node);
     if (!same_scalar(poseidon_hash(poseidon_for_arity(sector->layers), column->labels),
-                     column->opening.leaf))
+                     column->inclusion.leaf))
         return failure(STATUS_BAD_INPUT, "the column of node %u does not hash to its path's leaf",
                        node);
-    return opening_check_if(job->hashes_paths, &column->opening, sector->replica_tree, node, comm_c,
-                            "comm_c");
+    return merkle_proof_check_if(job->hashes_paths, &column->inclusion, sector->replica_tree, node,
+                                 comm_c, "comm_c");
 }
 
 static status_t check_columns(const porep_check_job_t *job, const porep_challenge_t *challenge,
@@ -109,16 +110,16 @@ static status_t check_challenge(const porep_check_job_t *job, const porep_challe
                                 const porep_challenge_t *first) {
     const porep_t *porep = job->porep;
     const sector_parameters_t *sector = porep->sector;
-    scalar_t comm_c = first->own.opening.root;
+    scalar_t comm_c = first->own.inclusion.root;
     scalar_t comm_r_last = first->replica.root;
     if (challenge == first &&
         !same_scalar(poseidon_hash_pair(POSEIDON_2, comm_c, comm_r_last), porep->comm_r))
         return failure(STATUS_BAD_INPUT, "comm_r is not the hash of comm_c and comm_r_last");
-    TRY(in_part(opening_check(&challenge->data, sector->data_tree, challenge->node, porep->comm_d,
-                              "comm_d"),
+    TRY(in_part(merkle_proof_check(&challenge->data, sector->data_tree, challenge->node,
+                                   porep->comm_d, "comm_d"),
                 "comm_d_proofs"));
-    TRY(in_part(opening_check_if(job->hashes_paths, &challenge->replica, sector->replica_tree,
-                                 challenge->node, comm_r_last, "comm_r_last"),
+    TRY(in_part(merkle_proof_check_if(job->hashes_paths, &challenge->replica, sector->replica_tree,
+                                      challenge->node, comm_r_last, "comm_r_last"),
                 "comm_r_last_proof"));
     TRY(check_columns(job, challenge, comm_c));
     return check_labels(porep, challenge);
@@ -141,8 +142,8 @@ static bool answers_another_seed(const porep_t *porep) {
     const porep_challenge_t *first = &porep->challenges[0];
     uint64_t node = first->data.position;
     return node != first->node && node == first->replica.position &&
-           opening_check(&first->replica, porep->sector->replica_tree, node, first->replica.root,
-                         "comm_r_last") == STATUS_OK;
+           merkle_proof_check(&first->replica, porep->sector->replica_tree, node,
+                              first->replica.root, "comm_r_last") == STATUS_OK;
 }
 
 status_t porep_check(const task_t *task) {

@@ -64,22 +64,22 @@ static void write_digests(text_t *text, const char *key, const scalar_t *digests
     close_with(text, ']');
 }
 
-static void write_opening(text_t *text, const char *key, const opening_t *opening, tree_t tree) {
+static void write_merkle_proof(text_t *text, const char *key, const merkle_proof_t *proof,
+                               tree_t tree) {
     uint32_t parts = path_parts(tree);
     open_with(text, key, '{');
     open_with(text, "data", '{');
     open_with(text, path_key(parts), '{');
-    write_digest(text, "root", &opening->root);
-    write_digest(text, "leaf", &opening->leaf);
+    write_digest(text, "root", &proof->root);
+    write_digest(text, "leaf", &proof->leaf);
     for (uint32_t part = 0, level = 0; part < parts; part++) {
         open_with(text, path_part_key(parts, part), '{');
         open_with(text, "path", '[');
         for (; level < path_part_start(tree, part + 1); level++) {
             open_with(text, NULL, '{');
-            write_digests(text, "hashes",
-                          opening->siblings + tree_siblings(tree_below(tree, level)),
+            write_digests(text, "hashes", proof->siblings + tree_siblings(tree_below(tree, level)),
                           tree_level_siblings(tree, level));
-            write_integer(text, "index", opening_index(opening, tree, level));
+            write_integer(text, "index", merkle_proof_index(proof, tree, level));
             close_with(text, '}');
         }
         close_with(text, ']');
@@ -96,7 +96,7 @@ static void write_column(text_t *text, const char *key, const column_t *column,
     write_integer(text, "index", column->node);
     write_digests(text, "rows", column->labels, sector->layers);
     text_printf(text, "\"_h\":null},");
-    write_opening(text, "inclusion_proof", &column->opening, sector->replica_tree);
+    write_merkle_proof(text, "inclusion_proof", &column->inclusion, sector->replica_tree);
     close_with(text, '}');
 }
 
@@ -119,8 +119,8 @@ static void write_labeling(text_t *text, const char *key, const labeling_t *labe
 static void write_challenge(text_t *text, const porep_challenge_t *challenge,
                             const sector_parameters_t *sector) {
     open_with(text, NULL, '{');
-    write_opening(text, "comm_d_proofs", &challenge->data, sector->data_tree);
-    write_opening(text, "comm_r_last_proof", &challenge->replica, sector->replica_tree);
+    write_merkle_proof(text, "comm_d_proofs", &challenge->data, sector->data_tree);
+    write_merkle_proof(text, "comm_r_last_proof", &challenge->replica, sector->replica_tree);
     open_with(text, "replica_column_proofs", '{');
     write_column(text, "c_x", &challenge->own, sector);
     write_columns(text, "drg_parents", challenge->columns, DRG_PARENTS, sector);

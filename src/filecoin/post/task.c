@@ -13,7 +13,7 @@ typedef struct {
     uint64_t number;
     scalar_t comm_r, comm_c, comm_r_last;
     uint32_t challenges[WINNING_CHALLENGES];
-    opening_t *openings;
+    merkle_proof_t *proofs;
     bool is_malformed;
     bool is_misfit; /* it is malformed only for this circuit: see `fits` */
     circuit_id_t fits;
@@ -21,7 +21,7 @@ typedef struct {
     bool claims_hold;
 } post_sector_t;
 
-/* The openings follow the sectors in the same block. */
+/* The Merkle proofs follow the sectors in the same block. */
 typedef struct {
     post_shape_t shape;
     size_t count;
@@ -38,7 +38,8 @@ static status_t read_sector(post_sector_t *sector, bytes_t rest, post_shape_t sh
     TRY(bincode_read_count(&rest, 1, "sector proofs"));
     TRY(bincode_read_count(&rest, shape.entry_challenges, "paths"));
     for (uint32_t n = 0; n < shape.entry_challenges; n++)
-        TRY(in_sector_challenge(bincode_read_opening(&sector->openings[n], &rest, shape.tree), n));
+        TRY(in_sector_challenge(bincode_read_merkle_proof(&sector->proofs[n], &rest, shape.tree),
+                                n));
     TRY(bincode_read_element(&sector->comm_c, &rest, "comm_c"));
     return bincode_read_element(&sector->comm_r_last, &rest, "comm_r_last");
 }
@@ -49,9 +50,9 @@ static status_t check_paths(const post_sector_t *sector, post_shape_t shape, boo
                      sector->comm_r))
         return failure(STATUS_BAD_INPUT, "comm_r is not the hash of comm_c and comm_r_last");
     for (uint32_t n = 0; n < shape.entry_challenges; n++) {
-        uint64_t node = as_claimed ? sector->openings[n].position : sector->challenges[n];
-        TRY(in_sector_challenge(opening_check(&sector->openings[n], shape.tree, node,
-                                              sector->comm_r_last, "comm_r_last"),
+        uint64_t node = as_claimed ? sector->proofs[n].position : sector->challenges[n];
+        TRY(in_sector_challenge(merkle_proof_check(&sector->proofs[n], shape.tree, node,
+                                                   sector->comm_r_last, "comm_r_last"),
                                 n));
     }
     return STATUS_OK;
@@ -59,16 +60,16 @@ static status_t check_paths(const post_sector_t *sector, post_shape_t shape, boo
 
 static bool claims_hold(const post_sector_t *sector, post_shape_t shape) {
     for (uint32_t n = 0; n < shape.entry_challenges; n++)
-        if (sector->openings[n].position != sector->challenges[n] ||
-            !same_scalar(sector->openings[n].root, sector->comm_r_last))
+        if (sector->proofs[n].position != sector->challenges[n] ||
+            !same_scalar(sector->proofs[n].root, sector->comm_r_last))
             return false;
     return true;
 }
 
 /* Whether a malformed entry is a whole vanilla proof of another kind of PoSt or size of sector. */
 static bool find_fitting_circuit(circuit_id_t *id, bytes_t entry) {
-    opening_t openings[WINNING_CHALLENGES];
-    post_sector_t sector = {.openings = openings};
+    merkle_proof_t proofs[WINNING_CHALLENGES];
+    post_sector_t sector = {.proofs = proofs};
     for (size_t i = 0; i < CIRCUIT_COUNT; i++) {
         *id = circuit_id_at(i);
         if ((id->kind == KIND_WINDOW_POST || id->kind == KIND_WINNING_POST) &&
@@ -126,8 +127,8 @@ static status_t put_slots(void *context, size_t begin, size_t end) {
         *advice++ = *inputs++ = sector->comm_r;
         for (size_t n = first; n < first + shape.slot_challenges; n++) {
             *inputs++ = scalar_from_u64(sector->challenges[n]);
-            *advice++ = sector->openings[n].leaf;
-            advice = opening_put_siblings(advice, &sector->openings[n], shape.tree);
+            *advice++ = sector->proofs[n].leaf;
+            advice = merkle_proof_put_siblings(advice, &sector->proofs[n], shape.tree);
         }
     }
     return STATUS_OK;
@@ -179,13 +180,13 @@ static status_t allocate_post(task_t *task, post_shape_t shape, const request_t 
     for (size_t i = 0; i < count; i++)
         paths += paths_begun(request->vanilla_proofs[i], shape);
     TRY(task_allocate_vanilla(task, sizeof(post_t) + count * sizeof(post_sector_t) +
-                                        paths * sizeof(opening_t)));
+                                        paths * sizeof(merkle_proof_t)));
     post_t *post = task->vanilla;
     post->shape = shape;
     post->count = count;
-    opening_t *openings = (void *)&post->sectors[count];
-    for (size_t i = 0; i < count; openings += paths_begun(request->vanilla_proofs[i++], shape))
-        post->sectors[i].openings = openings;
+    merkle_proof_t *proofs = (void *)&post->sectors[count];
+    for (size_t i = 0; i < count; proofs += paths_begun(request->vanilla_proofs[i++], shape))
+        post->sectors[i].proofs = proofs;
     return STATUS_OK;
 }
 

@@ -2,8 +2,8 @@
  * repeat within each range that shares one rho. */
 #include <stdlib.h>
 
+#include "filecoin/fixture.h"
 #include "filecoin/formats/bincode.h"
-#include "filecoin/made_up.h"
 #include "filecoin/snap/snap.h"
 #include "gadgets/poseidon_constants.h"
 
@@ -30,10 +30,10 @@ static status_t make_trees(update_t *update, uint64_t seed) {
                                     h));
     for (uint32_t i = 0; i < NEW_REPLICA; i++) {
         for (uint32_t range = 0; range < 1U << h; range++)
-            trees[i].nodes[range] = made_up(seed, MADE_UP_LEAF, i, range);
+            trees[i].nodes[range] = fixture_value(seed, FIXTURE_LEAF, i, range);
         TRY(repeating_tree_hash(&trees[i]));
     }
-    update->comm_c = made_up(seed, MADE_UP_COMM_C, 0, 0);
+    update->comm_c = fixture_value(seed, FIXTURE_COMM_C, 0, 0);
     update->commitments.comm_r_old = comm_r(update, OLD_REPLICA);
     update->commitments.comm_d_new = repeating_tree_root(&trees[DATA]);
 
@@ -62,9 +62,9 @@ static void write_partition(text_t *payload, const update_t *update, uint32_t k)
     bincode_write_u64(payload, shape->challenges);
     for (uint32_t i = 0; i < shape->challenges; i++) {
         for (uint32_t j = 0; j < TREES; j++) {
-            opening_t opening;
-            repeating_tree_open(&opening, &update->trees[j], nodes[i]);
-            bincode_write_opening(payload, &opening, update->trees[j].tree);
+            merkle_proof_t proof;
+            repeating_tree_open(&proof, &update->trees[j], nodes[i]);
+            bincode_write_merkle_proof(payload, &proof, update->trees[j].tree);
         }
     }
 }

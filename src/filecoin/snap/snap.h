@@ -4,7 +4,7 @@
 #pragma once
 
 #include "filecoin/kinds.h"
-#include "filecoin/opening.h"
+#include "filecoin/merkle_proof.h"
 
 enum { MAX_SNAP_CHALLENGES = 86, MAX_APEX_LEAVES = 128, H_CHOICES = 6 };
 

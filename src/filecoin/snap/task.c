@@ -6,7 +6,7 @@
 #include "gadgets/poseidon_constants.h"
 
 typedef struct {
-    opening_t old_replica, data, new_replica;
+    merkle_proof_t old_replica, data, new_replica;
 } snap_challenge_t;
 
 typedef struct {
@@ -38,10 +38,11 @@ static status_t read_head(snap_partition_t *partition, bytes_t *rest, const snap
 
 static status_t read_challenge(snap_challenge_t *challenge, bytes_t *rest,
                                const snap_shape_t *shape) {
-    TRY(in_part(bincode_read_opening(&challenge->old_replica, rest, shape->replica_tree),
+    TRY(in_part(bincode_read_merkle_proof(&challenge->old_replica, rest, shape->replica_tree),
                 "proof_r_old"));
-    TRY(in_part(bincode_read_opening(&challenge->data, rest, shape->data_tree), "proof_d_new"));
-    return in_part(bincode_read_opening(&challenge->new_replica, rest, shape->replica_tree),
+    TRY(in_part(bincode_read_merkle_proof(&challenge->data, rest, shape->data_tree),
+                "proof_d_new"));
+    return in_part(bincode_read_merkle_proof(&challenge->new_replica, rest, shape->replica_tree),
                    "proof_r_new");
 }
 
@@ -76,9 +77,9 @@ static void put_advice(scalar_t *advice, const snap_t *snap, uint32_t k) {
         const snap_challenge_t *challenge = &partition->challenges[i];
         *advice++ = challenge->old_replica.leaf;
         *advice++ = challenge->data.leaf;
-        advice = opening_put_siblings(advice, &challenge->old_replica, shape->replica_tree);
-        advice = opening_put_siblings(advice, &challenge->new_replica, shape->replica_tree);
-        advice = opening_put_siblings(advice, &challenge->data, shape->below_apex);
+        advice = merkle_proof_put_siblings(advice, &challenge->old_replica, shape->replica_tree);
+        advice = merkle_proof_put_siblings(advice, &challenge->new_replica, shape->replica_tree);
+        advice = merkle_proof_put_siblings(advice, &challenge->data, shape->below_apex);
     }
 }
 
@@ -142,14 +143,16 @@ static status_t check_challenge(const snap_check_job_t *job, const snap_partitio
     uint32_t node = partition->nodes[i];
     if (i == 0)
         TRY(check_commitments(snap, partition));
-    TRY(in_part(opening_check_if(job->hashes_paths, &challenge->old_replica, shape->replica_tree,
-                                 node, first->old_replica.root, "the old replica's root"),
+    TRY(in_part(merkle_proof_check_if(job->hashes_paths, &challenge->old_replica,
+                                      shape->replica_tree, node, first->old_replica.root,
+                                      "the old replica's root"),
                 "proof_r_old"));
-    TRY(in_part(opening_check(&challenge->data, shape->data_tree, node,
-                              snap->commitments.comm_d_new, "comm_d_new"),
+    TRY(in_part(merkle_proof_check(&challenge->data, shape->data_tree, node,
+                                   snap->commitments.comm_d_new, "comm_d_new"),
                 "proof_d_new"));
-    TRY(in_part(opening_check_if(job->hashes_paths, &challenge->new_replica, shape->replica_tree,
-                                 node, first->new_replica.root, "the new replica's root"),
+    TRY(in_part(merkle_proof_check_if(job->hashes_paths, &challenge->new_replica,
+                                      shape->replica_tree, node, first->new_replica.root,
+                                      "the new replica's root"),
                 "proof_r_new"));
     scalar_t encoded =
         snap_encode(shape, snap->phi, node, challenge->old_replica.leaf, challenge->data.leaf);
@@ -183,11 +186,11 @@ static bool has_other_commitments(const snap_t *snap, size_t partitions) {
     }
     const snap_challenge_t *first = &snap->partitions[0].challenges[0];
     const snap_shape_t *shape = &snap->shape;
-    const opening_t *paths[] = {&first->old_replica, &first->new_replica, &first->data};
+    const merkle_proof_t *paths[] = {&first->old_replica, &first->new_replica, &first->data};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (opening_check(paths[i],
-                          paths[i] == &first->data ? shape->data_tree : shape->replica_tree,
-                          paths[i]->position, paths[i]->root, "its root") != STATUS_OK)
+        if (merkle_proof_check(paths[i],
+                               paths[i] == &first->data ? shape->data_tree : shape->replica_tree,
+                               paths[i]->position, paths[i]->root, "its root") != STATUS_OK)
             return false;
     return true;
 }

@@ -13,7 +13,7 @@ typedef struct {
     scalar_t root, leaf;
     uint64_t position;
     scalar_t siblings[MAX_SIBLINGS];
-} opening_t;
+} merkle_proof_t;
 
 static inline bool same_scalar(scalar_t a, scalar_t b) {
     return memcmp(&a, &b, sizeof a) == 0;
@@ -34,24 +34,24 @@ static inline tree_t tree_below(tree_t tree, uint32_t level) {
 }
 
 /* Which child the path passes through at a level. */
-uint32_t opening_index(const opening_t *opening, tree_t tree, uint32_t level);
+uint32_t merkle_proof_index(const merkle_proof_t *proof, tree_t tree, uint32_t level);
 /* For decoders, which start from position 0. Refuses an index that the level does not have. */
-status_t opening_set_index(opening_t *opening, tree_t tree, uint32_t level, uint64_t index);
+status_t merkle_proof_set_index(merkle_proof_t *proof, tree_t tree, uint32_t level, uint64_t index);
 
 /* Whether the proof claims the right position and root. Hashes nothing. */
-status_t opening_check_claims(const opening_t *opening, uint64_t position, scalar_t root,
-                              const char *root_name);
+status_t merkle_proof_check_claims(const merkle_proof_t *proof, uint64_t position, scalar_t root,
+                                   const char *root_name);
 /* That, and whether the path leads there. */
-status_t opening_check(const opening_t *opening, tree_t tree, uint64_t position, scalar_t root,
-                       const char *root_name);
+status_t merkle_proof_check(const merkle_proof_t *proof, tree_t tree, uint64_t position,
+                            scalar_t root, const char *root_name);
 
 /* Hashing a large seal's Poseidon paths is nine tenths of its check, and the backend's witness pass
  * does that anyway. So decoding checks all the rest, and leaves the paths to it if that holds. */
 bool defers_poseidon_paths(sector_size_t size);
 
-/* opening_check, or unless `hashes`, opening_check_claims. */
-status_t opening_check_if(bool hashes, const opening_t *opening, tree_t tree, uint64_t position,
-                          scalar_t root, const char *root_name);
+/* merkle_proof_check, or unless `hashes`, merkle_proof_check_claims. */
+status_t merkle_proof_check_if(bool hashes, const merkle_proof_t *proof, tree_t tree,
+                               uint64_t position, scalar_t root, const char *root_name);
 
 /* Writes the siblings to the advice, and gives their end. */
-scalar_t *opening_put_siblings(scalar_t *advice, const opening_t *opening, tree_t tree);
+scalar_t *merkle_proof_put_siblings(scalar_t *advice, const merkle_proof_t *proof, tree_t tree);

@@ -1,56 +1,56 @@
-#include "filecoin/made_up.h"
+#include "filecoin/fixture.h"
 
 #include <stdlib.h>
 
 #include "base/parallel.h"
 #include "gadgets/message.h"
 
-scalar_t made_up(uint64_t seed, purpose_t purpose, uint64_t first, uint64_t second) {
+scalar_t fixture_value(uint64_t seed, purpose_t purpose, uint64_t first, uint64_t second) {
     const uint64_t preimage[] = {seed, purpose, first, second};
     return sha254(preimage, sizeof preimage);
 }
 
-static void set_siblings(opening_t *opening, tree_t tree, uint32_t level,
+static void set_siblings(merkle_proof_t *proof, tree_t tree, uint32_t level,
                          const scalar_t *children) {
-    scalar_t *siblings = opening->siblings + tree_siblings(tree_below(tree, level));
+    scalar_t *siblings = proof->siblings + tree_siblings(tree_below(tree, level));
     for (uint32_t i = 0; i <= tree_level_siblings(tree, level); i++)
-        if (i != opening_index(opening, tree, level))
+        if (i != merkle_proof_index(proof, tree, level))
             *siblings++ = children[i];
 }
 
-/* The node `height` levels above the leaves that all the openings pass through. */
-static scalar_t sparse_node(tree_t tree, uint32_t height, opening_t *const *openings, size_t count,
-                            uint64_t seed) {
+/* The node `height` levels above the leaves that all the proofs pass through. */
+static scalar_t sparse_node(tree_t tree, uint32_t height, merkle_proof_t *const *proofs,
+                            size_t count, uint64_t seed) {
     if (height == 0)
-        return openings[0]->leaf;
+        return proofs[0]->leaf;
     uint32_t level = height - 1;
     scalar_t children[MAX_ARITY];
     size_t next = 0;
     for (uint32_t child = 0; child <= tree_level_siblings(tree, level); child++) {
         size_t first = next;
-        while (next < count && opening_index(openings[next], tree, level) == child)
+        while (next < count && merkle_proof_index(proofs[next], tree, level) == child)
             next++;
-        children[child] =
-            next > first
-                ? sparse_node(tree, level, openings + first, next - first, seed)
-                : made_up(seed, MADE_UP_SUBTREE, openings[0]->position, level * MAX_ARITY + child);
+        children[child] = next > first
+                              ? sparse_node(tree, level, proofs + first, next - first, seed)
+                              : fixture_value(seed, FIXTURE_SUBTREE, proofs[0]->position,
+                                              level * MAX_ARITY + child);
     }
     for (size_t i = 0; i < count; i++)
-        set_siblings(openings[i], tree, level, children);
+        set_siblings(proofs[i], tree, level, children);
     return tree_parent(tree, level, children);
 }
 
 static int by_position(const void *a, const void *b) {
-    uint64_t left = (*(opening_t *const *)a)->position;
-    uint64_t right = (*(opening_t *const *)b)->position;
+    uint64_t left = (*(merkle_proof_t *const *)a)->position;
+    uint64_t right = (*(merkle_proof_t *const *)b)->position;
     return (left > right) - (left < right);
 }
 
-void sparse_tree_open(tree_t tree, opening_t **openings, size_t count, uint64_t seed) {
-    qsort((void *)openings, count, sizeof(opening_t *), by_position);
-    scalar_t root = sparse_node(tree, tree_levels(tree), openings, count, seed);
+void sparse_tree_open(tree_t tree, merkle_proof_t **proofs, size_t count, uint64_t seed) {
+    qsort((void *)proofs, count, sizeof(merkle_proof_t *), by_position);
+    scalar_t root = sparse_node(tree, tree_levels(tree), proofs, count, seed);
     for (size_t i = 0; i < count; i++)
-        openings[i]->root = root;
+        proofs[i]->root = root;
 }
 
 status_t repeating_tree_allocate(repeating_tree_t *repeating, tree_t tree, uint32_t log_ranges) {
@@ -113,14 +113,15 @@ status_t repeating_tree_hash(repeating_tree_t *repeating) {
     return STATUS_OK;
 }
 
-void repeating_tree_open(opening_t *opening, const repeating_tree_t *repeating, uint64_t position) {
-    opening->position = position;
-    opening->leaf = repeating_tree_node(repeating, 0, position);
-    opening->root = repeating_tree_root(repeating);
+void repeating_tree_open(merkle_proof_t *proof, const repeating_tree_t *repeating,
+                         uint64_t position) {
+    proof->position = position;
+    proof->leaf = repeating_tree_node(repeating, 0, position);
+    proof->root = repeating_tree_root(repeating);
     for (uint32_t level = 0; level < tree_levels(repeating->tree); level++) {
         scalar_t children[MAX_ARITY];
         position >>= tree_log_arity(repeating->tree, level);
         get_children(children, repeating, level, position);
-        set_siblings(opening, repeating->tree, level, children);
+        set_siblings(proof, repeating->tree, level, children);
     }
 }
