@@ -3,7 +3,9 @@
 comma := ,
 BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 JOBS ?= $(shell nproc)
-PYTHON ?= /usr/bin/python3
+# Ubuntu 22.04's grpcio hangs on opening a channel, so there the tests get a Python of their own.
+own_python := $(if $(shell grep -sx VERSION_CODENAME=jammy /etc/os-release),build/python)
+PYTHON ?= $(or $(own_python),/usr)/bin/python3
 REFERENCE_BUILD ?= build/reference
 REFERENCE_PROFILE ?= release
 PEERS ?= reference supraseal
@@ -42,6 +44,14 @@ configure:
 
 packages-%:
 	@scripts/install-packages $*
+
+packages-test: $(own_python:=/bin/pytest)
+	@scripts/install-packages test
+
+build/python/bin/pytest:
+	@scripts/install-packages test
+	/usr/bin/python3 -m venv build/python
+	build/python/bin/pip install --quiet pytest==7.2.1 grpcio==1.51.1 protobuf==4.21.12 h2==4.1.0
 
 # Under sudo nothing is built, so that the build folder stays its owner's.
 install: $(if $(SUDO_USER),,all)
