@@ -21,7 +21,7 @@ from harness import (
     wait_until,
     was_found_unsound,
 )
-from jobs import WINDOW, WINNING, key_file
+from jobs import WINDOW, WINNING, gpus, key_file, open_keys, timing_lines
 from programs import FAILED, dev, run
 
 DISK = "The disk is at fault"
@@ -82,18 +82,25 @@ def test_a_disk_that_hangs_costs_no_loaded_key_nor_the_exit(backend, folder):
 
 @needs_fuse
 def test_a_loaded_key_proves_though_its_disk_would_be_asked_before_each_read(backend, folder):
-    config = {"gpus.cpu_fallback": False}
+    """And on a GPU that has had no job with it."""
+    config = {"gpus.cpu_fallback": False, "gpus.devices": [0, 0], "gpus.idle_release": "1h"}
+    for file in (key_file(folder, WINNING, end) for end in (".params", ".vk")):
+        file.unlink()
     with (
         FaultyDisk(folder, revalidates=True) as disk,
         serving_from(disk, backend, config) as daemon,
     ):
-        daemon.client.call("PreloadSRS", {"circuitId": WINDOW})
+        assert was_found_unsound(daemon.client.prove(unsound_request(requestId="first")))
+        wait_until(lambda: all(gpu["held_bytes"] for gpu in gpus(daemon)))
+        wait_until(lambda: open_keys(daemon)[WINDOW]["users"] == 0)
+        os.kill(gpus(daemon)[int(timing_lines(daemon)["first"]["gpu_tid"])]["pid"], signal.SIGSTOP)
         disk.hang()
         try:
             wait_for_problem(daemon, f"{WINDOW} goes on with the key that is loaded")
             request = load_request(WINDOW)
             expect_proof(daemon.client.prove(request), request, folder)
         finally:
+            daemon.resume_gpus()
             disk.resume()
 
 

@@ -641,6 +641,7 @@ key_summary_t keys_summarize(keys_t *keys, circuit_id_t circuit) {
     key_summary_t summary = {.dismissed = keys->dismissed[circuit_id_index(circuit)]};
     if (key && key->files) {
         summary.warm = key->warm_round == keys->warm_round;
+        summary.is_remote = key->files->is_remote[0] || key->files->is_remote[1];
         summary.number = key->files->number;
         summary.stats = key->files->stats;
     }

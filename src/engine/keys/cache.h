@@ -24,6 +24,7 @@ status_t keys_replace(keys_t *keys, key_files_t *files, uint64_t replaced);
 typedef struct {
     bool dismissed; /* by EvictSRS, until a job or a preload wants the key */
     bool warm;
+    bool is_remote;    /* either of its files */
     uint64_t number;   /* as in key_files_t; 0 unless the circuit has a key that is open */
     key_stats_t stats; /* likewise */
 } key_summary_t;

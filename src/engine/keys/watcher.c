@@ -150,7 +150,11 @@ static bool is_watched(const key_watch_t *watch, const key_summary_t *key) {
            key_faults_get(&watch->folders->faults, watch->circuit).shown;
 }
 
+/* A process cannot open a key while its server is away, so each opens a PoSt's while it can. */
 static bool needs_warming(const key_watch_t *watch, const key_summary_t *key) {
+    if (key->is_remote && !key->warm && kind_is_post(watch->circuit.kind) &&
+        key_faults_get(&watch->folders->faults, watch->circuit).failure.status == STATUS_OK)
+        return true;
     bool always_warm = policy_of(watch->circuit.kind)->resident && (watch->present || key->number);
     return !key->dismissed && (watch->owes_preload || (always_warm && !key->warm));
 }
