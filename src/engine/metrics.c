@@ -23,15 +23,15 @@ static void observe(histogram_t *histogram, double seconds) {
 
 void metrics_count_job(metrics_t *metrics, proof_kind_t kind, job_state_t outcome,
                        const stage_times_t *times) {
-    kind_metrics_t *counts = &metrics->kinds[kind - 1];
-    counts->failed += outcome == JOB_FAILED;
-    counts->cancelled += outcome == JOB_CANCELLED;
+    kind_metrics_t *own = &metrics->kinds[kind - 1];
+    own->counts.failed += outcome == JOB_FAILED;
+    own->counts.cancelled += outcome == JOB_CANCELLED;
     if (outcome != JOB_COMPLETED)
         return;
-    counts->completed++;
-    observe(&counts->total, times->total);
+    own->counts.completed++;
+    observe(&own->total, times->total);
     for (size_t stage = 0; stage < SPENT_COUNT; stage++)
-        observe(&counts->stages[stage], times->seconds[stage]);
+        observe(&own->stages[stage], times->seconds[stage]);
 }
 
 /* Writes samples of the family that was begun last. */
@@ -62,54 +62,46 @@ static void single(writer_t *writer, const char *family, const char *type, const
     sample(writer, "", (double)value);
 }
 
-static void by_kind(writer_t *writer, const char *family, const char *type, const char *help,
-                    const uint64_t values[KIND_COUNT]) {
-    begin(writer, family, type, help);
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        set_labels(writer, "proof_kind=\"%s\"", label_of(kind));
-        sample(writer, "", (double)values[kind]);
+static void write_kinds(writer_t *writer, const kind_snapshot_t kinds[KIND_COUNT]) {
+    static const char *const families[][2] = {
+        {"cuzk_proofs_completed", "Proofs made, by kind."},
+        {"cuzk_proofs_failed", "Jobs that failed, by kind."},
+        {"czk_jobs_cancelled_total", "Jobs cancelled."},
+        {"czk_refusals_total", "Jobs refused, by kind."},
+        {"czk_post_timeouts_total", "PoSts whose deadline passed."},
+    };
+    for (size_t family = 0; family < COUNT_OF(families); family++) {
+        begin(writer, families[family][0], "counter", families[family][1]);
+        for (size_t i = 0; i < KIND_COUNT; i++) {
+            uint64_t values[COUNT_OF(families)] = {kinds[i].completed, kinds[i].failed,
+                                                   kinds[i].cancelled, kinds[i].refused,
+                                                   kinds[i].timed_out};
+            set_labels(writer, "proof_kind=\"%s\"", label_of(i));
+            sample(writer, "", (double)values[family]);
+        }
     }
-}
-
-static uint64_t sum_of(const uint64_t values[KIND_COUNT]) {
-    return values[0] + values[1] + values[2] + values[3];
 }
 
 static void write_jobs(writer_t *writer, const metrics_t *metrics,
                        const engine_snapshot_t *snapshot) {
-    uint64_t completed[KIND_COUNT];
-    uint64_t failed[KIND_COUNT];
-    uint64_t cancelled[KIND_COUNT];
-    uint64_t refused[KIND_COUNT];
-    uint64_t timed_out[KIND_COUNT];
-    uint64_t queued = 0;
-    uint64_t running = 0;
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        const kind_snapshot_t *counts = &snapshot->kinds[kind];
-        completed[kind] = counts->completed;
-        failed[kind] = counts->failed;
-        cancelled[kind] = counts->cancelled;
-        refused[kind] = counts->refused;
-        timed_out[kind] = counts->timed_out;
-        queued += counts->pending;
-        running += counts->in_progress;
+    kind_snapshot_t all = {0};
+    for (size_t i = 0; i < KIND_COUNT; i++) {
+        all.completed += snapshot->kinds[i].completed;
+        all.failed += snapshot->kinds[i].failed;
+        all.pending += snapshot->kinds[i].pending;
+        all.in_progress += snapshot->kinds[i].in_progress;
     }
-    single(writer, "cuzk_proofs_completed_total", "counter", "Proofs made.", sum_of(completed));
-    single(writer, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", sum_of(failed));
-    by_kind(writer, "cuzk_proofs_completed", "counter", "Proofs made, by kind.", completed);
-    by_kind(writer, "cuzk_proofs_failed", "counter", "Jobs that failed, by kind.", failed);
-    by_kind(writer, "czk_jobs_cancelled_total", "counter", "Jobs cancelled.", cancelled);
+    single(writer, "cuzk_proofs_completed_total", "counter", "Proofs made.", all.completed);
+    single(writer, "cuzk_proofs_failed_total", "counter", "Jobs that failed.", all.failed);
+    write_kinds(writer, snapshot->kinds);
     single(writer, "czk_jobs_refused_total", "counter", "Jobs refused.", metrics->refused);
-    by_kind(writer, "czk_refusals_total", "counter", "Jobs refused, by kind.", refused);
-    by_kind(writer, "czk_post_timeouts_total", "counter", "PoSts whose deadline passed.",
-            timed_out);
     single(writer, "czk_cpu_fallback_proofs_total", "counter",
            "Jobs that the CPU proved because no GPU did.", metrics->cpu_fallback_proofs);
     single(writer, "czk_suspensions_total", "counter",
            "Times that proving stopped to give a key's memory to a more urgent job.",
            metrics->suspensions);
-    single(writer, "cuzk_queue_depth", "gauge", "Jobs that have not started.", queued);
-    single(writer, "cuzk_running_jobs", "gauge", "Jobs that have started.", running);
+    single(writer, "cuzk_queue_depth", "gauge", "Jobs that have not started.", all.pending);
+    single(writer, "cuzk_running_jobs", "gauge", "Jobs that have started.", all.in_progress);
 }
 
 static void write_histogram(writer_t *writer, const histogram_t *histogram) {
@@ -131,16 +123,16 @@ static void write_durations(writer_t *writer, const metrics_t *metrics) {
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         set_labels(writer, "proof_kind=\"%s\"", label_of(kind));
         sample(writer, "_sum", metrics->kinds[kind].total.sum);
-        sample(writer, "_count", (double)metrics->kinds[kind].completed);
+        sample(writer, "_count", (double)metrics->kinds[kind].counts.completed);
     }
     begin(writer, "czk_stage_duration_seconds", "histogram",
           "Each stage of completed jobs, named as in CUZK_TIMING lines.");
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        const kind_metrics_t *counts = &metrics->kinds[kind];
-        for (spent_t stage = 0; counts->completed && stage <= SPENT_COUNT; stage++) {
+        const kind_metrics_t *own = &metrics->kinds[kind];
+        for (spent_t stage = 0; own->counts.completed && stage <= SPENT_COUNT; stage++) {
             set_labels(writer, "proof_kind=\"%s\",stage=\"%s\"", label_of(kind),
                        stage < SPENT_COUNT ? spent_name(stage) : "total");
-            write_histogram(writer, stage < SPENT_COUNT ? &counts->stages[stage] : &counts->total);
+            write_histogram(writer, stage < SPENT_COUNT ? &own->stages[stage] : &own->total);
         }
     }
 }

@@ -12,7 +12,7 @@ typedef struct {
 } histogram_t;
 
 typedef struct {
-    uint64_t completed, failed, cancelled, refused, timed_out;
+    kind_snapshot_t counts;                 /* less the jobs that are unfinished */
     histogram_t total, stages[SPENT_COUNT]; /* of completed jobs */
 } kind_metrics_t;
 

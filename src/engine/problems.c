@@ -38,15 +38,11 @@ status_t problems_open(problems_t **problems) {
 }
 
 void problems_close(problems_t *problems) {
-    if (problems)
-        pthread_mutex_destroy(&problems->lock);
     free(problems);
 }
 
-/* A NULL subject stands for any. */
 static bool is_about(const problem_t *entry, problem_kind_t kind, const char *subject) {
-    return entry->kind == kind &&
-           (!subject || strncmp(entry->subject, subject, PROBLEM_SUBJECT_BYTES - 1) == 0);
+    return entry->kind == kind && strncmp(entry->subject, subject, PROBLEM_SUBJECT_BYTES - 1) == 0;
 }
 
 /* Its own entry, or else the one that ends first. */

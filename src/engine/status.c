@@ -87,14 +87,8 @@ static status_t add_jobs(engine_snapshot_t *snapshot, const dispatcher_t *parts)
 }
 
 status_t status_describe(engine_snapshot_t *snapshot, const dispatcher_t *parts) {
-    for (size_t kind = 0; kind < KIND_COUNT; kind++) {
-        const kind_metrics_t *counts = &parts->metrics->kinds[kind];
-        snapshot->kinds[kind] = (kind_snapshot_t){.completed = counts->completed,
-                                                  .failed = counts->failed,
-                                                  .cancelled = counts->cancelled,
-                                                  .refused = counts->refused,
-                                                  .timed_out = counts->timed_out};
-    }
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        snapshot->kinds[kind] = parts->metrics->kinds[kind].counts;
     snapshot->draining = jobs_are_draining(parts->jobs);
     add_gpus(snapshot, parts->gpus);
     keys_describe(parts->keys, snapshot);

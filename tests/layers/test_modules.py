@@ -63,3 +63,11 @@ def test_no_type_is_defined_twice():
     )
     assert names["job_t"] == 1
     assert {name for name, count in names.items() if count > 1} == PARAMETERS
+
+
+def test_the_engine_searches_no_failures_text():
+    """A failure carries its status and its culprit, and decisions read only those."""
+    search = re.compile(r"\b(strstr|strcasestr|strn?cmp|memmem|fnmatch)\([^;]*message")
+    assert [
+        file.name for file in SOURCE.glob("engine/**/*.c") if search.search(file.read_text())
+    ] == []

@@ -43,7 +43,7 @@ typedef struct {
     bool died;              /* by itself */
     culprit_t culprit;      /* of `state.trouble` */
     uint32_t failed_starts; /* since it was last usable */
-    double crowded_since;   /* when its starts began to fail for lack of memory; 0: they do not */
+    double full_since;      /* when its starts began to fail for lack of memory; 0: they do not */
     double used_at; /* by a key that is not resident; 0 once that memory has been given back */
     double looked_at, looked_at_really; /* by the options' clock, and by clock_seconds */
 } gpu_t;
@@ -395,8 +395,8 @@ static void take_device_count(gpus_t *gpus, uint32_t devices) {
 /* ---- A process's life ---- */
 
 static bool waits_for_memory(const gpu_t *gpu) {
-    return gpu->crowded_since > 0 &&
-           now(gpu->gpus) - gpu->crowded_since < gpu->gpus->options->gpu_memory_wait_seconds;
+    return gpu->full_since > 0 &&
+           now(gpu->gpus) - gpu->full_since < gpu->gpus->options->gpu_memory_wait_seconds;
 }
 
 /* A look that comes far later than it was due means that the daemon was frozen, as in a paused
@@ -442,9 +442,9 @@ static void take_figures(gpu_t *gpu, const gpu_reply_t *reply) {
 
 static void take_report(gpu_t *gpu, const gpu_reply_t *reply) {
     gpu_state_t *state = &gpu->state;
-    bool crowded = reply->failure.status == STATUS_NO_MEMORY;
-    if (!state->usable && (!crowded || gpu->crowded_since == 0))
-        gpu->crowded_since = crowded ? now(gpu->gpus) : 0;
+    bool is_full = reply->failure.status == STATUS_NO_MEMORY;
+    if (!state->usable && (!is_full || gpu->full_since == 0))
+        gpu->full_since = is_full ? now(gpu->gpus) : 0;
     if (reply->failure.status != STATUS_OK) {
         give_up(gpu, failure_raise(&reply->failure));
         return;

@@ -225,7 +225,7 @@ static void time_out(jobs_t *jobs, job_t *job) {
     log_error("job %s, a %s, has timed out: %s", job->id, name, status_message());
     problem_note(jobs->setup.problems, PROBLEM_POST_TIMEOUT, name, "a %s has timed out: %s", name,
                  status_message());
-    jobs->setup.metrics->kinds[job->kind - 1].timed_out++;
+    jobs->setup.metrics->kinds[job->kind - 1].counts.timed_out++;
     finish(jobs, job, JOB_CANCELLED, STATUS_CANCELLED);
 }
 
@@ -336,7 +336,7 @@ void jobs_count_refusal(jobs_t *jobs, proof_kind_t kind) {
                  status_message());
     jobs->setup.metrics->refused++;
     if (kind)
-        jobs->setup.metrics->kinds[kind - 1].refused++;
+        jobs->setup.metrics->kinds[kind - 1].counts.refused++;
 }
 
 bool jobs_count_uploads(jobs_t *jobs, lane_t lane, size_t bytes) {

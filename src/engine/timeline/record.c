@@ -8,20 +8,15 @@
 
 static const double finest_grain_seconds = 1e-4;
 
-/* With a copy of the id and spans of `model`, and no message. */
+/* With an id and spans of its own. `model` is unfinished, and so has no message. */
 static status_t make(record_t **record, const record_t *model) {
     record_t *made = NULL;
     TRY(ALLOCATE(made, 1));
-    *made = (record_t){.holders = 1,
-                       .number = model->number,
-                       .id = strdup(model->id),
-                       .kind = model->kind,
-                       .priority = model->priority,
-                       .circuit = model->circuit,
-                       .grain = model->grain,
-                       .times = model->times,
-                       .counted_until = model->counted_until,
-                       .span_count = model->span_count};
+    *made = *model;
+    made->holders = 1;
+    made->id = strdup(model->id);
+    made->spans = NULL;
+    made->span_capacity = 0;
     if (!made->id || RESERVE(made->spans, made->span_capacity, made->span_count) != STATUS_OK) {
         record_release(made);
         return failure(STATUS_NO_MEMORY, "out of host memory for a job's timeline");
