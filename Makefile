@@ -29,6 +29,7 @@ build = cmake --build $(BUILD) --parallel $(JOBS) --target
 cargo = cargo build --profile $(REFERENCE_PROFILE) --locked \
 	--manifest-path tests/reference/Cargo.toml --target-dir $(REFERENCE_BUILD) $(CARGO_ARGS)
 reference = $(or $(CZK_REFERENCE),$(abspath $(REFERENCE_BUILD))/$(REFERENCE_PROFILE)/czk-reference)
+shape_tests = backend_vectors backend_msm_dense backend_witness groth16_prover
 pytest = $(PYTHON) -m pytest $(PYTEST_ARGS)
 
 .NOTPARALLEL:
@@ -111,6 +112,16 @@ screenshot: packages-page all
 test-gpu:
 	@nvidia-smi --list-gpus || { echo 'test-gpu needs an NVIDIA GPU and its driver' >&2; exit 1; }
 	CZK_TEST_BACKENDS=cpu,cuda $(MAKE) test CUDA=ON
+	$(MAKE) test-shapes-75 test-shapes-86
+
+# The kernels as they are shaped for that compute capability, run from their PTX on any newer GPU.
+# 89 and 120 have the shapes of 86.
+test-shapes-%: packages-test
+	$(MAKE) configure CUDA=ON BUILD=$(BUILD)/shapes-$* ARCHITECTURES=$*-virtual
+	cmake --build $(BUILD)/shapes-$* --parallel $(JOBS) --target $(shape_tests)
+	if nvidia-smi --query-gpu=compute_cap --format=csv,noheader | awk '$$1 * 10 < $* { exit 1 }'; then \
+		for test in $(shape_tests); do CZK_TEST_BACKENDS=cuda $(BUILD)/shapes-$*/tests/$$test || exit; done; \
+	else echo 'This GPU is too old to run the shapes of $*'; fi
 
 sanitize-gpu: packages-test
 	$(MAKE) configure CUDA=ON
