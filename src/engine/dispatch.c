@@ -54,7 +54,7 @@ static void take_news(gpu_call_t *call, const gpu_reply_t *reply) {
             attempt->partitions_done =
                 (uint32_t)min_size(reply->partitions_done - offset, attempt->item.count);
         for (uint32_t j = 0; attempt && j < reply->change_count; j++)
-            attempt_enter(attempt, spent_in_phase(reply->changes[j].phase),
+            attempt_enter(attempt, stage_of_phase(reply->changes[j].phase),
                           fmin(reply->changes[j].moment, now));
     }
 }
@@ -78,7 +78,7 @@ static void take_result(gpu_call_t *call, const gpu_reply_t *reply) {
             attempt->partitions_done = attempt->item.count;
             attempt->job->record->times.device_seconds = reply->device_seconds;
             attempt->job->record->times.allocations = reply->allocations;
-            attempt_enter(attempt, SPENT_VERIFY, attempt->heard_at);
+            attempt_enter(attempt, STAGE_VERIFY, attempt->heard_at);
         }
         jobs_wake(dispatch->dispatcher->jobs, attempt->job);
     }
@@ -156,7 +156,7 @@ static void withdraw_here(dispatcher_t *dispatcher, attempt_t *attempt) {
 
 /* ---- In the pool ---- */
 
-static void take_pool_progress(work_item_t *item, spent_t stage, bool is_held) {
+static void take_pool_progress(work_item_t *item, job_stage_t stage, bool is_held) {
     attempt_t *attempt = (attempt_t *)item;
     const dispatcher_t *dispatcher = attempt->carrier;
     monitor_lock(dispatcher->monitor);

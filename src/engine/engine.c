@@ -107,7 +107,7 @@ static void plan_keys(engine_t *engine, scheduler_view_t *view) {
             state == KEY_READY && !job->key_view.vector_bytes ? KEY_LOADING : state;
         job->key_view.batch_limit = key_batch_limit(job->key);
         if (job->prepared && !job->running && TAILQ_EMPTY(&job->attempts))
-            job_enter(job, state == KEY_READY ? SPENT_GPU_WAIT : SPENT_KEY_WAIT);
+            job_enter(job, state == KEY_READY ? STAGE_GPU_WAIT : STAGE_KEY_WAIT);
     }
 }
 

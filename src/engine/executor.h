@@ -13,7 +13,7 @@ typedef struct {
     worker_id_t worker;
     const uint8_t *proofs; /* unverified, of the item's first `count` partitions */
     uint32_t count;
-    double seconds[SPENT_COUNT]; /* as the worker measured them */
+    double seconds[STAGE_COUNT]; /* as the worker measured them */
 } item_result_t;
 
 /* Consecutive partitions of one job. The engine keeps the item, and all that it points at, until
@@ -32,7 +32,7 @@ typedef struct work_item {
     uint32_t workers_tried, undelivered;
     /* Both come on a thread of the executor, which holds no lock, and never two at a time. The
      * first comes at least each second. A last result comes exactly once, also after `cancel`. */
-    void (*on_progress)(struct work_item *item, spent_t stage, bool is_held);
+    void (*on_progress)(struct work_item *item, job_stage_t stage, bool is_held);
     void (*on_result)(struct work_item *item, const item_result_t *result);
     void *handle; /* the executor's, from `submit` until the last result */
 } work_item_t;

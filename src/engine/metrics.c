@@ -30,7 +30,7 @@ void metrics_count_job(metrics_t *metrics, proof_kind_t kind, job_state_t outcom
         return;
     own->counts.completed++;
     observe(&own->total, times->total);
-    for (size_t stage = 0; stage < SPENT_COUNT; stage++)
+    for (size_t stage = 0; stage < STAGE_COUNT; stage++)
         observe(&own->stages[stage], times->seconds[stage]);
 }
 
@@ -129,10 +129,10 @@ static void write_durations(writer_t *writer, const metrics_t *metrics) {
           "Each stage of completed jobs, named as in CUZK_TIMING lines.");
     for (size_t kind = 0; kind < KIND_COUNT; kind++) {
         const kind_metrics_t *own = &metrics->kinds[kind];
-        for (spent_t stage = 0; own->counts.completed && stage <= SPENT_COUNT; stage++) {
+        for (job_stage_t stage = 0; own->counts.completed && stage <= STAGE_COUNT; stage++) {
             set_labels(writer, "proof_kind=\"%s\",stage=\"%s\"", label_of(kind),
-                       stage < SPENT_COUNT ? spent_name(stage) : "total");
-            write_histogram(writer, stage < SPENT_COUNT ? &own->stages[stage] : &own->total);
+                       stage < STAGE_COUNT ? job_stage_name(stage) : "total");
+            write_histogram(writer, stage < STAGE_COUNT ? &own->stages[stage] : &own->total);
         }
     }
 }
@@ -168,9 +168,10 @@ static void write_gpus(writer_t *writer, const engine_snapshot_t *snapshot) {
         begin(writer, families[family][0], families[family][1], families[family][2]);
         for (size_t i = 0; i < snapshot->gpu_count; i++) {
             const gpu_snapshot_t *gpu = &snapshot->gpus[i];
-            uint64_t values[COUNT_OF(families)] = {
-                gpu->usable,        gpu->held_bytes,           gpu->free_bytes,     gpu->restarts,
-                gpu->wrong_results, gpu->set_aside[0] != '\0', gpu->memory_refusals};
+            uint64_t values[COUNT_OF(families)] = {gpu->usable,         gpu->held_bytes,
+                                                   gpu->free_bytes,     gpu->restarts,
+                                                   gpu->wrong_results,  gpu->quarantine[0] != '\0',
+                                                   gpu->memory_refusals};
             set_labels(writer, "worker=\"%zu\",ordinal=\"%u\"", i, gpu->ordinal);
             sample(writer, "", (double)values[family]);
         }

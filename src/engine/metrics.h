@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     kind_snapshot_t counts;                 /* less the jobs that are unfinished */
-    histogram_t total, stages[SPENT_COUNT]; /* of completed jobs */
+    histogram_t total, stages[STAGE_COUNT]; /* of completed jobs */
 } kind_metrics_t;
 
 typedef struct {

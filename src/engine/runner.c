@@ -37,7 +37,7 @@ static status_t relock(const runners_t *runners, status_t status) {
     return status;
 }
 
-static status_t run_stage_unlocked(const runners_t *runners, job_t *job, spent_t stage,
+static status_t run_stage_unlocked(const runners_t *runners, job_t *job, job_stage_t stage,
                                    status_t (*body)(job_t *job)) {
     job_enter(job, stage);
     monitor_unlock(runners->monitor);
@@ -69,7 +69,7 @@ static status_t share(job_t *job) {
 
 static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
     keys_t *keys = runners->dispatcher->keys;
-    TRY(run_stage_unlocked(runners, job, SPENT_DECODE, decode));
+    TRY(run_stage_unlocked(runners, job, STAGE_DECODE, decode));
     const task_t *task = job->task;
     job->circuit = task->circuit;
     job->partitions = task->partitions;
@@ -83,11 +83,11 @@ static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
         TRY(key_acquire(keys, &job->key, task->circuit));
     job->is_checked = !task_defers_check(task);
     if (task->vanilla && job->is_checked)
-        TRY(run_stage_unlocked(runners, job, SPENT_CHECK, check));
+        TRY(run_stage_unlocked(runners, job, STAGE_CHECK, check));
     if (job->is_local)
-        TRY(run_stage_unlocked(runners, job, SPENT_SHARE, share));
+        TRY(run_stage_unlocked(runners, job, STAGE_SHARE, share));
     job->prepared = true;
-    job_enter(job, SPENT_GPU_WAIT);
+    job_enter(job, STAGE_GPU_WAIT);
     return STATUS_OK;
 }
 
@@ -140,7 +140,7 @@ static status_t recover_key_unlocked(const runners_t *runners, job_t *job, statu
 /* Nobody is blamed until the request is known to be sound. */
 static status_t check_once_unlocked(const runners_t *runners, job_t *job) {
     if (!job->is_checked)
-        TRY(run_stage_unlocked(runners, job, SPENT_CHECK, check));
+        TRY(run_stage_unlocked(runners, job, STAGE_CHECK, check));
     job->is_checked = true;
     return STATUS_OK;
 }
@@ -224,7 +224,7 @@ static status_t name_culprit(const runners_t *runners, const job_t *job, const c
 
 static status_t assign_blame_unlocked(const runners_t *runners, job_t *job) {
     const char *evidence = NULL;
-    job_enter(job, SPENT_LOST);
+    job_enter(job, STAGE_LOST);
     monitor_unlock(runners->monitor);
     status_t status = key_examine(job->key, &evidence);
     TRY(relock(runners, STATUS_OK));
@@ -244,7 +244,7 @@ static status_t verify_unlocked(const runners_t *runners, job_t *job, const atte
     const work_item_t *item = &attempt->item;
     const key_files_t *files = attempt->place == PLACE_POOL ? NULL : key_files(job->key);
     if (!(job_undone(job) & ~attempt_mask(attempt)))
-        job_enter(job, SPENT_VERIFY);
+        job_enter(job, STAGE_VERIFY);
     monitor_unlock(runners->monitor);
     return relock(runners, files ? task_verify(item->task, &files->verifying_key, attempt->proofs,
                                                item->first, item->count)

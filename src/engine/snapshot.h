@@ -27,9 +27,9 @@ typedef struct {
     uint32_t partitions, partitions_done; /* both 0 until the request is decoded */
     double age_seconds;
     double synthesis_seconds, gpu_seconds; /* as in job_result_t, so far */
-    spent_t stage;                         /* of an unfinished job */
+    job_stage_t stage;                     /* of an unfinished job */
     uint64_t tag;                          /* the submission's */
-    uint64_t pulse;                        /* changes while what it waits for makes progress */
+    uint64_t progress;                     /* changes while what it waits for makes progress */
 } job_snapshot_t;
 
 enum { DEGRADED_BYTES = 512 };
@@ -41,8 +41,8 @@ typedef struct {
     size_t total_bytes, free_bytes, held_bytes; /* as of the last second */
     bool usable;                                /* false while it starts, or cannot */
     bool kept_for_post;
-    char set_aside[DEGRADED_BYTES]; /* why it is in quarantine; empty while in service */
-    int process;                    /* its id; 0 if there is none */
+    char quarantine[DEGRADED_BYTES]; /* why it is in quarantine; empty while in service */
+    int process;                     /* its id; 0 if there is none */
     uint64_t restarts, wrong_results, memory_refusals;
     const job_snapshot_t *job; /* the one that has the GPU; NULL when idle */
     double busy_seconds;       /* with that job */

@@ -25,22 +25,22 @@ static void add_gpus(engine_snapshot_t *snapshot, const gpus_t *gpus) {
                                  .wrong_results = gpu->wrong_results,
                                  .memory_refusals = gpu->memory_refusals};
         (void)snprintf(copy->name, sizeof copy->name, "%s", gpu->info.device.name);
-        (void)snprintf(copy->set_aside, sizeof copy->set_aside, "%s", gpu->health.quarantine);
+        (void)snprintf(copy->quarantine, sizeof copy->quarantine, "%s", gpu->health.quarantine);
     }
 }
 
 /* `any` stands for every prover, and for the loading of keys. */
-static uint64_t pulse_of(const job_t *job, const gpus_t *gpus, uint64_t any) {
-    uint64_t pulse = 0;
+static uint64_t progress_of(const job_t *job, const gpus_t *gpus, uint64_t any) {
+    uint64_t progress = 0;
     const attempt_t *attempt = NULL;
     TAILQ_FOREACH (attempt, &job->attempts, in_job)
         if (attempt->place != PLACE_POOL)
-            pulse += gpus_state(gpus, attempt->place)->info.slices;
-    return TAILQ_EMPTY(&job->attempts) ? any : pulse;
+            progress += gpus_state(gpus, attempt->place)->info.slices;
+    return TAILQ_EMPTY(&job->attempts) ? any : progress;
 }
 
 static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, const gpus_t *gpus,
-                        uint64_t any_pulse, double now) {
+                        uint64_t any_progress, double now) {
     job_snapshot_t *copy = &snapshot->jobs[snapshot->job_count++];
     stage_times_t times = job_times(job);
     *copy = (job_snapshot_t){.kind = job->kind,
@@ -54,7 +54,7 @@ static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, const gpu
     if (!job->finished) {
         copy->stage = record_stage(job->record);
         copy->tag = job->tag;
-        copy->pulse = pulse_of(job, gpus, any_pulse);
+        copy->progress = progress_of(job, gpus, any_progress);
         snapshot->kinds[job->kind - 1].pending += !job->started;
         snapshot->kinds[job->kind - 1].in_progress += job->started;
     }
@@ -74,15 +74,16 @@ static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, const gpu
 
 static status_t add_jobs(engine_snapshot_t *snapshot, const dispatcher_t *parts) {
     double now = clock_seconds();
-    uint64_t pulse = keys_pulse(parts->keys) + gpus_state(parts->gpus, CPU_FALLBACK)->info.slices;
+    uint64_t progress =
+        keys_progress(parts->keys) + gpus_state(parts->gpus, CPU_FALLBACK)->info.slices;
     for (size_t i = 0; i < gpus_count(parts->gpus); i++)
-        pulse += gpus_state(parts->gpus, i)->info.slices;
+        progress += gpus_state(parts->gpus, i)->info.slices;
     size_t count = 0;
     for (const job_t *job = NULL; (job = jobs_next_shown(parts->jobs, job, now));)
         count++;
     TRY(ALLOCATE(snapshot->jobs, count));
     for (const job_t *job = NULL; (job = jobs_next_shown(parts->jobs, job, now));)
-        TRY(add_job(snapshot, job, parts->gpus, pulse, now));
+        TRY(add_job(snapshot, job, parts->gpus, progress, now));
     return STATUS_OK;
 }
 

@@ -448,7 +448,7 @@ static void finish(front_item_t *item, item_result_t *result) {
         doubt_streams(front);
     item_messages_free(&item->messages, stays ? NULL : front->gc, is_proved && item->is_saved);
     item->work->handle = NULL;
-    result->seconds[SPENT_SHARE] += item->upload_seconds;
+    result->seconds[STAGE_SHARE] += item->upload_seconds;
     if (front->closing)
         monitor_changed(&front->monitor);
     monitor_unlock(&front->monitor);
@@ -476,7 +476,7 @@ static void take_turn(front_item_t *item) {
         return;
     }
     bool is_held = item->state.holder != 0;
-    spent_t stage = is_held ? item->state.stage : SPENT_GPU_WAIT;
+    job_stage_t stage = is_held ? item->state.stage : STAGE_GPU_WAIT;
     if (item->was_held && !is_held)
         announce_soon(front);
     item->was_held = is_held;

@@ -144,11 +144,11 @@ circuit_id_t pool_circuit(const char *name) {
     return circuit;
 }
 
-spent_t pool_stage(const char *name) {
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
-        if (strcmp(spent_name(stage), name) == 0)
+job_stage_t pool_stage(const char *name) {
+    for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++)
+        if (strcmp(job_stage_name(stage), name) == 0)
             return stage;
-    return SPENT_GPU_WAIT;
+    return STAGE_GPU_WAIT;
 }
 
 culprit_t pool_culprit(const pool_report_t *report) {

@@ -55,7 +55,7 @@ status_t pool_pack(bytes_t *packed, const ProtobufCMessage *message);
 /* Of a name in a message that has been read. */
 circuit_id_t pool_circuit(const char *name);
 /* A stage that this build does not know counts as a wait for a GPU. */
-spent_t pool_stage(const char *name);
+job_stage_t pool_stage(const char *name);
 culprit_t pool_culprit(const pool_report_t *report);
 /* Cuts it to fit. Text may be another machine's, and a string of GetStatus must be UTF-8. */
 void pool_copy_text(char *to, size_t bytes, const char *from);

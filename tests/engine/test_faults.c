@@ -57,8 +57,8 @@ static void long_work_is_no_hang(void **state) {
     call_number(0);
     for (int i = 0; i < 8; i++) {
         let_time_pass((int64_t)rig.options.gpu_hang_seconds / 4);
-        uint64_t pulse = look()->jobs[0].pulse;
-        eventually(look()->jobs[0].pulse != pulse);
+        uint64_t progress = look()->jobs[0].progress;
+        eventually(look()->jobs[0].progress != progress);
     }
     assert_int_equal(look()->gpus[0].restarts, 0);
 }

@@ -297,8 +297,8 @@ static void an_idle_gpu_gives_memory_back_despite_winning_posts(void **state) {
     call_number(1);
     for (int reports = 0; reports < 2; reports++) {
         let_time_pass((int64_t)rig.options.gpu_idle_seconds);
-        uint64_t pulse = look()->jobs[0].pulse;
-        eventually(look()->jobs[0].pulse != pulse);
+        uint64_t progress = look()->jobs[0].progress;
+        eventually(look()->jobs[0].progress != progress);
     }
     assert_int_equal(rig.script->trims, 0);
     call_number(0)->act = ACT_PROVE;

@@ -26,7 +26,7 @@ static void crash_process(size_t gpu, int times) {
 }
 
 static bool is_quarantined(size_t gpu) {
-    return look()->gpus[gpu].set_aside[0] != '\0';
+    return look()->gpus[gpu].quarantine[0] != '\0';
 }
 
 /* A GPU's thread looks for a test that is due after each report. */
@@ -51,7 +51,7 @@ static void three_wrong_results_quarantine_a_gpu_and_name_it(void **state) {
         rig.script->calls[2 * round].act = ACT_WRONG_PROOF;
         assert_int_equal(gpu_that_proves(KIND_WINDOW_POST), 0);
     }
-    assert_contains(look()->gpus[0].set_aside, "it gave a wrong result");
+    assert_contains(look()->gpus[0].quarantine, "it gave a wrong result");
     assert_contains(look()->degraded, "GPU 0 is in quarantine");
     assert_true(gpu_metric("czk_card_set_aside", 0) == 1);
     assert_true(gpu_metric("czk_card_set_aside", 1) == 0);

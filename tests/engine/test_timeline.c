@@ -14,16 +14,16 @@ static record_t *open_record(double start) {
 static void a_wait_within_a_proof_is_a_pause(void **state) {
     (void)state;
     record_t *record = open_record(0);
-    record_begin_attempt(record, SPENT_LAYOUT, 3, 1);
-    record_enter(record, spent_in_phase(PHASE_WAIT), 2);
-    record_enter(record, spent_in_phase(PHASE_NTT), 3);
-    record_enter(record, spent_in_phase(PHASE_KEY_LOAD), 3.5); /* too short to keep */
-    record_enter(record, spent_in_phase(PHASE_NTT), 3.50001);
-    record_enter(record, spent_in_phase(PHASE_WAIT), 4);
-    record_enter(record, spent_in_phase(PHASE_WAIT), 4.5);
-    record_enter(record, spent_in_phase(PHASE_NTT), 5);
-    record_begin_attempt(record, SPENT_LAYOUT, 1, 6);
-    record_enter(record, spent_in_phase(PHASE_WAIT), 7);
+    record_begin_attempt(record, STAGE_LAYOUT, 3, 1);
+    record_enter(record, stage_of_phase(PHASE_WAIT), 2);
+    record_enter(record, stage_of_phase(PHASE_NTT), 3);
+    record_enter(record, stage_of_phase(PHASE_KEY_LOAD), 3.5); /* too short to keep */
+    record_enter(record, stage_of_phase(PHASE_NTT), 3.50001);
+    record_enter(record, stage_of_phase(PHASE_WAIT), 4);
+    record_enter(record, stage_of_phase(PHASE_WAIT), 4.5);
+    record_enter(record, stage_of_phase(PHASE_NTT), 5);
+    record_begin_attempt(record, STAGE_LAYOUT, 1, 6);
+    record_enter(record, stage_of_phase(PHASE_WAIT), 7);
     const char *const names[] = {"queue",  "layout", "device_wait", "ntt",
                                  "paused", "ntt",    "layout",      "device_wait"};
     assert_int_equal(record->span_count, COUNT_OF(names));
@@ -40,7 +40,7 @@ static record_t *open_busy_record(void) {
     record_t *record = open_record(0);
     for (int ms = 1; ms < 20000; ms++) {
         phase_t work = ms % 2 ? PHASE_NTT : PHASE_ROWS;
-        record_enter(record, spent_in_phase(ms / 1000 == 7 ? PHASE_WAIT : work), ms * 1e-3);
+        record_enter(record, stage_of_phase(ms / 1000 == 7 ? PHASE_WAIT : work), ms * 1e-3);
         assert_in_range(record->span_count, 1, MAX_SPANS);
     }
     record_finish(record, JOB_COMPLETED, "", 20);
@@ -62,7 +62,7 @@ static void too_many_spans_grow_coarser_and_stay_in_place(void **state) {
         }
     }
     assert_int_equal(pauses, 1);
-    const double *phases = record->times.seconds + SPENT_FIRST_PHASE;
+    const double *phases = record->times.seconds + STAGE_FIRST_PHASE;
     assert_true(fabs(phases[PHASE_NTT] - 9.5) + fabs(phases[PHASE_ROWS] - 9.499) < 1e-6);
     assert_true(fabs(phases[PHASE_WAIT] - 1) + fabs(record->times.total - 20) < 1e-6);
     record_release(record);
@@ -71,19 +71,19 @@ static void too_many_spans_grow_coarser_and_stay_in_place(void **state) {
 static void the_sums_follow_a_lost_attempt_and_a_worker_s_figures(void **state) {
     (void)state;
     record_t *record = open_record(0);
-    record_begin_attempt(record, SPENT_LAYOUT, 0, 1);
-    record_enter(record, spent_in_phase(PHASE_NTT), 2);
+    record_begin_attempt(record, STAGE_LAYOUT, 0, 1);
+    record_enter(record, stage_of_phase(PHASE_NTT), 2);
     record_lose_attempt(record, 4);
-    record_begin_attempt(record, SPENT_SHARE, NO_GPU, 5);
-    assert_true(record_times(record, 7).seconds[SPENT_SHARE] == 2);
-    record_settle_attempt(record, (double[SPENT_COUNT]){[SPENT_SHARE] = 1, [SPENT_VERIFY] = 2}, 10);
+    record_begin_attempt(record, STAGE_SHARE, NO_GPU, 5);
+    assert_true(record_times(record, 7).seconds[STAGE_SHARE] == 2);
+    record_settle_attempt(record, (double[STAGE_COUNT]){[STAGE_SHARE] = 1, [STAGE_VERIFY] = 2}, 10);
     record_finish(record, JOB_COMPLETED, "", 10);
-    const double expected[SPENT_COUNT] = {[SPENT_QUEUE] = 1,
-                                          [SPENT_LOST] = 4,
-                                          [SPENT_SHARE] = 1,
-                                          [SPENT_VERIFY] = 2,
-                                          [SPENT_GPU_WAIT] = 2};
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
+    const double expected[STAGE_COUNT] = {[STAGE_QUEUE] = 1,
+                                          [STAGE_LOST] = 4,
+                                          [STAGE_SHARE] = 1,
+                                          [STAGE_VERIFY] = 2,
+                                          [STAGE_GPU_WAIT] = 2};
+    for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++)
         assert_true(record->times.seconds[stage] == expected[stage]);
     assert_true(stage_times_figure(&record->times, FIGURE_QUEUE) == 3);
     assert_string_equal(span_name(&record->spans[2]), "ntt");
@@ -120,7 +120,7 @@ static const timeline_t *timeline_since(double since) {
     return timeline;
 }
 
-static bool first_job_is_in(spent_t stage) {
+static bool first_job_is_in(job_stage_t stage) {
     const record_t *job = timeline_since(0)->jobs[0];
     return job->spans[job->span_count - 1].stage == stage;
 }
@@ -132,7 +132,7 @@ static void a_job_shows_while_it_runs_and_on_each_gpu_that_had_it(void **state) 
     rig_start();
     client_t *client = prove("job", KIND_WINDOW_POST);
     int first_gpu = (int)gpu_of(call_number(0));
-    eventually(first_job_is_in(spent_in_phase(PHASE_MSM_H)));
+    eventually(first_job_is_in(stage_of_phase(PHASE_MSM_H)));
     assert_int_equal(timeline_since(1e9)->jobs[0]->state, JOB_PROVING);
 
     double crashed_after = clock_seconds();

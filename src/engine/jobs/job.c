@@ -10,7 +10,7 @@
 static job_state_t state_by(const attempt_t *attempt) {
     if (attempt->ended)
         return attempt->fault == FAULT_NONE ? JOB_VERIFYING : JOB_READY;
-    bool has_prover = attempt->stage == SPENT_LAYOUT || attempt->stage >= SPENT_FIRST_PHASE;
+    bool has_prover = attempt->stage == STAGE_LAYOUT || attempt->stage >= STAGE_FIRST_PHASE;
     return has_prover ? JOB_PROVING : JOB_READY;
 }
 
@@ -36,7 +36,7 @@ uint32_t job_partitions_done(const job_t *job) {
     return (uint32_t)__builtin_popcountll(done);
 }
 
-void job_enter(job_t *job, spent_t stage) {
+void job_enter(job_t *job, job_stage_t stage) {
     if (job->record)
         record_enter(job->record, stage, clock_seconds());
 }
@@ -53,7 +53,7 @@ attempt_t *attempt_open(job_t *job, size_t place, uint32_t first, uint32_t count
     attempt->job = job;
     attempt->place = place;
     attempt->batch = 1;
-    attempt->stage = place == PLACE_POOL ? SPENT_SHARE : SPENT_LAYOUT;
+    attempt->stage = place == PLACE_POOL ? STAGE_SHARE : STAGE_LAYOUT;
     attempt->sent_at = attempt->heard_at = now;
     TAILQ_INSERT_TAIL(&job->attempts, attempt, in_job);
     return attempt;
@@ -75,7 +75,7 @@ attempt_t *job_ended_attempt(const job_t *job) {
     return attempt;
 }
 
-void attempt_enter(attempt_t *attempt, spent_t stage, double moment) {
+void attempt_enter(attempt_t *attempt, job_stage_t stage, double moment) {
     attempt->stage = stage;
     if (attempt->job->record && !TAILQ_NEXT(attempt, in_job))
         record_enter(attempt->job->record, stage, moment);

@@ -18,7 +18,7 @@ typedef struct attempt {
     uint32_t batch; /* jobs that went together */
     double sent_at, heard_at;
     uint32_t partitions_done;
-    spent_t stage;
+    job_stage_t stage;
     bool is_stalled; /* it may yet end well, but counts for none of its partitions */
 
     /* It then waits for the job's runner. */
@@ -126,7 +126,7 @@ job_state_t job_state(const job_t *job);
 uint32_t job_partitions_done(const job_t *job);
 
 /* Shows it in that stage on the timeline from now on, unless it is finished. */
-void job_enter(job_t *job, spent_t stage);
+void job_enter(job_t *job, job_stage_t stage);
 /* Up to now, or to its end. */
 stage_times_t job_times(const job_t *job);
 
@@ -136,6 +136,6 @@ void attempt_close(attempt_t *attempt);
 /* The oldest that has ended; or NULL. */
 attempt_t *job_ended_attempt(const job_t *job);
 /* A job has one record, which follows its newest attempt. */
-void attempt_enter(attempt_t *attempt, spent_t stage, double moment);
+void attempt_enter(attempt_t *attempt, job_stage_t stage, double moment);
 /* Counts its time as lost, unless the job had another attempt under way. */
 void attempt_lose(const attempt_t *attempt);

@@ -14,7 +14,7 @@
 /* Bounds on the finished jobs that status shows. */
 enum { RECENT_SECONDS = 30, MAX_RECENT = 256 };
 
-_Static_assert((int)SPENT_COUNT <= (int)MAX_JOB_STAGES, "a result has room for every stage");
+_Static_assert((int)STAGE_COUNT <= (int)MAX_JOB_STAGES, "a result has room for every stage");
 
 typedef struct waiter {
     LIST_ENTRY(waiter) siblings;
@@ -76,9 +76,9 @@ static void answer(const job_t *job, job_callback_t on_result, void *context) {
     if (result.state == JOB_COMPLETED) {
         result.proof = job->proof;
         result.proof_bytes = (size_t)job->partitions * PROOF_BYTES;
-        for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
+        for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++)
             result.stages[result.stage_count++] =
-                (stage_time_t){spent_name(stage), times.seconds[stage]};
+                (stage_time_t){job_stage_name(stage), times.seconds[stage]};
     } else if (job->finished) {
         result.message = job->message ? job->message : "out of host memory";
         result.cause = job->cause;
@@ -221,7 +221,8 @@ static bool has_timed_out(const job_t *job) {
 static void time_out(jobs_t *jobs, job_t *job) {
     const char *name = policy_of(job->kind)->name;
     status_set_message("its deadline passed after %.1f s, in the stage %s",
-                       clock_seconds() - job->admitted_at, spent_name(record_stage(job->record)));
+                       clock_seconds() - job->admitted_at,
+                       job_stage_name(record_stage(job->record)));
     log_error("job %s, a %s, has timed out: %s", job->id, name, status_message());
     problem_note(jobs->setup.problems, PROBLEM_POST_TIMEOUT, name, "a %s has timed out: %s", name,
                  status_message());

@@ -6,28 +6,28 @@
 static const struct {
     const char *name;
     figure_t figure;
-} stages[SPENT_COUNT] = {
-    [SPENT_QUEUE] = {"queue", FIGURE_QUEUE},
-    [SPENT_DECODE] = {"decode", FIGURE_SYNTHESIS},
-    [SPENT_CHECK] = {"check", FIGURE_SYNTHESIS},
-    [SPENT_SHARE] = {"share", FIGURE_SYNTHESIS},
-    [SPENT_KEY_WAIT] = {"key_wait", FIGURE_KEY},
-    [SPENT_GPU_WAIT] = {"card_wait", FIGURE_QUEUE},
-    [SPENT_LAYOUT] = {"layout", FIGURE_KEY},
-    [SPENT_VERIFY] = {"verify", FIGURE_NONE},
-    [SPENT_LOST] = {"lost", FIGURE_NONE},
-    [SPENT_FIRST_PHASE + PHASE_WAIT] = {.figure = FIGURE_QUEUE},
-    [SPENT_FIRST_PHASE + PHASE_KEY_LOAD] = {.figure = FIGURE_KEY},
+} stages[STAGE_COUNT] = {
+    [STAGE_QUEUE] = {"queue", FIGURE_QUEUE},
+    [STAGE_DECODE] = {"decode", FIGURE_SYNTHESIS},
+    [STAGE_CHECK] = {"check", FIGURE_SYNTHESIS},
+    [STAGE_SHARE] = {"share", FIGURE_SYNTHESIS},
+    [STAGE_KEY_WAIT] = {"key_wait", FIGURE_KEY},
+    [STAGE_GPU_WAIT] = {"card_wait", FIGURE_QUEUE},
+    [STAGE_LAYOUT] = {"layout", FIGURE_KEY},
+    [STAGE_VERIFY] = {"verify", FIGURE_NONE},
+    [STAGE_LOST] = {"lost", FIGURE_NONE},
+    [STAGE_FIRST_PHASE + PHASE_WAIT] = {.figure = FIGURE_QUEUE},
+    [STAGE_FIRST_PHASE + PHASE_KEY_LOAD] = {.figure = FIGURE_KEY},
 };
 
-const char *spent_name(spent_t stage) {
-    return stage < SPENT_FIRST_PHASE ? stages[stage].name
-                                     : phase_name((phase_t)(stage - SPENT_FIRST_PHASE));
+const char *job_stage_name(job_stage_t stage) {
+    return stage < STAGE_FIRST_PHASE ? stages[stage].name
+                                     : phase_name((phase_t)(stage - STAGE_FIRST_PHASE));
 }
 
 double stage_times_figure(const stage_times_t *times, figure_t figure) {
     double seconds = 0;
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++)
+    for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++)
         seconds += stages[stage].figure == figure ? times->seconds[stage] : 0;
     return seconds;
 }
@@ -35,12 +35,12 @@ double stage_times_figure(const stage_times_t *times, figure_t figure) {
 void stage_times_print(const stage_times_t *times, text_t *line) {
     /* Running sums are rounded, not the stages, so that the printed figures add up to total_ms. */
     double covered = 0;
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+    for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++) {
         long before = lround(covered * 1e3);
         covered += times->seconds[stage];
-        text_printf(line, " %s_ms=%ld", spent_name(stage), lround(covered * 1e3) - before);
+        text_printf(line, " %s_ms=%ld", job_stage_name(stage), lround(covered * 1e3) - before);
     }
-    const double *phases = times->seconds + SPENT_FIRST_PHASE;
+    const double *phases = times->seconds + STAGE_FIRST_PHASE;
     double quotient = phases[PHASE_ROWS] + phases[PHASE_NTT] + phases[PHASE_MSM_H];
     /* Spans have no gaps, so no time is "other". Scripts read the two fields. */
     text_printf(line,

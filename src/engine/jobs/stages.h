@@ -6,29 +6,29 @@
 #include "groth16/timings.h"
 
 typedef enum {
-    SPENT_QUEUE,
-    SPENT_DECODE,
-    SPENT_CHECK,
-    SPENT_SHARE,    /* copying the advice to where a GPU's process can read it */
-    SPENT_KEY_WAIT, /* for the key to be in host memory */
-    SPENT_GPU_WAIT, /* for a place in a GPU's prover */
-    SPENT_LAYOUT,   /* reaching the prover, which builds the circuit at its first use of a key */
-    SPENT_VERIFY,
-    SPENT_LOST,        /* on attempts that gave no valid proof, and on finding out why */
-    SPENT_FIRST_PHASE, /* the prover's phase_t follow */
-    SPENT_COUNT = SPENT_FIRST_PHASE + PHASE_COUNT,
-} spent_t;
+    STAGE_QUEUE,
+    STAGE_DECODE,
+    STAGE_CHECK,
+    STAGE_SHARE,    /* copying the advice to where a GPU's process can read it */
+    STAGE_KEY_WAIT, /* for the key to be in host memory */
+    STAGE_GPU_WAIT, /* for a place in a GPU's prover */
+    STAGE_LAYOUT,   /* reaching the prover, which builds the circuit at its first use of a key */
+    STAGE_VERIFY,
+    STAGE_LOST,        /* on attempts that gave no valid proof, and on finding out why */
+    STAGE_FIRST_PHASE, /* the prover's phase_t follow */
+    STAGE_COUNT = STAGE_FIRST_PHASE + PHASE_COUNT,
+} job_stage_t;
 
-static inline spent_t spent_in_phase(phase_t phase) {
-    return (spent_t)(SPENT_FIRST_PHASE + (int)phase);
+static inline job_stage_t stage_of_phase(phase_t phase) {
+    return (job_stage_t)(STAGE_FIRST_PHASE + (int)phase);
 }
 
 /* As in CUZK_TIMING lines, less "_ms". */
-const char *spent_name(spent_t stage);
+const char *job_stage_name(job_stage_t stage);
 
 /* The sums of a record's spans. */
 typedef struct {
-    double seconds[SPENT_COUNT], total;
+    double seconds[STAGE_COUNT], total;
     /* As in timings_t, of the attempt that ended last. */
     double device_seconds;
     uint64_t allocations;

@@ -221,7 +221,7 @@ size_t keys_held(keys_t *keys) {
     return held;
 }
 
-uint64_t keys_pulse(keys_t *keys) {
+uint64_t keys_progress(keys_t *keys) {
     monitor_lock(&keys->monitor);
     uint64_t steps = keys->steps;
     monitor_unlock(&keys->monitor);

@@ -97,7 +97,7 @@ void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size
 void keys_note_host(keys_t *keys, const budget_t *budget);
 size_t keys_held(keys_t *keys);
 /* Changes whenever a key has made a step in loading. */
-uint64_t keys_pulse(keys_t *keys);
+uint64_t keys_progress(keys_t *keys);
 
 /* ---- Requests ---- */
 

@@ -28,7 +28,7 @@ static status_t make(record_t **record, const record_t *model) {
 
 status_t record_open(record_t **record, uint64_t number, const char *id, proof_kind_t kind,
                      priority_t priority, double start) {
-    span_t queued = {start, SPENT_QUEUE, NO_GPU};
+    span_t queued = {start, STAGE_QUEUE, NO_GPU};
     return make(record, &(record_t){.number = number,
                                     .id = (char *)id,
                                     .kind = kind,
@@ -112,17 +112,17 @@ static void add(record_t *record, span_t span) {
         append(record, span);
 }
 
-void record_enter(record_t *record, spent_t stage, double moment) {
-    const uint16_t device_wait = SPENT_FIRST_PHASE + PHASE_WAIT;
+void record_enter(record_t *record, job_stage_t stage, double moment) {
+    const uint16_t device_wait = STAGE_FIRST_PHASE + PHASE_WAIT;
     span_t last = *last_span(record);
     span_t span = {moment, (uint16_t)stage, last.gpu};
-    if (span.stage == device_wait && last.stage >= SPENT_FIRST_PHASE && last.stage != device_wait)
+    if (span.stage == device_wait && last.stage >= STAGE_FIRST_PHASE && last.stage != device_wait)
         span.stage = STAGE_PAUSED;
     if (span.stage != last.stage)
         add(record, span);
 }
 
-void record_begin_attempt(record_t *record, spent_t stage, int gpu, double moment) {
+void record_begin_attempt(record_t *record, job_stage_t stage, int gpu, double moment) {
     for (size_t i = 0; i < record->span_count && record->spans[i].gpu == NO_GPU; i++)
         record->spans[i].gpu = (int16_t)gpu;
     add(record, (span_t){moment, (uint16_t)stage, (int16_t)gpu});
@@ -133,7 +133,7 @@ void record_begin_attempt(record_t *record, spent_t stage, int gpu, double momen
 static double take_back_attempt(record_t *record, double moment) {
     (void)count_until(record, moment);
     double seconds = 0;
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+    for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++) {
         seconds += record->times.seconds[stage] - record->before_attempt[stage];
         record->times.seconds[stage] = record->before_attempt[stage];
     }
@@ -142,20 +142,20 @@ static double take_back_attempt(record_t *record, double moment) {
 
 void record_lose_attempt(record_t *record, double moment) {
     double seconds = take_back_attempt(record, moment);
-    record->times.seconds[SPENT_LOST] += seconds;
-    record_enter(record, SPENT_LOST, moment);
+    record->times.seconds[STAGE_LOST] += seconds;
+    record_enter(record, STAGE_LOST, moment);
 }
 
-void record_settle_attempt(record_t *record, const double seconds[SPENT_COUNT], double moment) {
+void record_settle_attempt(record_t *record, const double seconds[STAGE_COUNT], double moment) {
     double left = take_back_attempt(record, moment);
-    for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+    for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++) {
         double part = fmin(seconds[stage], left);
         record->times.seconds[stage] += part;
         left -= part;
     }
-    record->times.seconds[SPENT_GPU_WAIT] += left;
+    record->times.seconds[STAGE_GPU_WAIT] += left;
 }
 
 const char *span_name(const span_t *span) {
-    return span->stage == STAGE_PAUSED ? "paused" : spent_name((spent_t)span->stage);
+    return span->stage == STAGE_PAUSED ? "paused" : job_stage_name((job_stage_t)span->stage);
 }

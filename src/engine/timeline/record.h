@@ -8,8 +8,8 @@
 #include "engine/snapshot.h"
 
 enum {
-    /* A stage is a spent_t, or this: a wait in the prover once the proof has begun. */
-    STAGE_PAUSED = SPENT_COUNT,
+    /* A stage is a job_stage_t, or this: a wait in the prover once the proof has begun. */
+    STAGE_PAUSED = STAGE_COUNT,
     NO_GPU = -1,
     MAX_SPANS = 1024,
 };
@@ -40,7 +40,7 @@ typedef struct {
     /* Each span is added to `times` as it ends, so the sums are exact whatever the grain. */
     stage_times_t times;
     double counted_until;
-    double before_attempt[SPENT_COUNT]; /* the sums when the newest attempt began */
+    double before_attempt[STAGE_COUNT]; /* the sums when the newest attempt began */
 } record_t;
 
 /* The job is queued from `start`. */
@@ -54,15 +54,15 @@ record_t *record_hold(record_t *record);
 void record_release(record_t *record);
 
 /* Past MAX_SPANS, or with no memory for more, the grain grows until half of them are gone. */
-void record_enter(record_t *record, spent_t stage, double moment);
+void record_enter(record_t *record, job_stage_t stage, double moment);
 /* `gpu` is NO_GPU for the CPU fallback and the pool. */
-void record_begin_attempt(record_t *record, spent_t stage, int gpu, double moment);
-/* In the sums, all since the newest attempt began is SPENT_LOST. Its spans still show what it did.
+void record_begin_attempt(record_t *record, job_stage_t stage, int gpu, double moment);
+/* In the sums, all since the newest attempt began is STAGE_LOST. Its spans still show what it did.
  */
 void record_lose_attempt(record_t *record, double moment);
 /* In the sums, that time is divided as a pool's worker measured it, since only samples of its spans
- * arrive while it works. What the worker leaves out is SPENT_GPU_WAIT. */
-void record_settle_attempt(record_t *record, const double seconds[SPENT_COUNT], double moment);
+ * arrive while it works. What the worker leaves out is STAGE_GPU_WAIT. */
+void record_settle_attempt(record_t *record, const double seconds[STAGE_COUNT], double moment);
 /* With the present span, up to that moment. */
 stage_times_t record_times(const record_t *record, double moment);
 
@@ -71,10 +71,10 @@ static inline double record_span_end(const record_t *record, size_t span) {
 }
 
 /* The present one. A pause counts as a wait in the prover. */
-static inline spent_t record_stage(const record_t *record) {
+static inline job_stage_t record_stage(const record_t *record) {
     uint16_t stage = record->spans[record->span_count - 1].stage;
-    return (spent_t)(stage == STAGE_PAUSED ? SPENT_FIRST_PHASE + PHASE_WAIT : stage);
+    return (job_stage_t)(stage == STAGE_PAUSED ? STAGE_FIRST_PHASE + PHASE_WAIT : stage);
 }
 
-/* As spent_name, and "paused". */
+/* As job_stage_name, and "paused". */
 const char *span_name(const span_t *span);

@@ -37,7 +37,7 @@ static void set_holder(remote_item_t *item, uint64_t run, double now) {
     if (run && !item->holder)
         *item->queue = (queue_progress_t){now, item->sequence};
     if (run != item->holder)
-        item->stage = SPENT_GPU_WAIT;
+        item->stage = STAGE_GPU_WAIT;
     item->holder = run;
     item->since = now;
     item->returned_by = 0;
@@ -51,7 +51,7 @@ bool remote_item_hear_lease(remote_item_t *item, const pool_lease_t *lease, uint
     if (item->report || lease->stalled || item->returned_by == run ||
         (item->holder && item->holder != run))
         return false;
-    spent_t stage = pool_stage(lease->stage);
+    job_stage_t stage = pool_stage(lease->stage);
     bool is_news = !item->holder || stage != item->stage;
     set_holder(item, run, now);
     item->stage = stage;

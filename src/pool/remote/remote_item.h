@@ -30,7 +30,7 @@ typedef struct {
     uint64_t sequence;      /* in the stream; 0 until it is there */
     uint64_t holder;        /* a worker's run; 0 while it waits */
     uint64_t returned_by;   /* the run that handed it back, if none has taken it since */
-    spent_t stage;          /* on its holder */
+    job_stage_t stage;      /* on its holder */
     bool is_found, is_lost; /* by a survey */
     double overtaken_at;    /* when a later item was seen taken; 0: none was */
     bool is_stalled;        /* the engine has been told not to count on it */

@@ -60,9 +60,9 @@ typedef struct lease {
     cancel_ctx_t work; /* cancelled if the item is `withdrawn`, or is to be handed back */
     double taken_at;
     double began_at; /* on a GPU, as far as is known; 0 while it waits for one */
-    spent_t stage;
-    uint64_t pulse;
-    double pulse_at;
+    job_stage_t stage;
+    uint64_t progress;
+    double progress_at;
     bool withdrawn, stalled;
     bool has_gpu;  /* the engine has it, or is about to */
     bool answered; /* by the engine */
@@ -71,7 +71,7 @@ typedef struct lease {
     pool_outcome_t outcome;
     culprit_t culprit;
     char message[1024];
-    double seconds[SPENT_COUNT];
+    double seconds[STAGE_COUNT];
     uint8_t proofs[MAX_JOB_PARTITIONS * PROOF_BYTES];
 } lease_t;
 
@@ -283,7 +283,7 @@ static pool_outcome_t submit(lease_t *lease, ticket_t *ticket) {
         task_free(task);
         return status == STATUS_BAD_INPUT ? OUTCOME(MISSING) : OUTCOME(RETURNED);
     }
-    lease->seconds[SPENT_SHARE] = clock_seconds() - lease->taken_at;
+    lease->seconds[STAGE_SHARE] = clock_seconds() - lease->taken_at;
     submission_t submission = {.request_id = lease->item->job_id,
                                .priority = lease->queue.priority,
                                .request = {.kind = task->circuit.kind},
@@ -322,10 +322,10 @@ static void learn_from(worker_t *worker, const lease_t *lease) {
         pool_copy_text(offer->refusal, sizeof offer->refusal, lease->message);
     } else if (lease->outcome == OUTCOME(PROVED)) {
         double on_gpu = 0;
-        for (spent_t stage = SPENT_FIRST_PHASE; stage < SPENT_COUNT; stage++)
-            on_gpu += stage == spent_in_phase(PHASE_WAIT) ? 0 : lease->seconds[stage];
+        for (job_stage_t stage = STAGE_FIRST_PHASE; stage < STAGE_COUNT; stage++)
+            on_gpu += stage == stage_of_phase(PHASE_WAIT) ? 0 : lease->seconds[stage];
         offer->pace = on_gpu / (double)lease->item->n_inputs;
-        offer->fetch_seconds = lease->seconds[SPENT_SHARE];
+        offer->fetch_seconds = lease->seconds[STAGE_SHARE];
         worker->partitions_proved += lease->item->n_inputs;
     }
     lease_t *next = TAILQ_FIRST(&worker->held);
@@ -376,16 +376,16 @@ static bool store_report(const lease_t *lease, const pool_report_t *report) {
 static void report_outcome(lease_t *lease) {
     const worker_t *worker = lease->worker;
     pool_report_t report = make_report(lease, lease->outcome);
-    pool_stage_t stages[SPENT_COUNT];
-    pool_stage_t *stage_list[SPENT_COUNT];
+    pool_stage_t stages[STAGE_COUNT];
+    pool_stage_t *stage_list[STAGE_COUNT];
     report.message = lease->message;
     report.culprit = lease->culprit;
     report.stages = stage_list;
     if (lease->outcome == OUTCOME(PROVED)) {
         report.proofs = (ProtobufCBinaryData){lease->item->n_inputs * PROOF_BYTES, lease->proofs};
-        for (spent_t stage = 0; stage < SPENT_COUNT; stage++) {
+        for (job_stage_t stage = 0; stage < STAGE_COUNT; stage++) {
             stages[stage] = (pool_stage_t)POOL_INIT(REPORT__STAGE);
-            stages[stage].name = (char *)spent_name(stage);
+            stages[stage].name = (char *)job_stage_name(stage);
             stages[stage].microseconds = (uint64_t)(lease->seconds[stage] * 1e6);
             stage_list[report.n_stages++] = &stages[stage];
         }
@@ -452,8 +452,8 @@ static status_t hold(worker_t *worker, pool_item_t *item, const delivery_t *deli
                        .tries = delivery->count + item->workers_tried,
                        .work = {queue.priority, .cancelled = worker->stopping},
                        .taken_at = now,
-                       .stage = SPENT_SHARE,
-                       .pulse_at = now,
+                       .stage = STAGE_SHARE,
+                       .progress_at = now,
                        .has_gpu = true};
     if (room_for(worker, queue) > ROOM_SOON)
         lease->began_at = now + offer_of(worker, queue.circuit)->fetch_seconds;
@@ -562,21 +562,21 @@ static void watch(worker_t *worker, lease_t *lease, const engine_snapshot_t *sna
         job++;
     if (job == snapshot->jobs + snapshot->job_count || job->state >= JOB_COMPLETED ||
         !lease->has_gpu) {
-        lease->pulse_at = now;
+        lease->progress_at = now;
         return;
     }
-    if (job->pulse != lease->pulse || job->stage != lease->stage)
-        lease->pulse_at = now;
-    lease->pulse = job->pulse;
+    if (job->progress != lease->progress || job->stage != lease->stage)
+        lease->progress_at = now;
+    lease->progress = job->progress;
     lease->stage = job->stage;
-    lease->stalled = now - lease->pulse_at > STALL_LEASES * worker->options.lease;
+    lease->stalled = now - lease->progress_at > STALL_LEASES * worker->options.lease;
 }
 
 static void observe(worker_t *worker, const engine_snapshot_t *snapshot) {
     worker->gpus = worker->seal_gpus = 0;
     for (size_t i = 0; i < snapshot->gpu_count; i++) {
         const gpu_snapshot_t *gpu = &snapshot->gpus[i];
-        if (!gpu->usable || gpu->set_aside[0])
+        if (!gpu->usable || gpu->quarantine[0])
             continue;
         worker->gpus++;
         worker->seal_gpus += !gpu->kept_for_post;
@@ -630,7 +630,7 @@ static void add_lease(heartbeat_t *heartbeat, const lease_t *lease) {
     entry->job_id = lease->item->job_id;
     entry->circuit = lease->item->circuit;
     entry->partitions = (uint32_t)lease->item->n_inputs;
-    entry->stage = (char *)spent_name(lease->stage);
+    entry->stage = (char *)job_stage_name(lease->stage);
     entry->stalled = lease->stalled;
     if (!lease->stalled)
         heartbeat->receipts[heartbeat->receipt_count++] = lease->receipt;

@@ -72,7 +72,7 @@ static void put_gpu(json_writer_t *json, size_t index, const gpu_snapshot_t *gpu
                     gpu->identity.pci_address[0] ? gpu->identity.pci_address : NULL);
     json_put_string(json, "uuid", gpu->identity.uuid[0] ? gpu->identity.uuid : NULL);
     json_put_flag(json, "usable", gpu->usable);
-    json_put_string(json, "set_aside", gpu->set_aside[0] ? gpu->set_aside : NULL);
+    json_put_string(json, "set_aside", gpu->quarantine[0] ? gpu->quarantine : NULL);
     json_put_flag(json, "kept_for_post", gpu->kept_for_post);
     json_put_count_if(json, "pid", gpu->process > 0, (uint64_t)gpu->process);
     json_put_count(json, "restarts", gpu->restarts);

@@ -39,7 +39,7 @@ static void report_gpu(Cuzk__V1__GPUStatus *entry, const gpu_snapshot_t *gpu) {
     entry->uuid = (char *)gpu->identity.uuid;
     entry->vram_total_bytes = gpu->total_bytes;
     entry->vram_free_bytes = gpu->free_bytes;
-    entry->set_aside = (char *)gpu->set_aside;
+    entry->set_aside = (char *)gpu->quarantine;
     if (gpu->job) {
         entry->current_job_id = gpu->job->id;
         entry->current_proof_kind = (char *)kind_status_name(gpu->job->kind);
