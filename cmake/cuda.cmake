@@ -6,9 +6,19 @@ endif()
 if(CZK_CUDA STREQUAL "OFF" OR NOT CMAKE_CUDA_COMPILER)
   if(CZK_CUDA STREQUAL "ON")
     message(FATAL_ERROR "CZK_CUDA is ON, but there is no nvcc on PATH or under CUDA_HOME")
+  elseif(NOT CZK_CUDA STREQUAL "OFF")
+    message(NOTICE "Building without CUDA, since there is no nvcc on PATH or under CUDA_HOME")
   endif()
-  message(STATUS "Building without CUDA")
   return()
+endif()
+
+# Debian 12 and Ubuntu 22.04 package CUDA 11 themselves.
+execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE about_nvcc)
+if(about_nvcc MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 12)
+  set(old_nvcc ${CMAKE_CUDA_COMPILER})
+  unset(CMAKE_CUDA_COMPILER CACHE)
+  message(FATAL_ERROR "${old_nvcc} is of CUDA ${CMAKE_MATCH_1}, and czk needs 12 or later. "
+    "Install NVIDIA's toolkit and name it in CUDA_HOME, or build for the CPU with CUDA=OFF")
 endif()
 
 include(cmake/cuda_architectures.cmake)

@@ -1,10 +1,12 @@
 """Quick checks that czk builds and runs on Ubuntu 22.04. `make test-install` tries the packages."""
 
+import os
 import re
+import shutil
 
 import pytest
 from harness import CZK, ROOT
-from programs import DONE, USAGE, has_pools, run
+from programs import DONE, FAILED, USAGE, has_pools, run
 
 WITHOUT_POOL = CZK.with_name("czk-without-pool")
 # What that system has.
@@ -50,3 +52,15 @@ def test_without_pools_it_says_so_and_needs_no_nats_client():
 
 def test_pools_are_left_untested_only_without_the_nats_client():
     assert has_pools() == ("libnats" in run("ldd", [CZK], DONE).stdout)
+
+
+@pytest.mark.skipif(not shutil.which("cmake"), reason="czk was built elsewhere")
+def test_the_systems_own_cuda_11_is_named_and_not_remembered(tmp_path):
+    nvcc = tmp_path / "bin/nvcc"
+    nvcc.parent.mkdir()
+    nvcc.write_text("#!/bin/sh\necho 'Cuda compilation tools, release 11.5, V11.5.119'\n")
+    nvcc.chmod(0o755)
+    words = ["-S", ROOT, "-B", tmp_path / "build", "-G", "Ninja"]
+    said = run("cmake", words, FAILED, env=os.environ | {"CUDA_HOME": str(tmp_path)}).stderr
+    assert f"{nvcc} is of CUDA 11.5, and czk needs 12" in " ".join(said.split())
+    assert str(nvcc) not in (tmp_path / "build/CMakeCache.txt").read_text()
