@@ -77,8 +77,9 @@ def test_every_message_in_the_page_of_errors_exists(source):
     assert [quote for quote, pattern in patterns.items() if not re.search(pattern, source)] == []
 
 
-def test_sizing_has_the_least_driver_for_each_cuda_of_ci():
+def test_sizing_has_the_least_driver_for_each_cuda_of_ci_and_the_cost_of_a_slow_bus():
     built_with = set(re.findall(r"cuda-nvcc-tools=(\d+)", (ROOT / ".ci/run").read_text()))
     sentences = re.split(r"\.\s", " ".join((ROOT / "docs/sizing.md").read_text().split()))
     of_drivers = " ".join(text for text in sentences if re.search(r"[Dd]river \d{3}", text))
     assert set(re.findall(r"CUDA (\d+)", of_drivers)) == built_with
+    assert any(re.search(r"PCIe 3.*\d s\b", text) for text in sentences)
