@@ -49,7 +49,8 @@ static status_t describe(gpu_reply_t *reply) {
     TRY(prover_describe(child.keys.prover, &reply->info));
     reply->circuit_bytes = child.keys.circuit_bytes;
     /* Building a circuit is progress too, but ends no slice. */
-    reply->info.slices += child.layout_slices += child.keys.building;
+    child.layout_slices += child.keys.building;
+    reply->info.slices += child.layout_slices;
     return STATUS_OK;
 }
 
