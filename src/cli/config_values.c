@@ -73,7 +73,7 @@ static status_t copy_text(char *field, size_t room, const char *text) {
 static status_t add_url(char *urls, const char *url) {
     char joined[2 * URL_BYTES];
     (void)snprintf(joined, sizeof joined, "%s%s%s", urls, *urls ? "," : "", url);
-    TRY(cluster_check_url(joined));
+    TRY(joined[0] ? cluster_check_url(joined) : STATUS_OK);
     return copy_text(urls, URL_BYTES, joined);
 }
 

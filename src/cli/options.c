@@ -24,7 +24,7 @@ typedef struct {
 } option_t;
 
 #define FLAG(member) .offset = offsetof(flags_t, member)
-#define NUMBER(member, from, to) FLAG(member.text), .least = (from), .most = (to)
+#define NUMBER(member, from, to) FLAG(member), .least = (from), .most = (to)
 
 /* Of the rows with one name, a command gets the first that suits it. */
 static const option_t options[] = {

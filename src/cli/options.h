@@ -18,7 +18,7 @@ enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 enum { MAX_OPTIONS = 32 }; /* of one command */
 
 typedef struct {
-    const char *text;
+    const char *text; /* first, so that the parser fills it as it does a plain option */
     uint64_t value;
 } number_flag_t;
 

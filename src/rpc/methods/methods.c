@@ -256,26 +256,29 @@ static grpc_code_t serve_health(call_t *call, const void *message) {
 /* ---- The table ---- */
 
 #define ENGINE "/cuzk.v1.ProvingEngine/"
-#define TAKES(name) .request_type = &name##_request__descriptor
 
 static const method_t methods[] = {
     {ENGINE "Prove", .job_form = JOB_FORM_WRAPPED, serve_job},
     {ENGINE "SubmitProof", .job_form = JOB_FORM_BARE, serve_job},
-    {ENGINE "AwaitProof", TAKES(cuzk__v1__await_proof), serve_await, .awaits_job = true},
-    {ENGINE "CancelProof", TAKES(cuzk__v1__cancel_proof), serve_cancel},
-    {ENGINE "GetStatus", TAKES(cuzk__v1__get_status), serve_status},
-    {ENGINE "GetMetrics", TAKES(cuzk__v1__get_metrics), serve_metrics},
-    {ENGINE "PreloadSRS", TAKES(cuzk__v1__preload_srs), serve_preload, .acts_on_key = true},
-    {ENGINE "EvictSRS", TAKES(cuzk__v1__evict_srs), serve_evict, .acts_on_key = true},
-    {"/grpc.health.v1.Health/Check", TAKES(grpc__health__v1__health_check), serve_health},
-    {"/grpc.health.v1.Health/Watch", TAKES(grpc__health__v1__health_check), serve_health,
-     .streams_replies = true},
+    {ENGINE "AwaitProof", &cuzk__v1__await_proof_request__descriptor, .on_request = serve_await,
+     .awaits_job = true},
+    {ENGINE "CancelProof", &cuzk__v1__cancel_proof_request__descriptor, .on_request = serve_cancel},
+    {ENGINE "GetStatus", &cuzk__v1__get_status_request__descriptor, .on_request = serve_status},
+    {ENGINE "GetMetrics", &cuzk__v1__get_metrics_request__descriptor, .on_request = serve_metrics},
+    {ENGINE "PreloadSRS", &cuzk__v1__preload_srs_request__descriptor, .on_request = serve_preload,
+     .acts_on_key = true},
+    {ENGINE "EvictSRS", &cuzk__v1__evict_srs_request__descriptor, .on_request = serve_evict,
+     .acts_on_key = true},
+    {"/grpc.health.v1.Health/Check", &grpc__health__v1__health_check_request__descriptor,
+     .on_request = serve_health},
+    {"/grpc.health.v1.Health/Watch", &grpc__health__v1__health_check_request__descriptor,
+     .on_request = serve_health, .streams_replies = true},
     {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
-     TAKES(grpc__reflection__v1__server_reflection), serve_reflection, .streams_requests = true,
-     .streams_replies = true},
+     &grpc__reflection__v1__server_reflection_request__descriptor, .on_request = serve_reflection,
+     .streams_requests = true, .streams_replies = true},
     {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
-     TAKES(grpc__reflection__v1__server_reflection), serve_reflection, .streams_requests = true,
-     .streams_replies = true},
+     &grpc__reflection__v1__server_reflection_request__descriptor, .on_request = serve_reflection,
+     .streams_requests = true, .streams_replies = true},
 };
 
 const method_t *method_find(const char *path) {
