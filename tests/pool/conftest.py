@@ -21,11 +21,11 @@ def make_pool(keys):
 
 @pytest.fixture
 def pool(make_pool):
-    """With the default lease, so that nothing is lost to a slow machine."""
-    return make_pool().start_servers()
+    """No lease ends, so a slow machine loses nothing, and no test passes by waiting one out."""
+    return make_pool(lease=600).start_servers()
 
 
 @pytest.fixture
 def quick_pool(make_pool):
-    """For tests that wait for leases to end."""
+    """For tests that wait for leases to end, and pass however many do. See with_short_leases."""
     return make_pool(lease=1).start_servers()

@@ -211,6 +211,10 @@ class Pool(ExitStack):
         front.wait_for_workers(*workers)
         return workers
 
+    def wait_for_items(self, count: int) -> None:
+        """Until so many are in the queues on the disk, held or not."""
+        wait_until(lambda: self.server.messages().get("CZK_ORDERS", 0) == count, f"{count} items")
+
     def wait_until_tidy(self, results: int = 0) -> None:
         """Until JetStream holds nothing but the entries of so many jobs of SubmitProof."""
 

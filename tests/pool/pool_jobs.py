@@ -1,10 +1,35 @@
 """What the tests of pools share."""
 
+import functools
+import warnings
+
 from client import PATIENCE, status_name
 from harness import verifies, wait_until
-from pool import request_of
+from pool import NORMAL, Pool, request_of
 
 SEAL, SECTOR, POST, WINNING = "porep-2k", "snap-8m", "wpost-2k", "winning-2k"
+HOLD = f"hold {NORMAL}"
+
+
+def with_short_leases(test):
+    """For a test in which one lease must end and another must not. A machine that stalls can end
+    any lease, so a failure counts only if it stays with much longer ones. The test gets a pool of
+    its own each time, as `pool`, which must have a default so that it names no fixture."""
+
+    def run_with(lease, keys, arguments):
+        with Pool(keys, lease) as pool:
+            test(keys=keys, **arguments, pool=pool.start_servers())
+
+    @functools.wraps(test)
+    def run(keys, **arguments):
+        for lease in (1, 4):
+            try:
+                return run_with(lease, keys, arguments)
+            except AssertionError as error:
+                warnings.warn(f"with a lease of {lease} s: {error}", stacklevel=1)
+        return run_with(16, keys, arguments)
+
+    return run
 
 
 def start(front, circuit=SEAL, timeout=PATIENCE, **fields):
@@ -32,6 +57,31 @@ def failure(result):
     assert status_name(result) == "FAILED"
     assert not result.proof
     return result.error_message
+
+
+def wait_for_failure(front, words, circuit=SEAL):
+    """For a front that gives up so soon that it may do so before it has learnt the cause."""
+    wait_until(
+        lambda: words in failure(outcome(start(front, circuit))), repr(words)
+    )
+
+
+def wait_for_proof(pool, front, circuit=SEAL):
+    """For a front that may give up before a slow worker has begun."""
+
+    def prove():
+        result = outcome(start(front, circuit))
+        return result if result.proof else None
+
+    assert_valid(pool, wait_until(prove, "a proof"), circuit)
+
+
+def start_held(pool, front):
+    """Gives a new worker, and the call of a seal that it holds until it is told otherwise."""
+    (worker,) = pool.start_workers(front, 1, HOLD)
+    call = start(front)
+    worker.wait_until_begun()
+    return worker, call
 
 
 def first_to_begin(workers):

@@ -5,6 +5,7 @@ from client import status_name
 from harness import unsound_request, wait_until, was_found_unsound
 from pool import NORMAL, SIMULATED, request_of
 from pool_jobs import (
+    HOLD,
     POST,
     SEAL,
     SECTOR,
@@ -13,24 +14,21 @@ from pool_jobs import (
     failure,
     outcome,
     start,
+    start_held,
     submit,
     wait_when_restored,
 )
-
-HOLD = f"hold {NORMAL}"
 
 
 @pytest.mark.parametrize("disk", ["kept", "lost"])
 def test_every_job_survives_a_restart_of_the_server(quick_pool, disk):
     pool = quick_pool
     front = pool.front()
-    (worker,) = pool.start_workers(front, 1, HOLD)
-    running = start(front)
-    worker.wait_until_begun()
+    worker, running = start_held(pool, front)
     queued, stored = start(front, SECTOR), submit(front)
-    wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == 3)
+    pool.wait_for_items(3)
     pool.server.kill()
-    wait_until(lambda: "cannot reach the pool" in (front.status()["degraded"] or ""))
+    front.wait_for_trouble("cannot reach the pool")
     late = start(front)
     front.wait_for_jobs(4)
     worker.act("prove")
@@ -47,11 +45,9 @@ def test_every_job_survives_a_restart_of_the_server(quick_pool, disk):
 def test_a_lost_order_is_posted_again_though_no_worker_is_idle(quick_pool):
     pool = quick_pool
     front = pool.front()
-    (worker,) = pool.start_workers(front, 1, HOLD)
-    running = start(front)
-    worker.wait_until_begun()
+    worker, running = start_held(pool, front)
     queued = start(front, requestId="queued")
-    wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == 2)
+    pool.wait_for_items(2)
     pool.server.kill()
     pool.server.wipe()
     pool.server.start()
@@ -66,6 +62,7 @@ def test_a_job_fails_with_the_cause_when_the_server_stays_away(quick_pool):
     front = quick_pool.front({"cluster.wait_timeout": "1s"})
     quick_pool.start_workers(front, 1)
     quick_pool.server.kill()
+    front.wait_for_trouble("cannot reach the pool")
     message = failure(outcome(start(front)))
     assert "cluster.wait_timeout" in message
     assert "cannot reach the pool" in message
@@ -91,7 +88,7 @@ def test_submitted_jobs_survive_a_restart_of_the_front(pool, ending):
     worker.wait_until_begun(3)
     queued = submit(front, requestId="queued")
     unsaved = start(front, requestId="unsaved", priority=1)
-    wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == 3)
+    pool.wait_for_items(3)
     front.kill() if ending == "kill" else front.stop()
     assert unsaved.code().name in ("UNAVAILABLE", "CANCELLED")
 
@@ -109,6 +106,27 @@ def test_submitted_jobs_survive_a_restart_of_the_front(pool, ending):
     assert [begun for begun in worker.begun()[2:] if begun[1] == NORMAL] == [(4, 2), (1, 2)]
     assert submit(front, requestId="twin") not in (done, running)
     pool.wait_until_tidy(results=5)
+
+
+def test_a_restarted_front_proves_no_partition_again(pool):
+    front = pool.front()
+    before, meanwhile, after, idle = workers = pool.start_workers(front, 4, HOLD)
+    job = submit(front, SECTOR)
+    for worker in workers:
+        worker.wait_until_begun()
+    before.act("prove")
+    idle.act("prove")
+    wait_until(lambda: front.unfinished_jobs()[0]["partitions_done"] == 2)
+    front.kill()
+    meanwhile.act("prove")
+    meanwhile.wait_for_log("proved snap-8m")
+    front = pool.front()
+    front.wait_for_orders(held=1)
+    after.act("prove")
+    assert_valid(pool, wait_when_restored(front, job).result(), SECTOR)
+    assert [worker.begun() for worker in workers] == [[(1, NORMAL)]] * 4
+    assert front.metrics()["czk_pool_orders_total"] == 0
+    pool.wait_until_tidy(results=1)
 
 
 def test_a_new_front_withdraws_the_calls_of_the_old_and_keeps_few_results(quick_pool):
@@ -154,7 +172,7 @@ def test_an_id_that_was_given_twice_stays_with_the_later_job(pool):
     # Neither of two fronts with one name clears away the other's jobs, so both entries stay.
     first, second = pool.front(), pool.front()
     for front in (first, second):
-        wait_until(lambda front=front: "another front" in (front.status()["degraded"] or ""))
+        front.wait_for_trouble("another front")
     worker = pool.worker()
     assert_completed(first.client.wait(submit(first, requestId="twin")))
     wait_until(lambda: pool.server.messages().get("CZK_ENTRIES") == 2)  # its id, then its result

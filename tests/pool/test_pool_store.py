@@ -9,8 +9,9 @@ import pytest
 from client import status_name
 from harness import UNSOUND_SECTOR, unsound_request, wait_until, was_found_unsound
 from nats_tools import BareClient
-from pool import NORMAL, request_of
+from pool import request_of
 from pool_jobs import (
+    HOLD,
     POST,
     SEAL,
     SECTOR,
@@ -23,7 +24,6 @@ from pool_jobs import (
     wait_when_restored,
 )
 
-HOLD = f"hold {NORMAL}"
 KIB = 1024
 
 
@@ -114,7 +114,7 @@ def test_a_long_queue_waits_in_the_front_and_not_in_the_store(pool):
     (worker,) = pool.start_workers(front, 1, HOLD)
     calls = [start(front) for _ in range(60)]
     front.wait_for_orders(held=1, waiting=59)
-    wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == 11)  # 8, and 3 for the GPU
+    pool.wait_for_items(11)  # 8, and 3 for the GPU
     for call in calls[20:]:
         call.cancel()
     front.wait_for_jobs(20)

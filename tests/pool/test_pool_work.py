@@ -22,6 +22,7 @@ from jobs import needs_keys_on_disk
 from nats_tools import BareClient
 from pool import CRITICAL, HIGH, LOW, NORMAL, SIMULATED, request_of, write_keys
 from pool_jobs import (
+    HOLD,
     POST,
     SEAL,
     SECTOR,
@@ -32,6 +33,7 @@ from pool_jobs import (
     outcome,
     start,
     submit,
+    wait_for_failure,
 )
 from programs import czk
 
@@ -93,7 +95,7 @@ def test_a_single_machine_has_no_pool():
 def test_a_32_gib_request_fits_the_default_message_size(make_pool, tmp_path):
     pool = make_pool(write_keys(tmp_path, "porep-32g"), lease=10).start_servers()
     front = pool.front()
-    (worker,) = pool.start_workers(front, 1, f"hold {NORMAL}")
+    (worker,) = pool.start_workers(front, 1, HOLD)
     size = len(front.client.pack("Prove", request_of("porep-32g")))
     with BareClient(pool.server) as client:
         assert size > 50 * 10**6 > 40 * client.info["max_payload"]
@@ -108,7 +110,7 @@ def test_a_32_gib_request_fits_the_default_message_size(make_pool, tmp_path):
 
 def test_partitions_spread_over_idle_workers_and_stay_together_under_load(pool):
     front = pool.front()
-    workers = pool.start_workers(front, 2, f"hold {NORMAL}")
+    workers = pool.start_workers(front, 2, HOLD)
     calls = [start(front, SECTOR)]
     front.wait_for_orders(held=2)
     wait_until(lambda: {w["state"] for w in front.workers().values()} == {"proving"})
@@ -148,7 +150,7 @@ def test_orders_go_by_priority_and_a_busy_worker_takes_a_post_at_once(pool):
     priorities = [LOW, NORMAL, CRITICAL, LOW, HIGH]
     calls = [start(front, priority=priority) for priority in priorities]
     front.wait_for_orders(held=0, waiting=len(calls))
-    wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == len(calls))
+    pool.wait_for_items(len(calls))
     worker = pool.worker(f"hold {LOW}")
     worker.wait_until_begun(4)
     assert [priority for _, priority in worker.begun()] == [NORMAL, NORMAL, NORMAL, LOW]
@@ -161,9 +163,8 @@ def test_orders_go_by_priority_and_a_busy_worker_takes_a_post_at_once(pool):
         assert_completed(outcome(call))
 
 
-def test_no_pull_is_left_waiting_when_workers_race_for_an_order(make_pool):
+def test_no_pull_is_left_waiting_when_workers_race_for_an_order(pool):
     """A worker takes no PoSt, and cannot stop, while it waits for an answer."""
-    pool = make_pool(lease=600).start_servers()  # so that no worker gives up by itself
     front = pool.front()
     pool.start_workers(front, 4)
     for _ in range(15):
@@ -172,8 +173,7 @@ def test_no_pull_is_left_waiting_when_workers_race_for_an_order(make_pool):
         wait_until(lambda: pool.server.waiting_pulls() == 0, "every pull to be answered")
 
 
-def test_a_far_worker_gets_an_order_that_comes_after_it_withdrew_its_pull(make_pool):
-    pool = make_pool(lease=600).start_servers()  # so that a lost order would not come again
+def test_a_far_worker_gets_an_order_that_comes_after_it_withdrew_its_pull(pool):
     front = pool.front()
     (link,) = pool.proxies()
     front.wait_for_workers(pool.worker(via=[link]))
@@ -184,12 +184,12 @@ def test_a_far_worker_gets_an_order_that_comes_after_it_withdrew_its_pull(make_p
 
 def test_a_worker_prefers_the_key_that_it_has_loaded(pool):
     front = pool.front()
-    (warm,) = pool.start_workers(front, 1, f"hold {NORMAL}")
+    (warm,) = pool.start_workers(front, 1, HOLD)
     calls = []
     for waiting, circuit in enumerate([SEAL, SECTOR, SEAL]):
         calls.append(start(front, circuit))
         front.wait_for_orders(held=1, waiting=waiting)
-        wait_until(lambda: pool.server.messages().get("CZK_ORDERS") == len(calls))
+        pool.wait_for_items(len(calls))
     warm.act("prove")
     for call in calls:
         assert_completed(outcome(call))
@@ -200,7 +200,7 @@ def test_a_worker_fetches_one_order_ahead_when_its_proof_should_be_ending(pool):
     front = pool.front()
     (worker,) = pool.start_workers(front, 1)
     assert_completed(outcome(start(front)))  # from which it learns how long a proof takes
-    worker.act(f"hold {NORMAL}")
+    worker.act(HOLD)
     calls = [start(front) for _ in range(4)]
     front.wait_for_orders(held=2, waiting=2)
     assert_completed(outcome(start(front, POST)))
@@ -237,8 +237,7 @@ def test_a_worker_does_not_take_a_key_that_its_host_cannot_hold(pool):
         wait_until(lambda: front.workers().get(small.name, {}).get("takes") == [POST])
 
 
-def test_a_worker_takes_only_what_it_has_the_key_and_the_memory_for(quick_pool, tmp_path):
-    pool = quick_pool
+def test_a_worker_takes_only_what_it_has_the_key_and_the_memory_for(pool, tmp_path):
     front = pool.front({"cluster.wait_timeout": "1s"})
     keyless = pool.worker(keys=write_keys(tmp_path / "post", POST))
     large = write_keys(write_keys(tmp_path / "large", SEAL, size=3 << 30), POST)
@@ -247,13 +246,13 @@ def test_a_worker_takes_only_what_it_has_the_key_and_the_memory_for(quick_pool, 
     foreign = pool.worker(keys=dev_keys(POST), config={"cluster.name": "foreign"})
     small.wait_for_log("porep-2k is not taken: it needs more than 1.0 GiB of a GPU")
     front.wait_for_workers(keyless, small)
-    assert "no worker takes porep-2k" in failure(outcome(start(front)))
+    wait_for_failure(front, "no worker takes porep-2k")
     assert keyless.begun() == small.begun() == []
 
     # A key of another setup counts as none.
     wait_until(lambda: front.workers().get("foreign", {}).get("takes"))
     assert keyless.stop() == small.stop() == 0
-    assert "the .vk of foreign is not this front's" in failure(outcome(start(front, POST)))
+    wait_for_failure(front, "the .vk of foreign is not this front's", POST)
     assert foreign.begun() == []
     pool.wait_until_tidy()
 
@@ -313,7 +312,7 @@ def test_status_and_metrics_show_the_whole_pool(pool):
     wait_until(lambda: front.status()["degraded"] == "the pool has no worker")
     assert front.client.health() == "NOT_SERVING"
     assert "cuda" in BACKENDS or front.status()["gpu_workers"] == []
-    (busy,) = pool.start_workers(other, 1, f"hold {NORMAL}")
+    (busy,) = pool.start_workers(other, 1, HOLD)
     call = start(other, SECTOR, requestId="theirs")
     busy.wait_until_begun()
     (idle,) = pool.start_workers(front, 1)

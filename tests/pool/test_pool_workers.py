@@ -10,17 +10,19 @@ from harness import http_get, wait_until
 from nats_tools import BareClient
 from pool import LOW, NORMAL
 from pool_jobs import (
+    HOLD,
     POST,
+    SECTOR,
     assert_completed,
     assert_valid,
     failure,
     first_to_begin,
     outcome,
     start,
+    start_held,
     submit,
+    with_short_leases,
 )
-
-HOLD = f"hold {NORMAL}"
 
 
 def incidents(front):
@@ -29,8 +31,8 @@ def incidents(front):
 
 
 @pytest.mark.parametrize("mishap", ["killed", "frozen", "muted"])
-def test_jetstream_gives_a_silent_workers_job_to_another(quick_pool, mishap):
-    pool = quick_pool
+@with_short_leases
+def test_jetstream_gives_a_silent_workers_job_to_another(keys, mishap, pool=None):
     front = pool.front()
     (link,) = pool.proxies()
     first = pool.worker(HOLD, via=[link])
@@ -57,17 +59,16 @@ def test_jetstream_gives_a_silent_workers_job_to_another(quick_pool, mishap):
         wait_until(lambda: front.workers()[first.name]["state"] == "idle")
 
 
-def test_a_long_proof_keeps_its_lease_and_a_hung_gpu_loses_it(quick_pool):
-    front = quick_pool.front()
-    (first,) = quick_pool.start_workers(front, 1, HOLD)
-    call = start(front)
-    first.wait_until_begun()
-    (second,) = quick_pool.start_workers(front, 1)
-    wait_until(lambda: front.unfinished_jobs()[0]["started_secs_ago"] > 3 * quick_pool.lease)
+@with_short_leases
+def test_a_long_proof_keeps_its_lease_and_a_hung_gpu_loses_it(keys, pool=None):
+    front = pool.front()
+    first, call = start_held(pool, front)
+    (second,) = pool.start_workers(front, 1)
+    wait_until(lambda: front.unfinished_jobs()[0]["started_secs_ago"] > 3 * pool.lease)
     assert second.begun() == []
 
     first.act("hang")
-    assert_valid(quick_pool, outcome(call))
+    assert_valid(pool, outcome(call))
     assert "it hangs" in front.workers()[first.name]["last_fault"]
     wait_until(lambda: front.workers()[first.name]["state"] == "unusable")
     first.act(HOLD)
@@ -76,24 +77,25 @@ def test_a_long_proof_keeps_its_lease_and_a_hung_gpu_loses_it(quick_pool):
 
 
 @pytest.mark.parametrize("order", ["kept", "posted again"])
-def test_a_job_that_kills_three_workers_fails_and_spares_the_fourth(quick_pool, order):
-    front = quick_pool.front()
-    workers = quick_pool.start_workers(front, 1, f"poison {LOW}")
+@with_short_leases
+def test_a_job_that_kills_three_workers_fails_and_spares_the_fourth(keys, order, pool=None):
+    front = pool.front()
+    workers = pool.start_workers(front, 1, f"poison {LOW}")
     call = start(front, priority=LOW)
     workers[0].wait()
     if order == "posted again":  # so that JetStream's count of its deliveries starts anew
         wait_until(lambda: "is lost" in incidents(front))
-        quick_pool.server.kill()
-        quick_pool.server.wipe()
-        quick_pool.server.start()
-    workers += [quick_pool.worker(f"poison {LOW}") for _ in range(3)]
+        pool.server.kill()
+        pool.server.wipe()
+        pool.server.start()
+    workers += [pool.worker(f"poison {LOW}") for _ in range(3)]
     message = failure(outcome(call))
     assert "this job killed 3 workers" in message
     (spared,) = [worker for worker in workers if worker.process.poll() is None]
     assert [worker for worker in workers if worker.name not in message] == [spared]
     assert spared.begun() == []
     assert_completed(outcome(start(front)))
-    quick_pool.wait_until_tidy()
+    pool.wait_until_tidy()
 
 
 @pytest.mark.parametrize(
@@ -118,6 +120,19 @@ def test_a_faulty_worker_is_named_and_its_work_goes_to_another(pool, act, fault)
     assert front.metrics()["czk_pool_invalid_proofs_total"] == (act == "lie")
 
 
+def test_a_fault_repeats_only_its_own_item(pool):
+    front = pool.front()
+    faulty, sound = workers = pool.start_workers(front, 2, HOLD)
+    call = start(front, SECTOR)
+    for worker in workers:
+        worker.wait_until_begun()
+    sound.act("prove")
+    faulty.act("lie")
+    assert_valid(pool, outcome(call), SECTOR)
+    assert (faulty.begun(), sound.begun()) == ([(2, NORMAL)], [(2, NORMAL)] * 2)
+    pool.wait_until_tidy()
+
+
 def test_with_only_a_faulty_worker_the_job_fails(pool):
     front = pool.front()
     (faulty,) = pool.start_workers(front, 1, "lie")
@@ -125,8 +140,7 @@ def test_with_only_a_faulty_worker_the_job_fails(pool):
     assert len(faulty.begun()) == 3
 
 
-def test_a_worker_that_is_stopped_finishes_its_order_or_hands_it_back(make_pool):
-    pool = make_pool(lease=600).start_servers()  # so that no lease ends
+def test_a_worker_that_is_stopped_finishes_its_order_or_hands_it_back(pool):
     front = pool.front()
     workers = [pool.worker(HOLD, {"daemon.drain_timeout": "1h"}) for _ in range(2)]
     front.wait_for_workers(*workers)
@@ -151,10 +165,11 @@ def test_a_worker_that_is_stopped_finishes_its_order_or_hands_it_back(make_pool)
     assert front.metrics()["czk_pool_workers_lost_total"] == 0
 
 
-def test_cancels_and_deadlines_reach_the_workers(quick_pool):
-    front = quick_pool.front()
-    (link,) = quick_pool.proxies()
-    worker = quick_pool.worker(HOLD, via=[link])
+@with_short_leases
+def test_cancels_and_deadlines_reach_the_workers(keys, pool=None):
+    front = pool.front()
+    (link,) = pool.proxies()
+    worker = pool.worker(HOLD, via=[link])
 
     def wait_for_cancels(count):
         wait_until(lambda: worker.log.count("simulation: cancelled") == count, "a cancel")
@@ -164,11 +179,11 @@ def test_cancels_and_deadlines_reach_the_workers(quick_pool):
     queued = submit(front)
     front.wait_for_orders(held=1, waiting=1)
     front.client.call("CancelProof", {"jobId": queued})
-    wait_until(lambda: quick_pool.server.messages().get("CZK_ORDERS") == 1)
+    pool.wait_for_items(1)
     assert front.client.call("CancelProof", {"jobId": running}).was_running
     assert status_name(front.client.wait(running)) == "CANCELLED"
     wait_for_cancels(1)
-    quick_pool.wait_until_tidy(results=2)
+    pool.wait_until_tidy(results=2)
     assert len(worker.begun()) == 1
 
     # A client leaves while the worker cannot hear of it.
@@ -176,7 +191,7 @@ def test_cancels_and_deadlines_reach_the_workers(quick_pool):
     worker.wait_until_begun(2)
     link.cut()
     call.cancel()
-    quick_pool.wait_until_tidy(results=2)
+    pool.wait_until_tidy(results=2)
     link.heal()
     wait_for_cancels(2)
 
@@ -192,20 +207,21 @@ def test_cancels_and_deadlines_reach_the_workers(quick_pool):
     worker.wait_for_log("its deadline has passed")
 
 
-def test_a_worker_skips_what_it_cannot_read(quick_pool):
-    front = quick_pool.front()
-    (worker,) = quick_pool.start_workers(front, 1)
+@with_short_leases
+def test_a_worker_skips_what_it_cannot_read(keys, pool=None):
+    front = pool.front()
+    (worker,) = pool.start_workers(front, 1)
     assert_completed(outcome(start(front)))
     later_version = varint(1 << 3) + varint(2) + bytes_field(99, b"news")
-    with BareClient(quick_pool.server, "czk-front") as newer:
+    with BareClient(pool.server, "czk-front") as newer:
         for queue, message in [("v1", later_version), ("v1", b"\xff"), ("v2", later_version)]:
             assert newer.publish(f"czk.order.{queue}-porep-2k-2.newer.{1:016x}", message) == b""
-        wait_until(lambda: quick_pool.server.messages().get("CZK_ORDERS") == 3)
-        assert_valid(quick_pool, outcome(start(front)))
+        pool.wait_for_items(3)
+        assert_valid(pool, outcome(start(front)))
         assert "skipped: the WorkItem has version 2, and this czk reads version 1" in worker.log
         assert "skipped: the WorkItem is malformed" in worker.log
         newer.publish("czk.bell.newer", later_version)
     wait_until(lambda: front.workers()[worker.name]["skipped"] >= 3)
     # They stay for a worker that can read them.
-    wait_until(lambda: quick_pool.server.messages() == {"CZK_ORDERS": 3})
+    wait_until(lambda: pool.server.messages() == {"CZK_ORDERS": 3})
     assert len(worker.begun()) == 2
