@@ -34,7 +34,7 @@ typedef struct work_item {
      * first comes at least each second. A last result comes exactly once, also after `cancel`. */
     void (*on_progress)(struct work_item *item, job_stage_t stage, bool is_held);
     void (*on_result)(struct work_item *item, const item_result_t *result);
-    void *handle; /* the executor's, from `submit` until the last result */
+    uint64_t handle; /* the executor's */
 } work_item_t;
 
 struct executor {

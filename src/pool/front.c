@@ -69,8 +69,7 @@ typedef struct front_item {
 
     remote_item_t state;
     item_messages_t messages;
-    bool is_saved; /* the front's next run would find it by its job's tag */
-    bool adopts;   /* an earlier run may have posted it */
+    bool adopts; /* an earlier run may have posted it */
     bool has_key, found_store_full, was_held;
     double survey_at, retry_at, upload_seconds;
     char obstacle[DEGRADED_BYTES]; /* why its last use of JetStream or of a key's folder failed */
@@ -103,7 +102,7 @@ struct front {
     bool asked_for[CIRCUIT_COUNT];
     uint64_t withdrawn[MAX_WITHDRAWN];
     size_t withdrawn_count;
-    uint64_t posted, invalid_proofs;
+    uint64_t submitted, posted, invalid_proofs;
 };
 
 /* ---- With the lock ---- */
@@ -111,6 +110,12 @@ struct front {
 static front_item_t *find_item(const front_t *front, uint64_t tag) {
     const index_link_t *link = index_next(&front->items, tag, NULL);
     return link ? link->item : NULL;
+}
+
+static void set_tag(front_item_t *item, uint64_t tag) {
+    index_remove(&item->by_tag);
+    index_add(&item->front->items, &item->by_tag, tag, item);
+    item->work->handle = tag;
 }
 
 static bool is_post(const front_item_t *item) {
@@ -339,6 +344,17 @@ static status_t survey(front_item_t *item) {
     return STATUS_OK;
 }
 
+static status_t adopt(front_item_t *item) {
+    front_t *front = item->front;
+    uint64_t tag = item->work->handle;
+    monitor_unlock(&front->monitor);
+    status_t status = item_messages_find(&item->messages, &tag, item->queue);
+    monitor_lock(&front->monitor);
+    TRY(status);
+    set_tag(item, tag);
+    return survey(item);
+}
+
 /* Does the next thing that can wait for a server or a disk, if there is one. */
 static status_t do_io(front_item_t *item, bool *did_something) {
     front_t *front = item->front;
@@ -352,13 +368,15 @@ static status_t do_io(front_item_t *item, bool *did_something) {
         item->has_key = status == STATUS_OK;
         return status;
     }
-    if (!item->adopts && !state->sequence && !state->holder && !state->report) {
+    if (item->adopts)
+        return adopt(item);
+    if (!state->sequence && !state->holder && !state->report) {
         status_t status = post(item);
         if (status != STATUS_OK) /* a PoSt takes whichever of the two stores works */
             item->queue.in_memory = is_post(item) && !item->queue.in_memory;
         return status;
     }
-    *did_something = item->adopts || clock_seconds() >= item->survey_at;
+    *did_something = clock_seconds() >= item->survey_at;
     return *did_something ? survey(item) : STATUS_OK;
 }
 
@@ -436,18 +454,18 @@ static status_t advance(front_item_t *item, item_result_t *result, bool *has_res
 static void finish(front_item_t *item, item_result_t *result) {
     front_t *front = item->front;
     bool is_proved = result->fault == FAULT_NONE;
-    bool stays = item->is_saved && front->closing;
+    bool is_saved = item->work->tag != 0;
+    bool stays = is_saved && front->closing;
     index_remove(&item->by_tag);
     TAILQ_REMOVE(&front->active, item, in_queue);
     front->item_count--;
     item->home->active--;
     activate(front, item->home);
-    if (!is_proved && !stays && (item->state.sequence || item->is_saved))
-        withdraw(front, item->messages.tag);
+    if (!is_proved && !stays && item->state.sequence)
+        withdraw(front, item->work->handle);
     if (result->fault == FAULT_UNDELIVERED)
         doubt_streams(front);
-    item_messages_free(&item->messages, stays ? NULL : front->gc, is_proved && item->is_saved);
-    item->work->handle = NULL;
+    item_messages_free(&item->messages, stays ? NULL : front->gc, is_proved && is_saved);
     result->seconds[STAGE_SHARE] += item->upload_seconds;
     if (front->closing)
         monitor_changed(&front->monitor);
@@ -632,8 +650,6 @@ static status_t submit(void *context, work_item_t *work) {
     front_item_t *item = NULL;
     pool_queue_t queue = {work->task->circuit, work->priority, false};
     queue_state_t *home = &front->queues[pool_queue_index(queue)];
-    bool is_saved = work->tag && !work->is_repeat;
-    uint64_t tag = is_saved ? tag_of_item(work->tag, work->first) : draw_tag();
     double now = clock_seconds();
     queue.in_memory = kind_is_post(queue.circuit.kind) && work->undelivered % 2 == 0 &&
                       stream_gc_check_memory(front->gc) == STATUS_OK;
@@ -645,17 +661,16 @@ static status_t submit(void *context, work_item_t *work) {
         .home = home,
         .queue = queue,
         .state = {work, front->workers, &home->progress, front->options.lease, .since = now},
-        .messages = {front->connection, front->options.name, tag, .work = work},
-        .is_saved = is_saved,
-        .adopts = is_saved && work->is_restored,
+        .messages = {front->connection, front->options.name, .work = work},
+        .adopts = work->is_restored && !work->is_repeat,
         .survey_at = now + front->options.lease};
     monitor_lock(&front->monitor);
-    work->handle = item;
-    index_add(&front->items, &item->by_tag, tag, item);
+    uint64_t serial = front->run + front->submitted++;
+    set_tag(item, work->tag ? tag_of_item(work->tag, serial, work->first) : draw_tag());
     TAILQ_INSERT_TAIL(&home->backlog, item, in_queue);
     front->item_count++;
     front->asked_for[circuit_id_index(queue.circuit)] = true;
-    if (work->is_repeat || item->adopts)
+    if (work->is_repeat || work->first > 0) /* its job has had its wait */
         wake(item);
     activate(front, home);
     monitor_unlock(&front->monitor);
@@ -665,7 +680,7 @@ static status_t submit(void *context, work_item_t *work) {
 static void cancel(void *context, work_item_t *work) {
     front_t *front = context;
     monitor_lock(&front->monitor);
-    front_item_t *item = work->handle;
+    front_item_t *item = find_item(front, work->handle);
     if (item) {
         cancel_ctx_cancel(&item->cancel);
         wake(item);
@@ -678,6 +693,7 @@ static status_t verify(void *context, const work_item_t *work, const uint8_t *pr
     status_t status = pool_keys_verify(front->keys, work->task, proofs, work->first, work->count);
     if (status != STATUS_INVALID_PROOF)
         return status;
+    stream_gc_collect(front->gc, STREAM_REPORTS, work->handle, NULL, 0);
     monitor_lock(&front->monitor);
     front->invalid_proofs++;
     monitor_unlock(&front->monitor);

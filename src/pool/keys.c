@@ -31,7 +31,8 @@ struct pool_keys {
     pthread_rwlock_t in_use; /* whoever verifies shares it, and a key is replaced with both locks */
 
     monitor_t monitor;
-    bool wanted, stopping;
+    uint32_t wanted; /* a bit for each circuit whose key a job waits for */
+    bool stopping;
     key_slot_t slots[CIRCUIT_COUNT];
 };
 
@@ -77,7 +78,8 @@ static void show_trouble(pool_key_t *key, const char *cause, const char *logged_
 }
 
 /* A key that failed is read each time: its fault may pass without a change to its files. One that
- * is not there is sought only if it is `wanted`, for the message. */
+ * is not there is sought only if it is `wanted`, for the message: this thread could stick in a
+ * folder that hangs just then. */
 static void take_look(pool_keys_t *keys, circuit_id_t circuit, const key_look_t *look,
                       double began_at, bool wanted) {
     key_slot_t *slot = &keys->slots[circuit_id_index(circuit)];
@@ -112,14 +114,14 @@ static void take_look(pool_keys_t *keys, circuit_id_t circuit, const key_look_t 
 }
 
 /* A look into a folder that hangs takes seconds, so one such stands for the rest. */
-static void look_at_all(pool_keys_t *keys, bool wanted) {
+static void look_at_all(pool_keys_t *keys, uint32_t wanted) {
     key_look_t look = {0};
     for (size_t i = CIRCUIT_COUNT; i-- > 0;) { /* PoSt first */
         double began_at = clock_seconds();
         if (look.errors[KEY_VK] != ETIMEDOUT &&
             probe_look(keys->probe, &look, circuit_id_at(i)) != STATUS_OK)
             return;
-        take_look(keys, circuit_id_at(i), &look, began_at, wanted);
+        take_look(keys, circuit_id_at(i), &look, began_at, wanted >> i & 1);
     }
 }
 
@@ -127,8 +129,8 @@ static void keep_looking(void *argument) {
     pool_keys_t *keys = argument;
     monitor_lock(&keys->monitor);
     while (!keys->stopping) {
-        bool wanted = keys->wanted;
-        keys->wanted = false;
+        uint32_t wanted = keys->wanted;
+        keys->wanted = 0;
         monitor_unlock(&keys->monitor);
         look_at_all(keys, wanted);
         monitor_lock(&keys->monitor);
@@ -188,7 +190,7 @@ status_t pool_keys_await(pool_keys_t *keys, const task_t *task, double seconds) 
     monitor_lock(&keys->monitor);
     status_t status = check_fits(slot, task);
     if (status != STATUS_OK) {
-        keys->wanted = true;
+        keys->wanted |= 1U << circuit_id_index(task->circuit);
         monitor_changed(&keys->monitor);
         while (slot->looked_at < asked_at &&
                monitor_wait_until(&keys->monitor, asked_at + seconds)) {

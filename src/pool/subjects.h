@@ -65,14 +65,15 @@ subject_t subject_of_announcement(const char *front);
 /* Random, and never 0. */
 uint64_t draw_tag(void);
 
-enum { MAX_JOB_PARTITIONS = 16 };
+enum { MAX_JOB_PARTITIONS = 16, TAG_SERIALS = 4096 };
 
-/* The tags of a saved job's items differ from the job's in the last digit only, so that the front's
- * next run finds them again. */
-static inline uint64_t tag_of_item(uint64_t job_tag, uint32_t first_partition) {
-    return job_tag ^ first_partition;
+/* The tag of a saved job's item is the job's, with the last digit changed by its first partition
+ * and the three before by a serial number. So the front's next run can find the item again. */
+static inline uint64_t tag_of_item(uint64_t job_tag, uint64_t serial, uint32_t first_partition) {
+    return job_tag ^ (serial % TAG_SERIALS * MAX_JOB_PARTITIONS + first_partition);
 }
 
+/* What a saved job and its items have in common. */
 static inline uint64_t tag_stem(uint64_t tag) {
-    return tag / MAX_JOB_PARTITIONS;
+    return tag / TAG_SERIALS / MAX_JOB_PARTITIONS;
 }

@@ -61,9 +61,7 @@ def failure(result):
 
 def wait_for_failure(front, words, circuit=SEAL):
     """For a front that gives up so soon that it may do so before it has learnt the cause."""
-    wait_until(
-        lambda: words in failure(outcome(start(front, circuit))), repr(words)
-    )
+    wait_until(lambda: words in failure(outcome(start(front, circuit))), repr(words))
 
 
 def wait_for_proof(pool, front, circuit=SEAL):

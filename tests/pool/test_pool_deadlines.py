@@ -185,6 +185,10 @@ def test_a_front_takes_the_right_vk_in_place_of_a_wrong_one(quick_pool, post_key
 
 @needs_fuse
 def test_a_key_folder_that_hangs_shows_and_costs_no_post_nor_the_exit(quick_pool, post_keys):
+    # Only one key, so that none is still being read when the folder hangs.
+    for file in quick_pool.verifying_keys.iterdir():
+        if not (post_keys / file.name).exists():
+            file.unlink()
     with FaultyDisk(post_keys) as disk:
         worker = quick_pool.worker(keys=disk.folder, prefix=disk.enter)
         with FaultyDisk(quick_pool.verifying_keys) as own:

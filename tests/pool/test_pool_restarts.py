@@ -129,6 +129,25 @@ def test_a_restarted_front_proves_no_partition_again(pool):
     pool.wait_until_tidy(results=1)
 
 
+def test_a_restarted_front_finds_an_item_that_was_posted_again(pool):
+    front = pool.front()
+    (faulty,) = pool.start_workers(front, 1, HOLD)
+    job = submit(front)
+    faulty.wait_until_begun()
+    (sound,) = pool.start_workers(front, 1, HOLD)
+    faulty.act("lie")
+    sound.wait_until_begun()
+    wait_until(
+        lambda: [pool.server.messages().get(s) for s in ("CZK_ORDERS", "CZK_REPORTS")] == [1, 1]
+    )
+    front.kill()
+    sound.act("prove")
+    sound.wait_for_log("proved porep-2k")
+    front = pool.front()
+    assert_valid(pool, wait_when_restored(front, job).result())
+    assert front.metrics()["czk_pool_orders_total"] == 0
+
+
 def test_a_new_front_withdraws_the_calls_of_the_old_and_keeps_few_results(quick_pool):
     front = quick_pool.front({"scheduler.max_results": 2})
     (worker,) = quick_pool.start_workers(front, 1)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/bits.h"
 #include "base/clock.h"
 #include "pool/nats/store.h"
 
@@ -17,7 +18,7 @@ void item_messages_free(item_messages_t *messages, stream_gc_t *gc, bool keeps_r
     messages->used[STREAM_REPORTS] &= !keeps_reports;
     for (stream_t stream = 0; stream < STREAM_COUNT && gc; stream++)
         if (messages->used[stream])
-            stream_gc_collect(gc, stream, messages->tag, messages->inputs,
+            stream_gc_collect(gc, stream, messages->work->handle, messages->inputs,
                               stream == messages->inputs_stream ? MAX_JOB_PARTITIONS : 0);
     forget_inputs(messages);
 }
@@ -38,13 +39,13 @@ static status_t put(item_messages_t *messages, uint64_t *sequence, pool_queue_t 
                           task->advice_count * sizeof(scalar_t)};
         if (!messages->inputs[i])
             TRY(store_put_blob(messages->connection, &messages->inputs[i], stream_of_inputs(queue),
-                               subject_of_inputs(queue, messages->front, messages->tag), values));
+                               subject_of_inputs(queue, messages->front, work->handle), values));
     }
     pool_item_t item = POOL_INIT(WORK_ITEM);
     item.version = POOL_VERSION;
     item.id = draw_tag();
     item.front = (char *)messages->front;
-    item.job = messages->tag;
+    item.job = work->handle;
     item.job_id = (char *)work->job_id;
     item.circuit = (char *)circuit_id_name(queue.circuit);
     item.priority = queue.priority;
@@ -57,7 +58,7 @@ static status_t put(item_messages_t *messages, uint64_t *sequence, pool_queue_t 
     if (work->deadline > 0)
         item.timeout_ms = (uint64_t)fmax(1, (work->deadline - clock_seconds()) * 1e3);
     return store_put(messages->connection, sequence,
-                     subject_of_item(queue, messages->front, messages->tag), &item.base);
+                     subject_of_item(queue, messages->front, work->handle), &item.base);
 }
 
 status_t item_messages_post(item_messages_t *messages, uint64_t *sequence, pool_queue_t queue) {
@@ -70,6 +71,21 @@ status_t item_messages_post(item_messages_t *messages, uint64_t *sequence, pool_
         (void)store_delete_blob(messages->connection, messages->inputs_stream, messages->inputs[i]);
     forget_inputs(messages);
     return status;
+}
+
+status_t item_messages_find(const item_messages_t *messages, uint64_t *tag, pool_queue_t queue) {
+    const stream_t streams[] = {stream_of_items(queue), STREAM_REPORTS};
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        uint64_t *tags = NULL;
+        size_t count = 0;
+        TRY(store_list(messages->connection, &tags, &count, streams[i], messages->front));
+        for (size_t j = 0; j < count; j++)
+            if (tag_stem(tags[j]) == tag_stem(messages->work->handle) &&
+                tags[j] % MAX_JOB_PARTITIONS == messages->work->handle % MAX_JOB_PARTITIONS)
+                *tag = tags[j];
+        free(tags);
+    }
+    return STATUS_OK;
 }
 
 typedef struct {
@@ -101,9 +117,10 @@ status_t item_messages_survey(item_messages_t *messages, uint64_t *sequence, poo
     survey_t survey = {messages->work->first, 0, on_report, context};
     note_use(messages, queue);
     TRY(store_visit(messages->connection, stream_of_items(queue),
-                    subject_of_item(queue, messages->front, messages->tag), visit_item, &survey));
+                    subject_of_item(queue, messages->front, messages->work->handle), visit_item,
+                    &survey));
     *sequence = survey.found;
     return store_visit(messages->connection, STREAM_REPORTS,
-                       subject_of_job(STREAM_REPORTS, messages->front, messages->tag), visit_report,
-                       &survey);
+                       subject_of_job(STREAM_REPORTS, messages->front, messages->work->handle),
+                       visit_report, &survey);
 }

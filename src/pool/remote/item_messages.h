@@ -5,12 +5,11 @@
 #include "engine/executor.h"
 #include "pool/nats/stream_gc.h"
 
-/* The caller sets the first four fields. */
+/* The caller sets the first three fields. */
 typedef struct {
     pool_connection_t *connection;
     const char *front;
-    uint64_t tag;
-    const work_item_t *work;
+    const work_item_t *work; /* whose handle is its tag */
 
     pool_blob_t *inputs[MAX_JOB_PARTITIONS]; /* NULL until they are stored */
     stream_t inputs_stream;
@@ -20,6 +19,8 @@ typedef struct {
 /* Stores the inputs that are not stored yet, and then the item. A store that is full is left as it
  * was. */
 status_t item_messages_post(item_messages_t *messages, uint64_t *sequence, pool_queue_t queue);
+/* Sets `*tag` if an earlier run has left an item of the same job and first partition. */
+status_t item_messages_find(const item_messages_t *messages, uint64_t *tag, pool_queue_t queue);
 /* Sets `*sequence` if the queue has the item, and passes on its stored reports. */
 status_t item_messages_survey(item_messages_t *messages, uint64_t *sequence, pool_queue_t queue,
                               void (*on_report)(void *context, bytes_t message), void *context);
