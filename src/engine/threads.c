@@ -18,7 +18,9 @@ typedef struct {
 static void relieve(thread_group_t *group, bool ending) {
     bool has_previous = group->has_ended_one;
     pthread_t previous = group->ended;
-    group->has_ended_one = ending;
+    group->has_ended_one = ending && !group->is_abandoned;
+    if (ending && group->is_abandoned)
+        pthread_detach(pthread_self());
     group->ended = pthread_self();
     pthread_mutex_unlock(&group->lock);
     if (has_previous)
@@ -79,10 +81,8 @@ bool thread_group_join_within(thread_group_t *group, double seconds) {
     while (group->running && clock_seconds() < end)
         thread_wait_for(&group->emptied, &group->lock, end - clock_seconds());
     bool is_empty = !group->running;
-    if (is_empty)
-        relieve(group, false);
-    else
-        pthread_mutex_unlock(&group->lock);
+    group->is_abandoned = !is_empty;
+    relieve(group, false);
     return is_empty;
 }
 

@@ -10,7 +10,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t emptied;
     size_t running;
-    bool has_ended_one;
+    bool has_ended_one, is_abandoned;
     pthread_t ended;
 } thread_group_t;
 
@@ -21,7 +21,7 @@ typedef struct {
 status_t thread_group_start(thread_group_t *group, void (*body)(void *argument), void *argument);
 /* Returns when no thread is left, those started meanwhile included. */
 void thread_group_join(thread_group_t *group);
-/* The same, unless that takes longer: then it gives false. */
+/* The same, unless that takes longer: then it gives false, and nobody need join them. */
 bool thread_group_join_within(thread_group_t *group, double seconds);
 
 /* Fails with the reason for which a thread or a process did not start, and the limit to raise. */

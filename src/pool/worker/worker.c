@@ -769,10 +769,9 @@ static void stop(worker_t *worker) {
     TAILQ_FOREACH (lease, &worker->held, link)
         cancel_ctx_cancel(&lease->work);
     note_change(worker);
-    monitor_unlock(&worker->monitor);
-    (void)thread_group_join_within(&worker->item_threads, stopping_seconds);
-
-    monitor_lock(&worker->monitor);
+    double end = clock_seconds() + stopping_seconds;
+    while (!TAILQ_EMPTY(&worker->held) && monitor_wait_until(&worker->monitor, end)) {
+    }
     worker->gone = true;
     note_change(worker);
     monitor_unlock(&worker->monitor);
