@@ -237,7 +237,8 @@ void dispatch_withdraw(void *context, job_t *job) {
         if (!attempt->ended && attempt->place != PLACE_POOL)
             withdraw_here(dispatcher, attempt);
         else if (!attempt->ended && job->finished)
-            dispatcher->pool->cancel(dispatcher->pool->context, &attempt->item);
+            dispatcher->pool->cancel(dispatcher->pool->context, &attempt->item,
+                                     job->cause == STATUS_DISPLACED);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "engine/scheduler.h"
 
 typedef struct {
+    const engine_options_t *options;
     const executor_t *pool; /* NULL on a single machine */
     monitor_t *monitor;
     jobs_t *jobs;

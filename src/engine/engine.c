@@ -32,11 +32,10 @@ struct engine {
     keys_t *keys;
     dispatcher_t dispatcher;
     scheduler_t scheduler;
-    runners_t *runners;
+    runners_t runners[LANE_COUNT];
 
     _Atomic(double) scheduled_at;
     uint64_t dropped_lines;
-    bool closing;
     void (*on_drained)(void *context);
     void *drain_context;
 };
@@ -150,14 +149,14 @@ static void schedule(void *argument) {
     engine_t *engine = argument;
     double housekeeping_at = clock_seconds() + housekeeping_seconds;
     lock(engine);
-    while (!engine->closing) {
+    while (!jobs_are_closed(engine->jobs)) {
         if (clock_seconds() >= housekeeping_at) {
             keep_house(engine);
             housekeeping_at = clock_seconds() + housekeeping_seconds;
         }
         uint64_t changes = engine->monitor.changes;
         double due_at = fmin(make_pass(engine) + clock_seconds(), housekeeping_at);
-        while (changes == engine->monitor.changes && !engine->closing &&
+        while (changes == engine->monitor.changes && !jobs_are_closed(engine->jobs) &&
                monitor_wait_until(&engine->monitor, due_at)) {
         }
     }
@@ -255,7 +254,8 @@ static status_t open_modules(engine_t *engine) {
         memset(engine->options.preload, 0, sizeof engine->options.preload);
     TRY(keys_open(&engine->keys, options, engine->problems,
                   (keys_hooks_t){engine, note_key_change, warm_key, drop_key}));
-    engine->dispatcher = (dispatcher_t){.pool = options->executor,
+    engine->dispatcher = (dispatcher_t){.options = options,
+                                        .pool = options->executor,
                                         .monitor = &engine->monitor,
                                         .jobs = engine->jobs,
                                         .gpus = engine->gpus,
@@ -269,12 +269,12 @@ static status_t open_modules(engine_t *engine) {
                                       .send = dispatch_send,
                                       .suspend = dispatch_suspend,
                                       .prepare_cpu = dispatch_prepare_cpu};
-    return runners_open(&engine->runners, options, &engine->dispatcher, &engine->threads);
+    return STATUS_OK;
 }
 
 static status_t start_threads(engine_t *engine) {
     keys_note_host(engine->keys, &engine->budget);
-    TRY(runners_start(engine->runners));
+    TRY(runners_start(engine->runners, &engine->dispatcher, &engine->threads));
     TRY(gpus_start(engine->gpus));
     (void)make_pass(engine);
     TRY(thread_group_start(&engine->threads, schedule, engine));
@@ -317,14 +317,10 @@ void engine_close(engine_t *engine) {
     if (!engine)
         return;
     const executor_t *pool = engine->options.executor;
-    if (pool)
-        pool->closing(pool->context);
-    if (engine->runners) {
+    if (engine->dispatcher.jobs) { /* all modules are open */
         lock(engine);
-        engine->closing = true;
         jobs_close(engine->jobs);
         gpus_stop(engine->gpus);
-        runners_stop(engine->runners);
         unlock(engine);
     }
     if (pool)
@@ -332,7 +328,6 @@ void engine_close(engine_t *engine) {
     thread_group_join(&engine->threads);
     if (engine->keys)
         keys_close(engine->keys);
-    runners_free(engine->runners);
     gpus_free(engine->gpus);
     jobs_free(engine->jobs);
     history_clear(&engine->history);

@@ -81,8 +81,8 @@ typedef struct {
     const char *job_id;
     /* Completed, failed or cancelled; after engine_abandon, wherever the job then was. */
     job_state_t state;
-    const char *message;       /* empty unless it failed or was cancelled */
-    status_t cause;            /* of a failure */
+    const char *message; /* empty unless it failed or was cancelled */
+    status_t cause;      /* of a failure; STATUS_DISPLACED if the daemon's exit cancelled it */
     sector_list_t bad_sectors; /* of a failed PoSt */
     culprit_t culprit;
     const uint8_t *proof;

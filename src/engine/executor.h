@@ -40,12 +40,10 @@ typedef struct work_item {
 struct executor {
     void *context;
 
-    /* Without the engine's lock. `start` comes in engine_open, once the engine works. In
-     * engine_close, `closing` comes before the jobs are cancelled, and `stop` after. `stop` gives
-     * the results that are still due, and returns within 5 s. The last two come also if
-     * `start` failed or never ran. */
+    /* Without the engine's lock. `start` comes in engine_open, once the engine works. `stop` comes
+     * in engine_close once the jobs are cancelled, also if `start` failed or never ran. It gives
+     * the results that are still due, and returns within 5 s. */
     status_t (*start)(void *context, engine_t *engine);
-    void (*closing)(void *context);
     void (*stop)(void *context);
     /* Takes the place of engine_submit_lasting, and calls engine_submit and engine_await. */
     admission_t (*submit_lasting)(void *context, const submission_t *submission,
@@ -56,7 +54,8 @@ struct executor {
     /* These never block or call back, so they may come under the engine's lock. */
     size_t (*count_idle_gpus)(void *context, circuit_id_t circuit);
     status_t (*submit)(void *context, work_item_t *item); /* fails only for lack of memory */
-    void (*cancel)(void *context, work_item_t *item);     /* harmless once it has ended */
+    /* Harmless once it has ended. With `may_stay`, a saved job's item is left for the next run. */
+    void (*cancel)(void *context, work_item_t *item, bool may_stay);
     /* Keeps the circuit from that worker for a while. */
     void (*shun)(void *context, uint64_t run, circuit_id_t circuit, const char *fault);
     status_t (*describe)(void *context, pool_snapshot_t **pool);

@@ -11,37 +11,20 @@
 #include "engine/gpu/advice.h"
 #include "filecoin/task_verify.h"
 
-typedef struct {
-    runners_t *runners;
-    lane_t lane;
-    size_t idle; /* threads that have no job, those that are still starting included */
-} lane_threads_t;
-
-struct runners {
-    const engine_options_t *options;
-    dispatcher_t *dispatcher;
-    monitor_t *monitor;
-    jobs_t *jobs;
-    gpus_t *gpus;
-    thread_group_t *threads;
-    lane_threads_t lanes[LANE_COUNT];
-    bool stopping;
-};
-
 /* Functions named *_unlocked let go of the lock. The job may be finished by then, which gives
  * STATUS_CANCELLED; nothing of it is freed while it has a runner. */
 
-static status_t relock(const runners_t *runners, status_t status) {
-    monitor_lock(runners->monitor);
+static status_t relock(dispatcher_t *parts, status_t status) {
+    monitor_lock(parts->monitor);
     TRY(cancel_ctx_check());
     return status;
 }
 
-static status_t run_stage_unlocked(const runners_t *runners, job_t *job, job_stage_t stage,
+static status_t run_stage_unlocked(dispatcher_t *parts, job_t *job, job_stage_t stage,
                                    status_t (*body)(job_t *job)) {
     job_enter(job, stage);
-    monitor_unlock(runners->monitor);
-    return relock(runners, body(job));
+    monitor_unlock(parts->monitor);
+    return relock(parts, body(job));
 }
 
 /* ---- Preparing ---- */
@@ -67,25 +50,24 @@ static status_t share(job_t *job) {
     return advice_share(&job->advice, job->task);
 }
 
-static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
-    keys_t *keys = runners->dispatcher->keys;
-    TRY(run_stage_unlocked(runners, job, STAGE_DECODE, decode));
+static status_t prepare_unlocked(dispatcher_t *parts, job_t *job) {
+    TRY(run_stage_unlocked(parts, job, STAGE_DECODE, decode));
     const task_t *task = job->task;
     job->circuit = task->circuit;
     job->partitions = task->partitions;
     job->record->circuit = circuit_id_name(task->circuit);
-    jobs_recharge(runners->jobs, job, task->held_bytes + advice_bytes(task));
+    jobs_recharge(parts->jobs, job, task->held_bytes + advice_bytes(task));
     /* A pool's front proves only PoSt, and only with a key that it has. */
     job->is_local =
-        !runners->options->executor || (kind_is_post(job->kind) && keys_has(keys, task->circuit));
+        !parts->pool || (kind_is_post(job->kind) && keys_has(parts->keys, task->circuit));
     /* The key loads while the request is checked. */
-    if (job->is_local && gpus_count(runners->gpus))
-        TRY(key_acquire(keys, &job->key, task->circuit));
+    if (job->is_local && gpus_count(parts->gpus))
+        TRY(key_acquire(parts->keys, &job->key, task->circuit));
     job->is_checked = !task_defers_check(task);
     if (task->vanilla && job->is_checked)
-        TRY(run_stage_unlocked(runners, job, STAGE_CHECK, check));
+        TRY(run_stage_unlocked(parts, job, STAGE_CHECK, check));
     if (job->is_local)
-        TRY(run_stage_unlocked(runners, job, STAGE_SHARE, share));
+        TRY(run_stage_unlocked(parts, job, STAGE_SHARE, share));
     job->prepared = true;
     job_enter(job, STAGE_GPU_WAIT);
     return STATUS_OK;
@@ -94,8 +76,8 @@ static status_t prepare_unlocked(const runners_t *runners, job_t *job) {
 /* ---- A job's key ---- */
 
 /* Nothing that was proved with it may be mixed with another key's proofs. */
-static void let_go_of_key(const runners_t *runners, job_t *job) {
-    dispatch_withdraw(runners->dispatcher, job);
+static void let_go_of_key(dispatcher_t *parts, job_t *job) {
+    dispatch_withdraw(parts, job);
     for (attempt_t *attempt = TAILQ_FIRST(&job->attempts), *next = NULL; attempt; attempt = next) {
         next = TAILQ_NEXT(attempt, in_job);
         if (attempt->place != PLACE_POOL)
@@ -108,29 +90,29 @@ static void let_go_of_key(const runners_t *runners, job_t *job) {
 }
 
 /* STATUS_OK if the job now has another key to try. */
-static status_t exchange_key_unlocked(const runners_t *runners, job_t *job, status_t status) {
-    monitor_unlock(runners->monitor);
+static status_t exchange_key_unlocked(dispatcher_t *parts, job_t *job, status_t status) {
+    monitor_unlock(parts->monitor);
     cached_key_t *next = key_retry(job->key, &job->key_retries, status);
-    monitor_lock(runners->monitor);
+    monitor_lock(parts->monitor);
     if (next && job->finished)
         key_release(next);
     TRY(cancel_ctx_check());
     if (!next)
         return status;
-    let_go_of_key(runners, job);
+    let_go_of_key(parts, job);
     job->key = next;
     recovery_note_new_key(&job->tries);
     return STATUS_OK;
 }
 
-static status_t recover_key_unlocked(const runners_t *runners, job_t *job, status_t status) {
-    status = exchange_key_unlocked(runners, job, status);
-    if (status == STATUS_OK || status == STATUS_CANCELLED || !runners->options->executor ||
+static status_t recover_key_unlocked(dispatcher_t *parts, job_t *job, status_t status) {
+    status = exchange_key_unlocked(parts, job, status);
+    if (status == STATUS_OK || status == STATUS_CANCELLED || !parts->pool ||
         (job->tries.excluded & place_bit(PLACE_POOL)))
         return status;
-    (void)key_conclude(job->key, &job->key_retries, status);
-    log_warn("job %s goes to the pool, since it failed here: %s", job->id, status_message());
-    let_go_of_key(runners, job);
+    recovery_exclude(&job->tries, ~place_bit(PLACE_POOL),
+                     key_conclude(job->key, &job->key_retries, status));
+    let_go_of_key(parts, job);
     job->is_local = false;
     return STATUS_OK;
 }
@@ -138,43 +120,41 @@ static status_t recover_key_unlocked(const runners_t *runners, job_t *job, statu
 /* ---- Wrong results ---- */
 
 /* Nobody is blamed until the request is known to be sound. */
-static status_t check_once_unlocked(const runners_t *runners, job_t *job) {
+static status_t check_once_unlocked(dispatcher_t *parts, job_t *job) {
     if (!job->is_checked)
-        TRY(run_stage_unlocked(runners, job, STAGE_CHECK, check));
+        TRY(run_stage_unlocked(parts, job, STAGE_CHECK, check));
     job->is_checked = true;
     return STATUS_OK;
 }
 
-static status_t blame_worker_unlocked(const runners_t *runners, job_t *job,
-                                      const setback_t *setback) {
-    const executor_t *pool = runners->options->executor;
-    TRY(check_once_unlocked(runners, job));
-    pool->shun(pool->context, setback->worker, job->circuit, setback->failure->message);
+static status_t blame_worker_unlocked(dispatcher_t *parts, job_t *job, const setback_t *setback) {
+    TRY(check_once_unlocked(parts, job));
+    parts->pool->shun(parts->pool->context, setback->worker, job->circuit,
+                      setback->failure->message);
     status_set_message("worker %s, with job %.100s: %s", setback->place_name, job->id,
                        setback->failure->message);
     log_warn("%s", status_message());
-    history_add_fault(runners->dispatcher->history, NO_GPU, status_message());
+    history_add_fault(parts->history, NO_GPU, status_message());
     return STATUS_OK;
 }
 
 /* The prover may keep a damaged chunk of the key, so it reads the key anew. Fails if the file has
  * been written to, which explains all. */
-static status_t distrust_key_unlocked(const runners_t *runners, job_t *job, size_t place) {
+static status_t distrust_key_unlocked(dispatcher_t *parts, job_t *job, size_t place) {
     const key_files_t *files = key_files(job->key);
     gpu_request_t request = key_request(files, GPU_OP_DROP_KEY, job->work.priority);
-    gpus_post(runners->gpus, place, &request);
+    gpus_post(parts->gpus, place, &request);
     if (files->resident)
-        keys_rewarm(runners->dispatcher->keys);
-    monitor_unlock(runners->monitor);
-    return relock(runners, key_check_unchanged(job->key));
+        keys_rewarm(parts->keys);
+    monitor_unlock(parts->monitor);
+    return relock(parts, key_check_unchanged(job->key));
 }
 
-static status_t check_data_unlocked(const runners_t *runners, job_t *job,
-                                    const setback_t *setback) {
-    TRY(check_once_unlocked(runners, job));
-    status_t status = distrust_key_unlocked(runners, job, setback->place);
+static status_t check_data_unlocked(dispatcher_t *parts, job_t *job, const setback_t *setback) {
+    TRY(check_once_unlocked(parts, job));
+    status_t status = distrust_key_unlocked(parts, job, setback->place);
     if (status != STATUS_OK)
-        return status == STATUS_CANCELLED ? status : recover_key_unlocked(runners, job, status);
+        return status == STATUS_CANCELLED ? status : recover_key_unlocked(parts, job, status);
     log_warn("job %s is sound, but %s gave a wrong result (%s); proving it again", job->id,
              setback->place_name, setback->failure->message);
     return STATUS_OK;
@@ -182,13 +162,12 @@ static status_t check_data_unlocked(const runners_t *runners, job_t *job,
 
 /* The key is examined only when no other place is left: that can take minutes, and a valid proof
  * from elsewhere clears it as well. */
-static status_t suspect_key_unlocked(const runners_t *runners, job_t *job,
-                                     const setback_t *setback) {
-    status_t status = distrust_key_unlocked(runners, job, setback->place);
+static status_t suspect_key_unlocked(dispatcher_t *parts, job_t *job, const setback_t *setback) {
+    status_t status = distrust_key_unlocked(parts, job, setback->place);
     if (status != STATUS_OK)
-        return status == STATUS_CANCELLED ? status : recover_key_unlocked(runners, job, status);
+        return status == STATUS_CANCELLED ? status : recover_key_unlocked(parts, job, status);
     status = failure_within(failure_raise(setback->failure), "a sound request failed twice");
-    status = exchange_key_unlocked(runners, job, status);
+    status = exchange_key_unlocked(parts, job, status);
     if (status == STATUS_OK || status == STATUS_CANCELLED)
         return status;
     recovery_exclude(&job->tries, places_alike(setback->place), status);
@@ -196,19 +175,19 @@ static status_t suspect_key_unlocked(const runners_t *runners, job_t *job,
 }
 
 /* Once the request and the key are cleared. */
-static void charge_wrong_results(const runners_t *runners, const job_t *job) {
+static void charge_wrong_results(dispatcher_t *parts, const job_t *job) {
     const tries_t *tries = &job->tries;
     for (size_t i = 0; i < tries->counts[FAULT_WRONG_RESULT] && i < COUNT_OF(tries->wrong_at); i++)
-        gpus_note_wrong_result(runners->gpus, tries->wrong_at[i], i > 0);
+        gpus_note_wrong_result(parts->gpus, tries->wrong_at[i], i > 0);
 }
 
-static status_t name_culprit(const runners_t *runners, const job_t *job, const char *evidence) {
+static status_t name_culprit(dispatcher_t *parts, const job_t *job, const char *evidence) {
     const tries_t *tries = &job->tries;
-    const gpu_state_t *first = gpus_state(runners->gpus, tries->wrong_at[0]);
-    const gpu_state_t *second = gpus_state(runners->gpus, tries->wrong_at[1]);
+    const gpu_state_t *first = gpus_state(parts->gpus, tries->wrong_at[0]);
+    const gpu_state_t *second = gpus_state(parts->gpus, tries->wrong_at[1]);
     bool cpu_erred = tries->wrong_places & place_bit(CPU_FALLBACK);
     if (!cpu_erred)
-        charge_wrong_results(runners, job);
+        charge_wrong_results(parts, job);
     status_set_message("%s, and %s %s", tries->exclusions.message,
                        key_files(job->key)->params->path, evidence);
     if (cpu_erred) {
@@ -222,36 +201,35 @@ static status_t name_culprit(const runners_t *runners, const job_t *job, const c
                           first->info.device.name);
 }
 
-static status_t assign_blame_unlocked(const runners_t *runners, job_t *job) {
+static status_t assign_blame_unlocked(dispatcher_t *parts, job_t *job) {
     const char *evidence = NULL;
     job_enter(job, STAGE_LOST);
-    monitor_unlock(runners->monitor);
+    monitor_unlock(parts->monitor);
     status_t status = key_examine(job->key, &evidence);
-    TRY(relock(runners, STATUS_OK));
+    TRY(relock(parts, STATUS_OK));
     if (status == STATUS_OK)
-        return name_culprit(runners, job, evidence);
+        return name_culprit(parts, job, evidence);
     if (status_culprit(status) == CULPRIT_KEY)
         status_prefix_message("the request is sound, but the key is damaged");
     else
         status_prefix_message("a sound request failed twice, and the key could not be checked");
-    return recover_key_unlocked(runners, job, status);
+    return recover_key_unlocked(parts, job, status);
 }
 
 /* ---- Attempts that have ended, and obstacles ---- */
 
-static status_t verify_unlocked(const runners_t *runners, job_t *job, const attempt_t *attempt) {
-    const executor_t *pool = runners->options->executor;
+static status_t verify_unlocked(dispatcher_t *parts, job_t *job, const attempt_t *attempt) {
     const work_item_t *item = &attempt->item;
     const key_files_t *files = attempt->place == PLACE_POOL ? NULL : key_files(job->key);
     if (!(job_undone(job) & ~attempt_mask(attempt)))
         job_enter(job, STAGE_VERIFY);
-    monitor_unlock(runners->monitor);
-    return relock(runners, files ? task_verify(item->task, &files->verifying_key, attempt->proofs,
-                                               item->first, item->count)
-                                 : pool->verify(pool->context, item, attempt->proofs));
+    monitor_unlock(parts->monitor);
+    return relock(parts, files ? task_verify(item->task, &files->verifying_key, attempt->proofs,
+                                             item->first, item->count)
+                               : parts->pool->verify(parts->pool->context, item, attempt->proofs));
 }
 
-static void keep_proofs(const runners_t *runners, job_t *job, const attempt_t *attempt) {
+static void keep_proofs(dispatcher_t *parts, job_t *job, const attempt_t *attempt) {
     memcpy(job->proof + (size_t)attempt->item.first * PROOF_BYTES, attempt->proofs,
            (size_t)attempt->item.count * PROOF_BYTES);
     job->done |= attempt_mask(attempt);
@@ -260,18 +238,18 @@ static void keep_proofs(const runners_t *runners, job_t *job, const attempt_t *a
     job->last_batch = attempt->batch;
     if (attempt->place == PLACE_POOL) /* whose proof says nothing of the key that is here */
         return;
-    gpus_note_valid_proof(runners->gpus, attempt->place);
+    gpus_note_valid_proof(parts->gpus, attempt->place);
     if (job_undone(job))
         return;
-    runners->dispatcher->metrics->cpu_fallback_proofs += attempt->place == CPU_FALLBACK;
-    charge_wrong_results(runners, job);
+    parts->metrics->cpu_fallback_proofs += attempt->place == CPU_FALLBACK;
+    charge_wrong_results(parts, job);
 }
 
-static status_t recover_unlocked(const runners_t *runners, job_t *job, const setback_t *setback) {
+static status_t recover_unlocked(dispatcher_t *parts, job_t *job, const setback_t *setback) {
     bool was_waiting = job->tries.full_since > 0;
     if (setback->fault == FAULT_WORKER_FAILED)
-        TRY(blame_worker_unlocked(runners, job, setback));
-    switch (recovery_decide(&job->tries, setback, runners->options->gpu_memory_wait_seconds,
+        TRY(blame_worker_unlocked(parts, job, setback));
+    switch (recovery_decide(&job->tries, setback, parts->options->gpu_memory_wait_seconds,
                             clock_seconds())) {
     case RECOVER_WAIT_FOR_MEMORY:
         if (!was_waiting)
@@ -279,11 +257,11 @@ static status_t recover_unlocked(const runners_t *runners, job_t *job, const set
                      setback->failure->message);
         return STATUS_OK;
     case RECOVER_CHECK_DATA:
-        return check_data_unlocked(runners, job, setback);
+        return check_data_unlocked(parts, job, setback);
     case RECOVER_SUSPECT_KEY:
-        return suspect_key_unlocked(runners, job, setback);
+        return suspect_key_unlocked(parts, job, setback);
     case RECOVER_REOPEN_KEY:
-        return recover_key_unlocked(runners, job, failure_raise(setback->failure));
+        return recover_key_unlocked(parts, job, failure_raise(setback->failure));
     case RECOVER_FAIL:
         return failure_raise(setback->failure);
     default:
@@ -291,18 +269,18 @@ static status_t recover_unlocked(const runners_t *runners, job_t *job, const set
     }
 }
 
-static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t *attempt) {
+static status_t settle_unlocked(dispatcher_t *parts, job_t *job, attempt_t *attempt) {
     failure_t failed = attempt->failure;
     worker_id_t worker = attempt->worker;
     size_t place = attempt->place;
-    const char *name = place == PLACE_POOL ? worker.name : gpus_state(runners->gpus, place)->name;
+    const char *name = place == PLACE_POOL ? worker.name : gpus_state(parts->gpus, place)->name;
     setback_t setback = {attempt->fault,   place,           name,      attempt->batch, &failed,
                          attempt->sent_at, job->partitions, worker.run};
     if (setback.fault == FAULT_NONE && (attempt_mask(attempt) & job_undone(job))) {
-        failure_keep(&failed, verify_unlocked(runners, job, attempt));
+        failure_keep(&failed, verify_unlocked(parts, job, attempt));
         TRY(cancel_ctx_check());
         if (failed.status == STATUS_OK)
-            keep_proofs(runners, job, attempt);
+            keep_proofs(parts, job, attempt);
         else if (failed.status == STATUS_NO_MEMORY) /* the host's, and not the prover's */
             setback.fault = FAULT_FINAL;
         else if (place == PLACE_POOL)
@@ -316,135 +294,115 @@ static status_t settle_unlocked(const runners_t *runners, job_t *job, attempt_t 
     if (setback.fault != FAULT_NONE)
         attempt_lose(attempt);
     attempt_close(attempt);
-    return setback.fault == FAULT_NONE ? STATUS_OK : recover_unlocked(runners, job, &setback);
+    return setback.fault == FAULT_NONE ? STATUS_OK : recover_unlocked(parts, job, &setback);
 }
 
-static status_t meet_obstacle_unlocked(const runners_t *runners, job_t *job) {
+static status_t meet_obstacle_unlocked(dispatcher_t *parts, job_t *job) {
     status_t status = STATUS_OK;
     if (jobs_take_obstacle(job, &status) == FAULT_KEY) {
         status = key_failure(job->key);
-        return status == STATUS_OK ? status : recover_key_unlocked(runners, job, status);
+        return status == STATUS_OK ? status : recover_key_unlocked(parts, job, status);
     }
     if (job->key && job->tries.counts[FAULT_WRONG_RESULT] >= 2)
-        return assign_blame_unlocked(runners, job);
+        return assign_blame_unlocked(parts, job);
     return status;
 }
 
-static status_t advance_unlocked(const runners_t *runners, job_t *job) {
+static status_t advance_unlocked(dispatcher_t *parts, job_t *job) {
     TRY(cancel_ctx_check());
     if (!job->prepared)
-        return prepare_unlocked(runners, job);
+        return prepare_unlocked(parts, job);
     for (attempt_t *attempt = NULL; job_undone(job) && (attempt = job_ended_attempt(job));)
-        TRY(settle_unlocked(runners, job, attempt));
-    return job->obstacle && job_undone(job) ? meet_obstacle_unlocked(runners, job) : STATUS_OK;
+        TRY(settle_unlocked(parts, job, attempt));
+    return job->obstacle && job_undone(job) ? meet_obstacle_unlocked(parts, job) : STATUS_OK;
 }
 
 /* The key goes before the reply, so that a client that has its reply can evict it. */
-static void conclude(const runners_t *runners, job_t *job, status_t status) {
+static void conclude(dispatcher_t *parts, job_t *job, status_t status) {
     if (job->key) {
         status = key_conclude(job->key, &job->key_retries, status);
         key_release(job->key);
         job->key = NULL;
     }
-    jobs_finish(runners->jobs, job, status);
+    jobs_finish(parts->jobs, job, status);
 }
 
-static void run(const runners_t *runners, job_t *job) {
+static void run(dispatcher_t *parts, job_t *job) {
     cancel_ctx_adopt(&job->work);
-    status_t status = advance_unlocked(runners, job);
+    status_t status = advance_unlocked(parts, job);
     cancel_ctx_adopt(NULL);
     if (!job->finished && (status != STATUS_OK || !job_undone(job)))
-        conclude(runners, job, status);
-    jobs_yield(runners->jobs, job);
+        conclude(parts, job, status);
+    jobs_yield(parts->jobs, job);
     /* Only now, so that neither a GPU nor the client waits for it. */
-    jobs_release_request(runners->jobs, job);
+    jobs_release_request(parts->jobs, job);
 }
 
 /* ---- Threads ---- */
 
 static void serve_lane(void *argument) {
-    lane_threads_t *lane = argument;
-    runners_t *runners = lane->runners;
-    monitor_lock(runners->monitor);
+    runners_t *lane = argument;
+    dispatcher_t *parts = lane->parts;
+    monitor_lock(parts->monitor);
     for (;;) {
-        job_t *job = jobs_take(runners->jobs, lane->lane);
+        job_t *job = jobs_take(parts->jobs, lane->lane);
         if (job) {
             lane->idle--;
-            run(runners, job);
+            run(parts, job);
             lane->idle++;
-        } else if (lane->idle > 1 || runners->stopping) {
+        } else if (lane->idle > 1 || jobs_are_closed(parts->jobs)) {
             break;
         } else {
-            monitor_wait(runners->monitor);
+            monitor_wait(parts->monitor);
         }
     }
     lane->idle--;
-    monitor_unlock(runners->monitor);
+    monitor_unlock(parts->monitor);
 }
 
 /* One thread for all, however many jobs are cancelled at once. */
 static void free_finished_jobs(void *argument) {
-    runners_t *runners = argument;
-    monitor_lock(runners->monitor);
-    while (!runners->stopping || jobs_alive(runners->jobs)) {
-        job_t *job = jobs_take_finished(runners->jobs);
+    dispatcher_t *parts = argument;
+    monitor_lock(parts->monitor);
+    while (!jobs_are_closed(parts->jobs) || jobs_alive(parts->jobs)) {
+        job_t *job = jobs_take_finished(parts->jobs);
         if (!job) {
-            monitor_wait(runners->monitor);
+            monitor_wait(parts->monitor);
             continue;
         }
         if (job->key)
             key_release(job->key);
         job->key = NULL;
-        jobs_release_request(runners->jobs, job);
-        monitor_unlock(runners->monitor);
+        jobs_release_request(parts->jobs, job);
+        monitor_unlock(parts->monitor);
         task_free(job->task);
         if (job->advice >= 0)
             (void)close(job->advice);
-        monitor_lock(runners->monitor);
-        jobs_note_cleaned(runners->jobs, job);
+        monitor_lock(parts->monitor);
+        jobs_note_cleaned(parts->jobs, job);
     }
-    monitor_unlock(runners->monitor);
+    monitor_unlock(parts->monitor);
 }
 
-static status_t add_thread(lane_threads_t *lane) {
-    TRY(thread_group_start(lane->runners->threads, serve_lane, lane));
+static status_t add_thread(runners_t *lane) {
+    TRY(thread_group_start(lane->threads, serve_lane, lane));
     lane->idle++;
     return STATUS_OK;
 }
 
-status_t runners_open(runners_t **runners, const engine_options_t *options,
-                      dispatcher_t *dispatcher, thread_group_t *threads) {
-    TRY(ALLOCATE(*runners, 1));
-    **runners = (runners_t){.options = options,
-                            .dispatcher = dispatcher,
-                            .monitor = dispatcher->monitor,
-                            .jobs = dispatcher->jobs,
-                            .gpus = dispatcher->gpus,
-                            .threads = threads};
-    for (lane_t lane = 0; lane < LANE_COUNT; lane++)
-        (*runners)->lanes[lane] = (lane_threads_t){.runners = *runners, .lane = lane};
-    return STATUS_OK;
+status_t runners_start(runners_t lanes[LANE_COUNT], dispatcher_t *parts, thread_group_t *threads) {
+    for (lane_t lane = 0; lane < LANE_COUNT; lane++) {
+        lanes[lane] = (runners_t){parts, threads, lane, 0};
+        TRY(add_thread(&lanes[lane]));
+    }
+    return thread_group_start(threads, free_finished_jobs, parts);
 }
 
-status_t runners_start(runners_t *runners) {
-    for (lane_t lane = 0; lane < LANE_COUNT; lane++)
-        TRY(add_thread(&runners->lanes[lane]));
-    return thread_group_start(runners->threads, free_finished_jobs, runners);
-}
-
-void runners_keep_up(runners_t *runners) {
+void runners_keep_up(runners_t lanes[LANE_COUNT]) {
     for (size_t i = LANE_COUNT; i-- > 0;) {
-        lane_threads_t *lane = &runners->lanes[i];
-        while (lane->idle < jobs_due(runners->jobs, lane->lane) && add_thread(lane) == STATUS_OK)
+        runners_t *lane = &lanes[i];
+        while (lane->idle < jobs_due(lane->parts->jobs, lane->lane) &&
+               add_thread(lane) == STATUS_OK)
             continue;
     }
-}
-
-void runners_stop(runners_t *runners) {
-    runners->stopping = true;
-    monitor_changed(runners->monitor);
-}
-
-void runners_free(runners_t *runners) {
-    free(runners);
 }

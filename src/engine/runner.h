@@ -6,16 +6,15 @@
 
 #include "engine/dispatch.h"
 
-typedef struct runners runners_t;
+/* The threads of one lane. */
+typedef struct {
+    dispatcher_t *parts;
+    thread_group_t *threads;
+    lane_t lane;
+    size_t idle; /* those that have no job, or are still starting */
+} runners_t;
 
-/* All three must outlive it. */
-status_t runners_open(runners_t **runners, const engine_options_t *options,
-                      dispatcher_t *dispatcher, thread_group_t *threads);
-/* Starts the threads that stay. */
-status_t runners_start(runners_t *runners);
+/* Starts the threads that stay. They end once the jobs are closed, and all are freed. */
+status_t runners_start(runners_t lanes[LANE_COUNT], dispatcher_t *parts, thread_group_t *threads);
 /* Starts one more for each job that would otherwise wait for one, as far as the host allows. */
-void runners_keep_up(runners_t *runners);
-/* The threads end once every job is finished and freed. */
-void runners_stop(runners_t *runners);
-/* Once they have. */
-void runners_free(runners_t *runners);
+void runners_keep_up(runners_t lanes[LANE_COUNT]);

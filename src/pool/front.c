@@ -70,10 +70,10 @@ typedef struct front_item {
     remote_item_t state;
     item_messages_t messages;
     bool adopts; /* an earlier run may have posted it */
+    bool stays;  /* for the next run */
     bool has_key, found_store_full, was_held;
     double survey_at, retry_at, upload_seconds;
-    char obstacle[DEGRADED_BYTES]; /* why its last use of JetStream or of a key's folder failed */
-    culprit_t obstacle_culprit;
+    failure_t obstacle; /* of its last use of JetStream or of a key's folder */
 } front_item_t;
 
 struct front {
@@ -91,7 +91,7 @@ struct front {
     pthread_mutex_t full_store_turn;
 
     monitor_t monitor;
-    bool closing, stopping, announcement_due;
+    bool stopping, announcement_due;
     worker_table_t *workers;
     double twin_heard_at; /* another front of this name; 0: never */
     index_t items;
@@ -382,16 +382,15 @@ static status_t do_io(front_item_t *item, bool *did_something) {
 
 /* A failure of the server or a disk is tried again, and only any other ends the item. */
 static status_t note_io(front_item_t *item, status_t status) {
-    if (status != STATUS_IO && status != STATUS_NO_MEMORY) {
-        item->obstacle[0] = '\0';
+    bool is_first = !item->obstacle.status;
+    item->obstacle.status = STATUS_OK;
+    if (status != STATUS_IO && status != STATUS_NO_MEMORY)
         return status;
-    }
-    bool is_first = !item->obstacle[0];
-    item->obstacle_culprit = item->has_key && status == STATUS_IO ? CULPRIT_NETWORK : CULPRIT_DISK;
-    pool_copy_text(item->obstacle, sizeof item->obstacle, status_message());
+    status_blame(item->has_key && status == STATUS_IO ? CULPRIT_NETWORK : CULPRIT_DISK);
+    failure_keep(&item->obstacle, STATUS_IO);
     if (is_first)
-        log_info("job %s waits: %s", item->work->job_id, item->obstacle);
-    if (item->obstacle_culprit == CULPRIT_NETWORK)
+        log_info("job %s waits: %s", item->work->job_id, item->obstacle.message);
+    if (item->obstacle.culprit == CULPRIT_NETWORK)
         doubt_streams(item->front);
     if (!is_first || !is_post(item))
         item->retry_at = clock_seconds() + heartbeat_seconds(item->front->options.lease) / 2;
@@ -405,8 +404,8 @@ static status_t check_prospects(const front_item_t *item, const supply_t *supply
     bool is_listening = worker_table_is_listening(front->workers, clock_seconds());
     if (is_listening && item->state.holder)
         return STATUS_OK;
-    if (item->obstacle[0])
-        return failure_of(item->obstacle_culprit, STATUS_IO, "%s", item->obstacle);
+    if (item->obstacle.status)
+        return failure_raise(&item->obstacle);
     if (!is_listening) {
         if (connection_check(front->connection) == STATUS_OK)
             status_set_message("the pool's server does not answer");
@@ -441,7 +440,7 @@ static status_t advance(front_item_t *item, item_result_t *result, bool *has_res
                       remote_item_audit(&item->state, result, &supply, clock_seconds());
         if (*has_result)
             break;
-        if (item->has_key || item->obstacle[0])
+        if (item->has_key || item->obstacle.status)
             TRY(check_wait(item, &supply));
         is_busy = false;
         if (clock_seconds() >= item->retry_at)
@@ -454,20 +453,19 @@ static status_t advance(front_item_t *item, item_result_t *result, bool *has_res
 static void finish(front_item_t *item, item_result_t *result) {
     front_t *front = item->front;
     bool is_proved = result->fault == FAULT_NONE;
-    bool is_saved = item->work->tag != 0;
-    bool stays = is_saved && front->closing;
     index_remove(&item->by_tag);
     TAILQ_REMOVE(&front->active, item, in_queue);
     front->item_count--;
     item->home->active--;
     activate(front, item->home);
-    if (!is_proved && !stays && item->state.sequence)
+    if (!is_proved && !item->stays && item->state.sequence)
         withdraw(front, item->work->handle);
     if (result->fault == FAULT_UNDELIVERED)
         doubt_streams(front);
-    item_messages_free(&item->messages, stays ? NULL : front->gc, is_proved && is_saved);
+    item_messages_free(&item->messages, item->stays ? NULL : front->gc,
+                       is_proved && item->work->tag);
     result->seconds[STAGE_SHARE] += item->upload_seconds;
-    if (front->closing)
+    if (!front->item_count)
         monitor_changed(&front->monitor);
     monitor_unlock(&front->monitor);
     item->work->on_result(item->work, result);
@@ -677,11 +675,12 @@ static status_t submit(void *context, work_item_t *work) {
     return STATUS_OK;
 }
 
-static void cancel(void *context, work_item_t *work) {
+static void cancel(void *context, work_item_t *work, bool may_stay) {
     front_t *front = context;
     monitor_lock(&front->monitor);
     front_item_t *item = find_item(front, work->handle);
     if (item) {
+        item->stays = may_stay && work->tag;
         cancel_ctx_cancel(&item->cancel);
         wake(item);
     }
@@ -743,8 +742,8 @@ static status_t check_locked(const front_t *front) {
     bool waits[CIRCUIT_COUNT] = {false};
     const front_item_t *item = NULL;
     TAILQ_FOREACH (item, &front->active, in_queue) {
-        if (item->obstacle[0])
-            return failure(STATUS_IO, "jobs wait: %s", item->obstacle);
+        if (item->obstacle.status)
+            return failure(STATUS_IO, "jobs wait: %s", item->obstacle.message);
         waits[circuit_id_index(item->queue.circuit)] |= !item->state.holder;
     }
     if (has_twin(front))
@@ -795,15 +794,6 @@ static status_t start(void *context, engine_t *engine) {
     return job_store_start(front->store, engine);
 }
 
-/* Saved jobs that are cancelled from now on stay in the pool, for the front's next run. */
-static void closing(void *context) {
-    front_t *front = context;
-    job_store_close(front->store);
-    monitor_lock(&front->monitor);
-    front->closing = true;
-    monitor_unlock(&front->monitor);
-}
-
 static void stop(void *context) {
     front_t *front = context;
     double end = clock_seconds() + STOPPING_SECONDS;
@@ -842,7 +832,6 @@ status_t front_create(front_t **front, engine_options_t *engine, const cluster_o
     }
     made->executor = (executor_t){.context = made,
                                   .start = start,
-                                  .closing = closing,
                                   .stop = stop,
                                   .submit_lasting = submit_lasting,
                                   .verify = verify,

@@ -635,7 +635,13 @@ bool jobs_are_draining(const jobs_t *jobs) {
 void jobs_close(jobs_t *jobs) {
     jobs->closing = true;
     for (job_t *job = NULL; (job = queue_next(&jobs->queue, NULL));)
-        cancel(jobs, job, "the daemon is shutting down");
+        finish(jobs, job, JOB_CANCELLED,
+               failure_of(CULPRIT_NONE, STATUS_DISPLACED, "the daemon is shutting down"));
+    changed(jobs);
+}
+
+bool jobs_are_closed(const jobs_t *jobs) {
+    return jobs->closing;
 }
 
 void jobs_free(jobs_t *jobs) {

@@ -28,9 +28,10 @@ void jobs_free(jobs_t *jobs);
 
 /* From then on seals are refused. */
 void jobs_drain(jobs_t *jobs);
-/* Cancels all, and refuses all. */
+/* Cancels all, with the cause STATUS_DISPLACED, and refuses all. */
 void jobs_close(jobs_t *jobs);
 bool jobs_are_draining(const jobs_t *jobs);
+bool jobs_are_closed(const jobs_t *jobs);
 
 /* ---- For clients ---- */
 

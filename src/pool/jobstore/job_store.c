@@ -57,7 +57,7 @@ struct job_store {
     double early_until;
 
     monitor_t monitor;
-    bool restored, closing, stopping;
+    bool restored, stopping;
     index_t jobs;
     TAILQ_HEAD(, saved_job) all;
     saved_job_list_t lines[LINE_COUNT];
@@ -202,7 +202,7 @@ static void take_result(void *context, const job_result_t *result) {
     saved_job_t *job = context;
     job_store_t *store = job->store;
     monitor_lock(&store->monitor);
-    if (!store->closing || result->state != JOB_CANCELLED)
+    if (result->state != JOB_CANCELLED || result->cause != STATUS_DISPLACED)
         pack_result(job, result);
     if (job->result.bytes && kind_is_post((proof_kind_t)job->record.kind))
         answer_client(job, NULL);
@@ -568,12 +568,6 @@ status_t job_store_start(job_store_t *store, engine_t *engine) {
     /* One packs while the other sends. */
     TRY(thread_group_start(&store->threads, write_seals, store));
     return thread_group_start(&store->threads, write_seals, store);
-}
-
-void job_store_close(job_store_t *store) {
-    monitor_lock(&store->monitor);
-    store->closing = true;
-    monitor_unlock(&store->monitor);
 }
 
 void job_store_stop(job_store_t *store, double seconds) {

@@ -13,8 +13,6 @@ status_t job_store_create(job_store_t **store, pool_connection_t *connection, st
                           const cluster_options_t *options, size_t max_results);
 /* In the background, first gives the engine the jobs and results of earlier runs. */
 status_t job_store_start(job_store_t *store, engine_t *engine);
-/* Jobs that are cancelled from now on are left for the next run. */
-void job_store_close(job_store_t *store);
 /* Once every job has ended. Waits for at most that long until their results are stored. */
 void job_store_stop(job_store_t *store, double seconds);
 /* After connection_stop. Returns once every client has its receipt or its refusal. */
