@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -88,6 +89,8 @@ static struct {
     thread_group_t thread;
     bool started;
     int sockets[2]; /* the callers' and the thread's */
+    atomic_uint
+        fence; /* both count it up around an exchange: sanitizers see no order in a socket */
 } spawner = {.turn = PTHREAD_MUTEX_INITIALIZER, .thread = THREAD_GROUP_INITIALIZER};
 
 static int spawn(spawn_request_t *request, int socket) {
@@ -134,10 +137,12 @@ static void serve_spawns(void *unused) {
     spawn_request_t request = {0};
     packet_t packet = {.bytes = &request, .length = sizeof request};
     while (packet_receive(spawner.sockets[1], &packet)) {
+        spawner.fence++;
         request.error = packet.descriptor_count ? spawn(&request, packet.descriptors[0]) : EMFILE;
         if (packet.descriptor_count)
             (void)syscall(SYS_close, packet.descriptors[0]);
         packet.descriptor_count = 0;
+        spawner.fence++;
         (void)packet_send(spawner.sockets[1], &packet);
     }
 }
@@ -171,8 +176,10 @@ status_t process_start(process_t *process, const char *command, bool is_silent) 
     spawn_request_t request = {.command = command, .is_silent = is_silent};
     packet_t packet = {&request, sizeof request, 1, {sockets[1]}};
     pthread_mutex_lock(&spawner.turn);
+    spawner.fence++;
     if (!packet_send(spawner.sockets[0], &packet) || !packet_receive(spawner.sockets[0], &packet))
         request.error = errno;
+    spawner.fence++;
     pthread_mutex_unlock(&spawner.turn);
     (void)close(sockets[1]);
     if (request.error) {
