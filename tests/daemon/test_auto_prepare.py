@@ -19,23 +19,17 @@ STARTED = rf"preparing the {SEAL} key in .* in process (\d+)"
 
 
 @contextmanager
-def serving(folder, simulation, config=None):
+def after_a_seal(folder, config=None):
     keys = folder / "keys"
     if not keys.exists():
         write_keys(keys, SEAL, WINDOW, WINNING)
-    (folder / "simulation").write_text(simulation)
+    (folder / "simulation").write_text("prove 0")
     variables = {"CACHE_DIRECTORY": f"{folder}/cache", "CZK_SIMULATION": f"{folder}/simulation"}
     before = sorted(keys.iterdir())
     with Daemon(keys, config, program=(SIMULATED, "serve"), environment=variables) as daemon:
-        yield daemon
-    assert sorted(keys.iterdir()) == before
-
-
-@contextmanager
-def after_a_seal(folder, config=None):
-    with serving(folder, "prove 0", config) as daemon:
         assert status_name(daemon.client.prove(request_of(SEAL))) == "COMPLETED"
         yield daemon
+    assert sorted(keys.iterdir()) == before
 
 
 def percent(daemon):
@@ -72,10 +66,13 @@ def test_it_makes_way_for_every_job_and_then_goes_on(tmp_path):
 
 
 def test_it_finishes_in_a_daemon_that_is_never_idle(tmp_path):
-    (tmp_path / "cache").mkdir()
-    (tmp_path / "cache" / f"{SEAL}.prepared").touch()
-    with serving(tmp_path, "hold 4") as daemon:
+    with after_a_seal(tmp_path) as daemon:
+        child = int(daemon.wait_for_log(STARTED)[1])
+        daemon.wait_for_log("50%")
+        (tmp_path / "simulation").write_text("hold 4")
         call = daemon.client.start("Prove", request_of(SEAL))
+        wait_until(lambda: state_of(child) == "T")
+        (tmp_path / "cache" / f"{SEAL}.prepared").touch()
         daemon.wait_for_log(f"the {SEAL} key is prepared")
         assert not call.done()
         (tmp_path / "simulation").write_text("prove 0")
