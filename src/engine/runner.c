@@ -110,8 +110,9 @@ static status_t recover_key_unlocked(dispatcher_t *parts, job_t *job, status_t s
     if (status == STATUS_OK || status == STATUS_CANCELLED || !parts->pool ||
         (job->tries.excluded & place_bit(PLACE_POOL)))
         return status;
-    recovery_exclude(&job->tries, ~place_bit(PLACE_POOL),
-                     key_conclude(job->key, &job->key_retries, status));
+    /* A front need not have the key, so this is no part of the job's error. */
+    (void)key_conclude(job->key, &job->key_retries, status);
+    log_warn("job %s goes to the pool, since it failed here: %s", job->id, status_message());
     let_go_of_key(parts, job);
     job->is_local = false;
     return STATUS_OK;

@@ -54,6 +54,15 @@ def test_a_post_that_the_pool_cannot_prove_fails_while_a_seal_waits(pool):
     wait_until(lambda: front.client.health() == "SERVING")
 
 
+def test_a_front_that_has_lost_its_proving_key_blames_the_pool(pool, post_keys):
+    front = pool.front(keys=post_keys, program=SIMULATED)
+    front.wait_for_trouble("the pool has no worker")
+    key_file(post_keys, ".params").unlink()
+    message = failure(outcome(start(front, POST)))
+    assert "the pool has no worker" in message
+    assert "is missing" not in message
+
+
 def test_a_link_that_falls_silent_shows_and_is_blamed(quick_pool):
     (link,) = quick_pool.proxies()
     front = quick_pool.front(HASTY, via=[link])
