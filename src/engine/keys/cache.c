@@ -381,7 +381,8 @@ static void read_step(cached_key_t *key) {
 /* At each tenth of a key that comes from the disk, and at the end of any. */
 static void log_progress(const cached_key_t *key, size_t before) {
     size_t bytes = key->files->pages.bytes;
-    if (key->held == bytes || (!is_resident(key) && 10 * key->held / bytes > 10 * before / bytes))
+    bool is_midway = !is_resident(key) && key->held + STEP_BYTES <= bytes;
+    if (key->held == bytes || (is_midway && 10 * key->held / bytes > 10 * before / bytes))
         log_info("the %s key: %s of %s in memory", circuit_id_name(key->circuit),
                  size_text(key->held).text, size_text(bytes).text);
 }
