@@ -71,8 +71,10 @@ status_t thread_group_start(thread_group_t *group, void (*body)(void *argument),
 }
 
 void thread_group_join(thread_group_t *group) {
-    while (!thread_group_join_within(group, 3600))
-        continue;
+    pthread_mutex_lock(&group->lock);
+    while (group->running)
+        pthread_cond_wait(&group->emptied, &group->lock);
+    relieve(group, false);
 }
 
 bool thread_group_join_within(thread_group_t *group, double seconds) {
