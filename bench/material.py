@@ -24,7 +24,7 @@ def generate(circuit: str, options: Iterable[str]) -> bytes:
 
 class Material:
     def __init__(self, keys: Path, backend: str, prepared: Iterable[str]) -> None:
-        """`prepared` lists the circuits that need a prepared key beside the shipped one."""
+        """`prepared` lists the circuits that need a prepared key beside the proving key."""
         self.keys = keys
         self.backend = backend
         self.prepared = set(prepared)

@@ -53,7 +53,7 @@ def on_cpu(circuit: str, path: str, required: float, aim: float) -> Target:
 TARGETS = [
     seconds("PoRep, prepared key, empty sector", 5.0, 4.0, "porep-32g:prepared"),
     seconds("PoRep, prepared key, with deals", 5.7, 4.6, "porep-32g:deals"),
-    seconds("PoRep, shipped key", 7.8, 6.5, "porep-32g"),
+    seconds("PoRep, proving key", 7.8, 6.5, "porep-32g"),
     seconds("SnapDeals, prepared key", 6.8, 5.5, "snap-32g:prepared"),
     seconds("WindowPoSt, 2,349 sectors", 2.6, 2.0, "wpost-32g"),
     seconds("WindowPoSt, 100 sectors", 1.5, 1.0, "wpost-32g:100sectors"),

@@ -29,7 +29,7 @@ STEPS = {
 def test_verdicts():
     rows = [line.strip("| ").split(" | ") for line in targets.table(STEPS).splitlines()[2:]]
     assert {row[0]: (row[1], row[4]) for row in rows if row[4] != "not measured"} == {
-        "PoRep, shipped key": ("7.00 s", "required met"),
+        "PoRep, proving key": ("7.00 s", "required met"),
         "porep-32g on a GPU of 10 GB": ("1.10 times", "aim met"),
         "porep-32g on a GPU of 8 GB": ("4.10 times", "short of the aim"),
         "Start to first PoRep proof": ("25.00 s", "MISSED"),

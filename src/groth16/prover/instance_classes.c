@@ -152,6 +152,7 @@ status_t instance_classes_make(instance_classes_t *made, const circuit_t *circui
     status_t status = STATUS_OK;
     *made = (instance_classes_t){0};
     TRY(ALLOCATE(sorter.set_of, (size_t)partitions * sorter.instances));
+    TRY_OUT(RESERVE(sorter.sets, sorter.capacity, 1));
     for (uint32_t p = 0; p < partitions; p++)
         TRY_OUT(gather_sets(&sorter, p));
     choose_sets(&sorter, sum_bytes);

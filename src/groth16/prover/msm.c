@@ -222,6 +222,8 @@ static status_t add_shared_sums(prove_op_t *op, const query_pass_t *pass) {
         shared_sums_t shared = sums_of_partition(pass, p);
         most = max_size(most, shared.end_sum - shared.first_sum);
     }
+    if (most == 0)
+        return STATUS_OK;
     size_t room = min_size(op->workspace->plan.stream_bytes / affine_bytes(pass->shared.group),
                            pass->fields.max_terms / pass->windows.count);
     size_t step = even_run(most, room / partitions);
