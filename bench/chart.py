@@ -64,7 +64,7 @@ def duration(seconds: float) -> str:
 
 def gpu_panel(steps: Steps, circuit: str, gpu: str) -> Panel:
     peer = steps[f"{circuit}:supraseal"]
-    warm = {"czk, prepared key": f"{circuit}:prepared", "czk, shipped key": circuit}
+    warm = {"czk, prepared key": f"{circuit}:prepared", "czk, proving key": circuit}
     bars = [
         Bar(name, {"czk": steps[step]["mean_ms"] / 1e3})
         for name, step in warm.items()

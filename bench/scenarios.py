@@ -29,7 +29,7 @@ BATCH_SIZE = 3
 GIB = 1 << 30
 UNREPORTED_BYTES = 225 << 20  # CUDA finds 9.78 GiB on an RTX 3080 of 10 GB
 HOST_STAGES = ("decode_ms", "check_ms", "share_ms", "witness_ms")
-PREPARED, FALLBACK = "uses the prepared key", "shipped key"  # in a daemon's log
+PREPARED, FALLBACK = "uses the prepared key", "; using the proving key"  # in a daemon's log
 
 
 @dataclass

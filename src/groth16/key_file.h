@@ -51,7 +51,7 @@ typedef struct {
 
     /* Set by prepared_attach. */
     char *prepared_path;
-    prepared_file_t *prepared; /* NULL: the shipped lists serve */
+    prepared_file_t *prepared; /* NULL: the proving key's lists serve */
 } params_file_t;
 
 static inline bool params_has_row_offsets(const params_file_t *file) {
@@ -79,7 +79,7 @@ enum { MAX_KEY_RANGES = 3, KEY_RANGE_ALIGNMENT = 64 << 10 };
  * KEY_RANGE_ALIGNMENT. Gives their number. */
 size_t params_ranges(const params_file_t *file, file_range_t ranges[MAX_KEY_RANGES]);
 
-/* Goes back to the shipped lists. Not while a prover has the file. */
+/* Goes back to the proving key's lists. Not while a prover has the file. */
 void params_detach(params_file_t *file);
 
 status_t params_open(params_file_t **file, const char *path);

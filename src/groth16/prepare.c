@@ -138,7 +138,7 @@ static status_t write_g(preparing_t *job) {
 
 /* ---- The linear terms ---- */
 
-/* C's term comes first and is subtracted. It starts from the shipped L, which has no inputs. */
+/* C's term comes first and is subtracted. It starts from the .params' L, which has no inputs. */
 static status_t add_to_variables(void *context, uint32_t first, g1_t *sums, uint32_t count) {
     preparing_t *job = context;
     const params_file_t *params = job->params;
@@ -202,7 +202,7 @@ static status_t run_step(preparing_t *job, const char *label) {
     status_t status = make_bases(job, label);
     if (status == STATUS_OK)
         status = job->step->stage == STAGE_G ? write_g(job) : move_into_l(job);
-    /* Those steps read only what earlier ones wrote, so the shipped key is not at fault. */
+    /* Those steps read only what earlier ones wrote, so the proving key is not at fault. */
     if (is_m && status == STATUS_BAD_KEY)
         return failure_within(STATUS_BAD_DEVICE, "the device or the disk spoiled an earlier step");
     TRY(status);

@@ -95,10 +95,10 @@ def test_prove_gives_the_same_bytes_and_survives_a_wrong_key(keys, good, tmp_pat
     assert used == "prepared"
     assert NAME not in log
     (tmp_path / NAME).write_bytes(with_a_wrong_point(good))
-    used, shipped, log = prove("wpost-2k", keys, tmp_path, tmp_path)
+    used, plain, log = prove("wpost-2k", keys, tmp_path, tmp_path)
     assert used == "shipped"
     assert f"warning: {tmp_path / NAME} is at fault" in log
-    assert shipped == prepared
+    assert plain == prepared
 
 
 def test_prepare_keeps_a_whole_file_and_needs_a_key(keys, tmp_path):
@@ -132,16 +132,16 @@ def test_the_daemon_follows_the_file_and_loses_no_job(keys, good, tmp_path):
         """The warnings about the file so far, and how often it was taken into use."""
         daemon.client.call("PreloadSRS", {"circuitId": "wpost-2k"})
         lines = [line for line in daemon.log.splitlines() if str(path) in line]
-        warnings = [line for line in lines if "using the shipped key" in line]
+        warnings = [line for line in lines if "using the proving key" in line]
         return warnings, sum("uses the prepared key" in line for line in lines)
 
     with Daemon(keys, {"srs.prepared_cache": str(tmp_path)}, backend=BACKEND) as daemon:
         assert preload(daemon) == ([], 0)
-        shipped_bytes = daemon.client.call("GetStatus").loaded_srs[0].size_bytes
+        params_bytes = daemon.client.call("GetStatus").loaded_srs[0].size_bytes
         replace(path, good)
         proves(daemon)
         assert preload(daemon) == ([], 1)
-        assert daemon.client.call("GetStatus").loaded_srs[0].size_bytes < 1.02 * shipped_bytes
+        assert daemon.client.call("GetStatus").loaded_srs[0].size_bytes < 1.02 * params_bytes
         damages = [
             (good[:-1], "bytes, not", 1),
             (off_the_curve(good), "not on the curve" if BACKEND == "cpu" else "list h", 2),
@@ -188,7 +188,7 @@ def test_a_bad_file_is_named_and_taken_up_once_mended(daemon, good):
     def expect_refusal(words):
         nonlocal known
         assert not uses_prepared(daemon)
-        assert re.search(f"{path}.*{words}.*using the shipped key", daemon.log[known:])
+        assert re.search(f"{path}.*{words}.*using the proving key", daemon.log[known:])
         known = len(daemon.log)
 
     for content, words in [
@@ -226,14 +226,14 @@ def test_a_file_cut_under_a_job_costs_nothing(daemon, good):
 
 
 @thorough
-def test_it_is_not_shunned_for_a_fault_of_the_shipped_key(daemon):
+def test_it_is_not_shunned_for_a_fault_of_the_proving_key(daemon):
     params = next(daemon.params.glob("*.params"))
-    shipped = params.read_bytes()
-    replace(params, flipped(shipped, len(shipped) - 1))
+    plain = params.read_bytes()
+    replace(params, flipped(plain, len(plain) - 1))
     error = daemon.client.prove(load_request("wpost-2k")).error_message
     assert str(params) in error
-    assert "using the shipped key" not in daemon.log
-    replace(params, shipped)
+    assert "using the proving key" not in daemon.log
+    replace(params, plain)
     assert uses_prepared(daemon)
 
 

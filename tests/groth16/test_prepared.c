@@ -99,13 +99,13 @@ static status_t prove(proofs_t *proofs, const fixture_t *fixture, const char *pr
 }
 
 static void assert_same_proofs(const fixture_t *fixture) {
-    proofs_t shipped;
+    proofs_t plain;
     proofs_t prepared;
-    assert_ok(prove(&shipped, fixture, NULL));
+    assert_ok(prove(&plain, fixture, NULL));
     assert_int_equal(spy.ntts, 2 * (one_vector ? 7 : 6));
     assert_ok(prove(&prepared, fixture, fixture->prepared.text));
     assert_int_equal(spy.ntts, 2 * 4);
-    assert_memory_equal(shipped.bytes, prepared.bytes, 2 * PROOF_BYTES);
+    assert_memory_equal(plain.bytes, prepared.bytes, 2 * PROOF_BYTES);
 }
 
 /* Writes past that offset fail from now on, as on a full disk. */
@@ -371,7 +371,7 @@ static void a_cancel_ends_the_run_within_a_slice(void **state) {
     assert_int_equal(files_in(&folder), 0);
 }
 
-static void a_damaged_shipped_key_is_named_and_loses_no_finished_step(void **state) {
+static void a_damaged_proving_key_is_named_and_loses_no_finished_step(void **state) {
     (void)state;
     const section_t *sections = tiny.keyed.file->sections;
     const char *words[] = {
@@ -518,7 +518,7 @@ int main(void) {
         fresh_test(damage_to_a_finished_step_starts_the_run_again),
         fresh_test(a_crash_before_the_last_rename_costs_nothing),
         fresh_test(a_cancel_ends_the_run_within_a_slice),
-        fresh_test(a_damaged_shipped_key_is_named_and_loses_no_finished_step),
+        fresh_test(a_damaged_proving_key_is_named_and_loses_no_finished_step),
         fresh_test(two_runs_replace_a_damaged_file_once),
         fresh_test(a_file_that_cannot_be_written_leaves_nothing),
         fresh_test(setup_overwrites_no_prepared_key),

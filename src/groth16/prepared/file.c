@@ -107,7 +107,7 @@ void prepared_blame(const char *path) {
 }
 
 void prepared_warn(void) {
-    log_warn("%s; using the shipped key, which is slower. Delete the prepared key, and make it "
+    log_warn("%s; using the proving key, which is slower. Delete the prepared key, and make it "
              "again with czk params prepare",
              status_message());
 }

@@ -32,15 +32,15 @@ typedef enum {
 typedef struct {
     uint32_t version;
     prepared_stage_t stage;
-    uint8_t digest[KEY_DIGEST_BYTES]; /* of the shipped key's .vk */
+    uint8_t digest[KEY_DIGEST_BYTES]; /* of the proving key's .vk */
     uint64_t params_bytes;            /* of its .params, to the end of the last list */
     uint32_t counts[PREPARED_LISTS];
 } prepared_header_t;
 
-/* That of a whole file made from a shipped key with these lists. */
+/* That of a whole file made from a proving key with these lists. */
 prepared_header_t prepared_header_for(const verifying_key_t *key,
                                       const section_t sections[SECTION_COUNT], bool with_offsets);
-/* Whether they come from one shipped key, whatever their versions, stages and offsets. */
+/* Whether they come from one proving key, whatever their versions, stages and offsets. */
 bool prepared_headers_match(const prepared_header_t *a, const prepared_header_t *b);
 
 /* Always in the present version. */
