@@ -172,8 +172,10 @@ static void take_pool_result(work_item_t *item, const item_result_t *result) {
     job_t *job = attempt->job;
     const dispatcher_t *dispatcher = attempt->carrier;
     monitor_lock(dispatcher->monitor);
-    attempt_t *ended =
-        result->is_last ? attempt : attempt_open(job, PLACE_POOL, item->first, 0, attempt->sent_at);
+    attempt_t *ended = attempt;
+    if (!result->is_last)
+        ended =
+            result->fault ? attempt_open(job, PLACE_POOL, item->first, 0, attempt->sent_at) : NULL;
     if (ended) {
         attempt->is_stalled |= result->fault == FAULT_STALLED;
         ended->ended = true;
@@ -181,11 +183,14 @@ static void take_pool_result(work_item_t *item, const item_result_t *result) {
         ended->failure = result->failure;
         ended->worker = result->worker;
     }
-    if (result->fault == FAULT_NONE && !job->finished) {
-        attempt->partitions_done = item->count = result->count;
+    if (result->fault == FAULT_NONE)
+        item->count = result->count;
+    if (result->proofs && result->fault == FAULT_NONE && !job->finished) {
+        attempt->partitions_done = item->count;
         memcpy(attempt->proofs, result->proofs, (size_t)item->count * PROOF_BYTES);
         record_settle_attempt(job->record, result->seconds, clock_seconds());
     }
+    monitor_changed(dispatcher->monitor);
     jobs_wake(dispatcher->jobs, job);
     monitor_unlock(dispatcher->monitor);
 }
@@ -200,6 +205,7 @@ static bool send_to_pool(dispatcher_t *dispatcher, const job_range_t *range) {
                  job->tries.exclusions.message);
     if (!job->in_pool_since)
         job->in_pool_since = attempt->sent_at;
+    uint64_t first = partition_mask(range->first, 1);
     attempt->carrier = dispatcher;
     attempt->item = (work_item_t){job->task,
                                   range->first,
@@ -210,12 +216,13 @@ static bool send_to_pool(dispatcher_t *dispatcher, const job_range_t *range) {
                                   .in_pool_since = job->in_pool_since,
                                   .priority = job->work.priority,
                                   .is_checked = job->is_checked,
-                                  .is_restored = job->is_restored,
+                                  .is_restored = job->is_restored && !(job->pool_firsts & first),
                                   .is_repeat = job->tries.has_setback,
                                   .workers_tried = job->tries.worker_count,
                                   .undelivered = job->tries.counts[FAULT_UNDELIVERED],
                                   .on_progress = take_pool_progress,
                                   .on_result = take_pool_result};
+    job->pool_firsts |= first;
     note_departure(attempt);
     if (dispatcher->pool->submit(dispatcher->pool->context, &attempt->item) == STATUS_OK)
         return true;

@@ -7,7 +7,9 @@
 
 /* What one worker, or the want of one, has made of an item. */
 typedef struct {
-    bool is_last; /* otherwise the item goes on, with another worker */
+    /* Otherwise the item goes on: with another worker, or with FAULT_NONE as only its first `count`
+     * partitions, because an earlier run cut the job there. */
+    bool is_last;
     fault_t fault;
     failure_t failure;
     worker_id_t worker;
@@ -27,7 +29,7 @@ typedef struct work_item {
     uint64_t tag;                   /* the submission's; 0 if the job is not saved */
     double deadline, in_pool_since; /* the job's */
     priority_t priority;
-    bool is_checked, is_restored; /* the request is sound; an earlier run had the job */
+    bool is_checked, is_restored; /* the request is sound; an earlier run may have posted it */
     bool is_repeat;               /* the job has had a setback */
     uint32_t workers_tried, undelivered;
     /* Both come on a thread of the executor, which holds no lock, and never two at a time. The
@@ -56,8 +58,8 @@ struct executor {
     status_t (*submit)(void *context, work_item_t *item); /* fails only for lack of memory */
     /* Harmless once it has ended. With `may_stay`, a saved job's item is left for the next run. */
     void (*cancel)(void *context, work_item_t *item, bool may_stay);
-    /* Keeps the circuit from that worker for a while. */
-    void (*shun)(void *context, uint64_t run, circuit_id_t circuit, const char *fault);
+    /* Keeps the circuit from that worker for a while, and gives whether another takes it. */
+    bool (*shun)(void *context, uint64_t run, circuit_id_t circuit, const char *fault);
     status_t (*describe)(void *context, pool_snapshot_t **pool);
     /* Leaves the text alone if all is well. */
     void (*describe_trouble)(void *context, char text[DEGRADED_BYTES]);

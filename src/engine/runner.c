@@ -128,10 +128,10 @@ static status_t check_once_unlocked(dispatcher_t *parts, job_t *job) {
     return STATUS_OK;
 }
 
-static status_t blame_worker_unlocked(dispatcher_t *parts, job_t *job, const setback_t *setback) {
+static status_t blame_worker_unlocked(dispatcher_t *parts, job_t *job, setback_t *setback) {
     TRY(check_once_unlocked(parts, job));
-    parts->pool->shun(parts->pool->context, setback->worker, job->circuit,
-                      setback->failure->message);
+    setback->has_other_worker = parts->pool->shun(parts->pool->context, setback->worker,
+                                                  job->circuit, setback->failure->message);
     status_set_message("worker %s, with job %.100s: %s", setback->place_name, job->id,
                        setback->failure->message);
     log_warn("%s", status_message());
@@ -246,7 +246,7 @@ static void keep_proofs(dispatcher_t *parts, job_t *job, const attempt_t *attemp
     charge_wrong_results(parts, job);
 }
 
-static status_t recover_unlocked(dispatcher_t *parts, job_t *job, const setback_t *setback) {
+static status_t recover_unlocked(dispatcher_t *parts, job_t *job, setback_t *setback) {
     bool was_waiting = job->tries.full_since > 0;
     if (setback->fault == FAULT_WORKER_FAILED)
         TRY(blame_worker_unlocked(parts, job, setback));
@@ -275,8 +275,8 @@ static status_t settle_unlocked(dispatcher_t *parts, job_t *job, attempt_t *atte
     worker_id_t worker = attempt->worker;
     size_t place = attempt->place;
     const char *name = place == PLACE_POOL ? worker.name : gpus_state(parts->gpus, place)->name;
-    setback_t setback = {attempt->fault,   place,           name,      attempt->batch, &failed,
-                         attempt->sent_at, job->partitions, worker.run};
+    setback_t setback = {attempt->fault,   place,           name,       attempt->batch, &failed,
+                         attempt->sent_at, job->partitions, worker.run, false};
     if (setback.fault == FAULT_NONE && (attempt_mask(attempt) & job_undone(job))) {
         failure_keep(&failed, verify_unlocked(parts, job, attempt));
         TRY(cancel_ctx_check());
@@ -341,6 +341,21 @@ static void run(dispatcher_t *parts, job_t *job) {
 
 /* ---- Threads ---- */
 
+static void serve_lane(void *argument);
+
+static status_t add_thread(runners_t *lane) {
+    TRY(thread_group_start(lane->threads, serve_lane, lane));
+    lane->idle++;
+    return STATUS_OK;
+}
+
+/* One at a time, and that one starts the next: thousands of jobs can fail together, and a runner is
+ * done with such a job before a thread could start. */
+static void keep_up(runners_t *lane) {
+    if (!lane->idle && jobs_due(lane->parts->jobs, lane->lane))
+        (void)add_thread(lane);
+}
+
 static void serve_lane(void *argument) {
     runners_t *lane = argument;
     dispatcher_t *parts = lane->parts;
@@ -349,6 +364,7 @@ static void serve_lane(void *argument) {
         job_t *job = jobs_take(parts->jobs, lane->lane);
         if (job) {
             lane->idle--;
+            keep_up(lane);
             run(parts, job);
             lane->idle++;
         } else if (lane->idle > 1 || jobs_are_closed(parts->jobs)) {
@@ -385,12 +401,6 @@ static void free_finished_jobs(void *argument) {
     monitor_unlock(parts->monitor);
 }
 
-static status_t add_thread(runners_t *lane) {
-    TRY(thread_group_start(lane->threads, serve_lane, lane));
-    lane->idle++;
-    return STATUS_OK;
-}
-
 status_t runners_start(runners_t lanes[LANE_COUNT], dispatcher_t *parts, thread_group_t *threads) {
     for (lane_t lane = 0; lane < LANE_COUNT; lane++) {
         lanes[lane] = (runners_t){parts, threads, lane, 0};
@@ -400,10 +410,6 @@ status_t runners_start(runners_t lanes[LANE_COUNT], dispatcher_t *parts, thread_
 }
 
 void runners_keep_up(runners_t lanes[LANE_COUNT]) {
-    for (size_t i = LANE_COUNT; i-- > 0;) {
-        runners_t *lane = &lanes[i];
-        while (lane->idle < jobs_due(lane->parts->jobs, lane->lane) &&
-               add_thread(lane) == STATUS_OK)
-            continue;
-    }
+    for (size_t i = LANE_COUNT; i-- > 0;)
+        keep_up(&lanes[i]);
 }

@@ -16,5 +16,5 @@ typedef struct {
 
 /* Starts the threads that stay. They end once the jobs are closed, and all are freed. */
 status_t runners_start(runners_t lanes[LANE_COUNT], dispatcher_t *parts, thread_group_t *threads);
-/* Starts one more for each job that would otherwise wait for one, as far as the host allows. */
+/* Starts more while a job would otherwise wait for one, as far as the host allows. */
 void runners_keep_up(runners_t lanes[LANE_COUNT]);

@@ -266,11 +266,12 @@ static size_t batch_limit(const pass_t *pass, const job_t *job) {
     return job->tries.alone || !is_whole(job) ? 1 : limit;
 }
 
-/* While the GPU is busy anyway, a batch stays open. It never waits on a free GPU. */
+/* While the GPU is busy anyway, a batch stays open. It never waits on a free GPU, nor takes a job
+ * that another idle GPU could have. */
 static void send_batch(pass_t *pass, job_t *job, const prospect_t *prospect) {
     job_range_t batch[MAX_PARTITIONS] = {first_run(job, open_partitions(job))};
     size_t count = 1;
-    size_t limit = batch_limit(pass, job);
+    size_t limit = count_idle_gpus(pass, job) > 1 ? 1 : batch_limit(pass, job);
     for (job_t *other = job; count < limit && (other = TAILQ_NEXT(other, in_line));)
         if (is_placeable(other) && other->key == job->key && !other->tries.alone &&
             is_whole(other) && other->partitions == job->partitions &&

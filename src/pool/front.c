@@ -186,17 +186,20 @@ static bool may_be_needed(const front_t *front, uint64_t tag) {
            has_twin(front) || job_store_may_have(front->store, tag);
 }
 
-/* A job that may have cost too many workers is offered to no other until that is known. */
+/* A job that may have cost too many workers is neither posted nor offered until that is known. */
 static bool is_offered(const front_item_t *item, double now) {
     silent_workers_t silent = {0};
+    bool is_in_doubt = false;
     const front_item_t *other = NULL;
-    if (item->state.holder || item->state.report)
+    if (item->state.holder || item->state.report || item->state.is_stalled)
         return false;
-    if (remote_item_is_in_doubt(&item->state, now))
-        TAILQ_FOREACH (other, &item->front->active, in_queue)
-            if (other->work->task == item->work->task)
-                remote_item_add_silent(&other->state, &silent, now);
-    return item->work->workers_tried + silent.count < MAX_WORKERS_TRIED;
+    TAILQ_FOREACH (other, &item->front->active, in_queue) {
+        if (other->work->task != item->work->task)
+            continue;
+        is_in_doubt |= remote_item_is_in_doubt(&other->state, now);
+        remote_item_add_silent(&other->state, &silent, now);
+    }
+    return !is_in_doubt || item->work->workers_tried + silent.count < MAX_WORKERS_TRIED;
 }
 
 /* ---- Announcements. JetStream alone decides who gets what, so one that is lost or wrong costs
@@ -347,8 +350,11 @@ static status_t survey(front_item_t *item) {
 static status_t adopt(front_item_t *item) {
     front_t *front = item->front;
     uint64_t tag = item->work->handle;
+    item_result_t cut = {.count = item->work->count};
     monitor_unlock(&front->monitor);
-    status_t status = item_messages_find(&item->messages, &tag, item->queue);
+    status_t status = item_messages_find(&item->messages, &tag, &cut.count, item->queue);
+    if (status == STATUS_OK && cut.count < item->work->count)
+        item->work->on_result(item->work, &cut);
     monitor_lock(&front->monitor);
     TRY(status);
     set_tag(item, tag);
@@ -358,7 +364,6 @@ static status_t adopt(front_item_t *item) {
 /* Does the next thing that can wait for a server or a disk, if there is one. */
 static status_t do_io(front_item_t *item, bool *did_something) {
     front_t *front = item->front;
-    const remote_item_t *state = &item->state;
     *did_something = true;
     if (!item->has_key) {
         monitor_unlock(&front->monitor);
@@ -370,7 +375,7 @@ static status_t do_io(front_item_t *item, bool *did_something) {
     }
     if (item->adopts)
         return adopt(item);
-    if (!state->sequence && !state->holder && !state->report) {
+    if (!item->state.sequence && is_offered(item, clock_seconds())) {
         status_t status = post(item);
         if (status != STATUS_OK) /* a PoSt takes whichever of the two stores works */
             item->queue.in_memory = is_post(item) && !item->queue.in_memory;
@@ -491,6 +496,9 @@ static void take_turn(front_item_t *item) {
         finish(item, &result);
         return;
     }
+    /* The engine posts another, and JetStream must not give both away. */
+    if (has_result && result.fault == FAULT_STALLED)
+        stream_gc_collect(front->gc, stream_of_items(item->queue), item->work->handle, NULL, 0);
     bool is_held = item->state.holder != 0;
     job_stage_t stage = is_held ? item->state.stage : STAGE_GPU_WAIT;
     if (item->was_held && !is_held)
@@ -660,7 +668,7 @@ static status_t submit(void *context, work_item_t *work) {
         .queue = queue,
         .state = {work, front->workers, &home->progress, front->options.lease, .since = now},
         .messages = {front->connection, front->options.name, .work = work},
-        .adopts = work->is_restored && !work->is_repeat,
+        .adopts = work->is_restored,
         .survey_at = now + front->options.lease};
     monitor_lock(&front->monitor);
     uint64_t serial = front->run + front->submitted++;
@@ -699,11 +707,13 @@ static status_t verify(void *context, const work_item_t *work, const uint8_t *pr
     return failure(status, "it gave an invalid proof");
 }
 
-static void shun(void *context, uint64_t run, circuit_id_t circuit, const char *fault) {
+static bool shun(void *context, uint64_t run, circuit_id_t circuit, const char *fault) {
     front_t *front = context;
     monitor_lock(&front->monitor);
     worker_table_shun(front->workers, run, circuit, fault, clock_seconds());
+    bool has_other = supply_for(front, circuit).trusted > 0;
     monitor_unlock(&front->monitor);
+    return has_other;
 }
 
 static admission_t submit_lasting(void *context, const submission_t *submission,

@@ -73,6 +73,10 @@ static inline uint64_t tag_of_item(uint64_t job_tag, uint64_t serial, uint32_t f
     return job_tag ^ (serial % TAG_SERIALS * MAX_JOB_PARTITIONS + first_partition);
 }
 
+static inline uint32_t first_partition_of(uint64_t item_tag, uint64_t job_tag) {
+    return (uint32_t)((item_tag ^ job_tag) % MAX_JOB_PARTITIONS);
+}
+
 /* What a saved job and its items have in common. */
 static inline uint64_t tag_stem(uint64_t tag) {
     return tag / TAG_SERIALS / MAX_JOB_PARTITIONS;

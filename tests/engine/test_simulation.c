@@ -325,8 +325,9 @@ static void look(scheduler_view_t *view) {
 
 static void settle(job_t *job, attempt_t *attempt) {
     failure_t failed = attempt->failure;
-    setback_t setback = {attempt->fault, attempt->place,   "simulated",     attempt->batch,
-                         &failed,        attempt->sent_at, job->partitions, attempt->worker.run};
+    setback_t setback = {
+        attempt->fault,   attempt->place,  "simulated",         attempt->batch,        &failed,
+        attempt->sent_at, job->partitions, attempt->worker.run, world.worker_count > 1};
     if (setback.fault == FAULT_NONE && attempt->proofs[0]) {
         setback.fault = attempt->place == PLACE_POOL ? FAULT_WORKER_FAILED : FAULT_WRONG_RESULT;
         failure_keep(&failed, failure(STATUS_INVALID_PROOF, "simulated"));
@@ -628,6 +629,7 @@ static void in_a_pool_each_job_ends_once_and_fails_only_for_three_workers(void *
         for (const job_t *job = NULL; (job = jobs_next_shown(world.jobs, job, 0));) {
             failed += job->outcome == JOB_FAILED;
             require(job->outcome != JOB_FAILED ||
+                    job->tries.counts[FAULT_UNDELIVERED] > 12 * job->partitions ||
                     (costs_workers && job->tries.worker_count == MAX_WORKERS_TRIED));
         }
         for (size_t j = 0; j < world.client_count; j++)
@@ -681,6 +683,46 @@ static void a_job_fails_once_it_has_killed_three_workers_however_many_items_each
         require(world.items_sent == 5);
         end();
     }
+}
+
+/* The first worker takes the item each time, as it does while the other is busy. */
+static void one_faulty_worker_fails_a_job_only_if_there_is_no_other(void **state) {
+    (void)state;
+    for (size_t workers = 1; workers <= 2; workers++) {
+        begin_pool(0, workers);
+        const simulated_client_t *client = ask(KIND_WINDOW_POST, 0, MIB);
+        for (int fault = 0; fault < MAX_WORKERS_TRIED; fault++) {
+            run_until(world.now + 1, false);
+            end_item(item_of_worker(1), FAULT_WORKER_FAILED);
+        }
+        run_until(INFINITY, false);
+        require(client->state == (workers == 1 ? JOB_FAILED : JOB_COMPLETED));
+        end();
+    }
+}
+
+static void a_worker_that_is_lost_again_and_again_counts_once_and_ends_the_job_late(void **state) {
+    (void)state;
+    begin_pool(0, 1);
+    const simulated_client_t *client = ask(KIND_WINDOW_POST, 0, MIB);
+    int losses = 0;
+    for (run_until(world.now + 1, false); !client->answers; losses++) {
+        require(losses < 100);
+        end_item(item_of_worker(1), FAULT_WORKER_LOST);
+        run_until(world.now + 1, false);
+    }
+    require(client->state == JOB_FAILED && losses > MAX_WORKERS_TRIED);
+    end();
+}
+
+static void no_batch_forms_while_another_gpu_is_idle(void **state) {
+    (void)state;
+    begin(0, 2);
+    world.options.max_batch_size = 2;
+    const simulated_client_t *clients[] = {ask(KIND_POREP, 0, MIB), ask(KIND_POREP, 0, MIB)};
+    run_until(world.now + 10 * seconds_of[0] + 0.1, true);
+    require(clients[0]->state == JOB_COMPLETED && clients[1]->state == JOB_COMPLETED);
+    end();
 }
 
 static void a_post_whose_worker_stalls_is_sent_again_at_once(void **state) {
@@ -794,6 +836,9 @@ int main(void) {
         cmocka_unit_test(in_a_pool_each_job_ends_once_and_fails_only_for_three_workers),
         cmocka_unit_test(an_idle_daemon_or_pool_proves_a_sector_in_its_ideal_share),
         cmocka_unit_test(a_job_fails_once_it_has_killed_three_workers_however_many_items_each_had),
+        cmocka_unit_test(one_faulty_worker_fails_a_job_only_if_there_is_no_other),
+        cmocka_unit_test(a_worker_that_is_lost_again_and_again_counts_once_and_ends_the_job_late),
+        cmocka_unit_test(no_batch_forms_while_another_gpu_is_idle),
         cmocka_unit_test(a_post_whose_worker_stalls_is_sent_again_at_once),
         cmocka_unit_test(under_load_sectors_stay_whole),
         cmocka_unit_test(a_lost_process_repeats_only_its_item),

@@ -27,5 +27,5 @@ def pool(make_pool):
 
 @pytest.fixture
 def quick_pool(make_pool):
-    """For tests that wait for leases to end, and pass however many do. See with_short_leases."""
+    """For tests that wait for leases to end, and pass however many do."""
     return make_pool(lease=1).start_servers()

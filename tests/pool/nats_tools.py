@@ -126,6 +126,7 @@ class Proxy:
         self.url = f"nats://127.0.0.1:{self._listener.getsockname()[1]}"
         self._state = "open"
         self.delay = 0.0  # seconds, in each direction
+        self.renewals = 0  # of leases, that have gone through
         self._sockets: list[socket.socket] = []
         threading.Thread(target=self._accept, daemon=True).start()
 
@@ -151,6 +152,7 @@ class Proxy:
                 time.sleep(self.delay)
                 if self._state == "open":
                     sink.sendall(data)
+                    self.renewals += data.count(b"\r\n+WPI\r\n")
         for end in (source, sink):
             with suppress(OSError):
                 end.shutdown(socket.SHUT_RDWR)

@@ -1,35 +1,11 @@
 """What the tests of pools share."""
 
-import functools
-import warnings
-
 from client import PATIENCE, status_name
 from harness import verifies, wait_until
-from pool import NORMAL, Pool, request_of
+from pool import NORMAL, request_of
 
 SEAL, SECTOR, POST, WINNING = "porep-2k", "snap-8m", "wpost-2k", "winning-2k"
 HOLD = f"hold {NORMAL}"
-
-
-def with_short_leases(test):
-    """For a test in which one lease must end and another must not. A machine that stalls can end
-    any lease, so a failure counts only if it stays with much longer ones. The test gets a pool of
-    its own each time, as `pool`, which must have a default so that it names no fixture."""
-
-    def run_with(lease, keys, arguments):
-        with Pool(keys, lease) as pool:
-            test(keys=keys, **arguments, pool=pool.start_servers())
-
-    @functools.wraps(test)
-    def run(keys, **arguments):
-        for lease in (1, 4):
-            try:
-                return run_with(lease, keys, arguments)
-            except AssertionError as error:
-                warnings.warn(f"with a lease of {lease} s: {error}", stacklevel=1)
-        return run_with(16, keys, arguments)
-
-    return run
 
 
 def start(front, circuit=SEAL, timeout=PATIENCE, **fields):

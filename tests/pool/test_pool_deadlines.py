@@ -269,6 +269,22 @@ def test_waiting_jobs_have_no_threads_also_when_they_are_cancelled(pool):
     pool.wait_until_tidy(results=count)
 
 
+def test_waiting_jobs_get_no_threads_when_they_fail_together(pool):
+    count = 300
+    front = pool.front(HASTY | {"scheduler.max_queue": count})
+    (worker,) = pool.start_workers(front, 1, HOLD)
+    request = front.client.pack("SubmitProof", request_of(SEAL)["submit"])
+    jobs = [front.client.call("SubmitProof", request).job_id for _ in range(count)]
+    front.wait_for_orders(held=1, waiting=count - 1)
+    most = front.threads()
+    assert worker.stop() == 0
+    last = front.client.start("AwaitProof", {"jobId": jobs[-1]})
+    while not last.done():
+        most = max(most, front.threads())
+    assert "the pool has no worker" in failure(last.result())
+    assert most < 50 + len(os.sched_getaffinity(0)), most
+
+
 def test_a_front_without_a_vk_says_so_and_takes_it_when_it_comes(pool, tmp_path):
     front = pool.front(keys=tmp_path)
     pool.start_workers(front, 1)

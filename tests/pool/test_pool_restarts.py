@@ -129,6 +129,22 @@ def test_a_restarted_front_proves_no_partition_again(pool):
     pool.wait_until_tidy(results=1)
 
 
+def test_a_restarted_front_repeats_only_the_items_that_failed(pool):
+    front = pool.front()
+    workers = pool.start_workers(front, 4, HOLD)
+    job = submit(front, SECTOR)
+    for worker in workers:
+        worker.wait_until_begun()
+    front.kill()
+    for worker, act in zip(workers, ["lie", "lie", "prove", "prove"], strict=True):
+        worker.act(act)
+        worker.wait_for_log("proved snap-8m")
+        worker.act("prove")
+    assert_valid(pool, wait_when_restored(pool.front(), job).result(), SECTOR)
+    assert sum(partitions for worker in workers for partitions, _ in worker.begun()) == 4 + 2
+    pool.wait_until_tidy(results=1)
+
+
 def test_a_restarted_front_finds_an_item_that_was_posted_again(pool):
     front = pool.front()
     (faulty,) = pool.start_workers(front, 1, HOLD)

@@ -8,21 +8,24 @@ import pytest
 from client import bytes_field, status_name, varint
 from harness import http_get, wait_until
 from nats_tools import BareClient
-from pool import LOW, NORMAL
+from pool import CRITICAL, HIGH, LOW, NORMAL
 from pool_jobs import (
     HOLD,
     POST,
     SECTOR,
+    WINNING,
     assert_completed,
     assert_valid,
     failure,
     first_to_begin,
     outcome,
     start,
-    start_held,
     submit,
-    with_short_leases,
 )
+
+# A front's lease says when a worker is lost, and a worker's own says when its GPU hangs.
+NEVER_HANGS = {"cluster.lease": "600s"}
+SOON_HANGS = {"cluster.lease": "1s"}
 
 
 def incidents(front):
@@ -31,25 +34,27 @@ def incidents(front):
 
 
 @pytest.mark.parametrize("mishap", ["killed", "frozen", "muted"])
-@with_short_leases
-def test_jetstream_gives_a_silent_workers_job_to_another(keys, mishap, pool=None):
+def test_jetstream_gives_a_silent_workers_job_to_another(quick_pool, mishap):
+    pool = quick_pool
     front = pool.front()
     (link,) = pool.proxies()
-    first = pool.worker(HOLD, via=[link])
+    first = pool.worker(HOLD, NEVER_HANGS, via=[link])
+    front.wait_for_workers(first)
     call = start(front)
     first.wait_until_begun()
-    (second,) = pool.start_workers(front, 1)
     if mishap == "killed":
         first.kill()
     elif mishap == "frozen":
         os.killpg(first.process.pid, signal.SIGSTOP)
     else:
         link.mute()
+    second = pool.worker(config=NEVER_HANGS)
     assert_valid(pool, outcome(call))
-    assert len(second.begun()) == 1
+    assert second.begun()
     wait_until(lambda: "worker worker-0 is lost" in incidents(front))
-    assert front.workers()[first.name]["state"] == "lost"
-    assert front.metrics()["czk_pool_orders_total"] == 1  # so it was delivered again, not posted
+    wait_until(lambda: front.workers()[first.name]["state"] == "lost")
+    # The loss posts nothing. Only a worker that is too slow to pull can make the front do so.
+    assert front.metrics()["czk_pool_orders_total"] == 1 + front.log.count("delivered its work")
     assert front.metrics()['czk_worker_up{worker="worker-0"}'] == 0
 
     if mishap != "killed":
@@ -59,15 +64,24 @@ def test_jetstream_gives_a_silent_workers_job_to_another(keys, mishap, pool=None
         wait_until(lambda: front.workers()[first.name]["state"] == "idle")
 
 
-@with_short_leases
-def test_a_long_proof_keeps_its_lease_and_a_hung_gpu_loses_it(keys, pool=None):
+def test_a_worker_renews_its_lease_while_it_proves(pool):
     front = pool.front()
-    first, call = start_held(pool, front)
-    (second,) = pool.start_workers(front, 1)
-    wait_until(lambda: front.unfinished_jobs()[0]["started_secs_ago"] > 3 * pool.lease)
-    assert second.begun() == []
+    (link,) = pool.proxies()
+    worker = pool.worker(HOLD, via=[link])
+    call = start(front)
+    worker.wait_until_begun()
+    before = link.renewals
+    wait_until(lambda: link.renewals >= before + 2, "renewals")
+    worker.act("prove")
+    assert_completed(outcome(call))
 
-    first.act("hang")
+
+def test_a_worker_whose_gpu_hangs_gives_up_its_item_until_it_works_again(pool):
+    front = pool.front()
+    first = pool.worker("hang", SOON_HANGS | {"gpus.hang_timeout": "1h"})
+    call = start(front)
+    first.wait_until_begun()
+    pool.worker()
     assert_valid(pool, outcome(call))
     assert "it hangs" in front.workers()[first.name]["last_fault"]
     wait_until(lambda: front.workers()[first.name]["state"] == "unusable")
@@ -77,24 +91,40 @@ def test_a_long_proof_keeps_its_lease_and_a_hung_gpu_loses_it(keys, pool=None):
 
 
 @pytest.mark.parametrize("order", ["kept", "posted again"])
-@with_short_leases
-def test_a_job_that_kills_three_workers_fails_and_spares_the_fourth(keys, order, pool=None):
+def test_a_job_that_kills_three_workers_fails_and_spares_the_fourth(quick_pool, order):
+    pool = quick_pool
     front = pool.front()
-    workers = pool.start_workers(front, 1, f"poison {LOW}")
     call = start(front, priority=LOW)
-    workers[0].wait()
-    if order == "posted again":  # so that JetStream's count of its deliveries starts anew
-        wait_until(lambda: "is lost" in incidents(front))
-        pool.server.kill()
-        pool.server.wipe()
-        pool.server.start()
-    workers += [pool.worker(f"poison {LOW}") for _ in range(3)]
+    for killed in range(3):
+        pool.worker(f"poison {LOW}", NEVER_HANGS).wait()
+        if order == "posted again" and not killed:  # JetStream's count of deliveries starts anew
+            front.wait_for_orders(held=0, waiting=1)
+            pool.server.kill()
+            pool.server.wipe()
+            pool.server.start()
+    spared = pool.worker(f"poison {LOW}", NEVER_HANGS)
     message = failure(outcome(call))
     assert "this job killed 3 workers" in message
-    (spared,) = [worker for worker in workers if worker.process.poll() is None]
-    assert [worker for worker in workers if worker.name not in message] == [spared]
+    assert [worker for worker in pool.workers if worker.name not in message] == [spared]
     assert spared.begun() == []
     assert_completed(outcome(start(front)))
+    pool.wait_until_tidy()
+
+
+def test_a_winning_post_that_three_workers_fell_silent_with_goes_to_no_fourth(pool):
+    front = pool.front()
+    call = None
+    for _ in range(3):
+        (worker,) = pool.start_workers(front, 1, f"hold {CRITICAL}")
+        call = call or start(front, WINNING)
+        worker.wait_until_begun()
+        worker.kill()
+    wait_until(lambda: all(w["silent_secs"] > 2 for w in front.workers().values()))
+    wait_until(lambda: front.log.count("is posted again") >= 3)
+    (spared,) = pool.start_workers(front, 1)
+    assert_completed(outcome(start(front, POST)))
+    assert spared.begun() == [(1, HIGH)]
+    call.cancel()
     pool.wait_until_tidy()
 
 
@@ -165,8 +195,7 @@ def test_a_worker_that_is_stopped_finishes_its_order_or_hands_it_back(pool):
     assert front.metrics()["czk_pool_workers_lost_total"] == 0
 
 
-@with_short_leases
-def test_cancels_and_deadlines_reach_the_workers(keys, pool=None):
+def test_cancels_and_deadlines_reach_the_workers(pool):
     front = pool.front()
     (link,) = pool.proxies()
     worker = pool.worker(HOLD, via=[link])
@@ -207,8 +236,7 @@ def test_cancels_and_deadlines_reach_the_workers(keys, pool=None):
     worker.wait_for_log("its deadline has passed")
 
 
-@with_short_leases
-def test_a_worker_skips_what_it_cannot_read(keys, pool=None):
+def test_a_worker_skips_what_it_cannot_read(pool):
     front = pool.front()
     (worker,) = pool.start_workers(front, 1)
     assert_completed(outcome(start(front)))

@@ -129,6 +129,15 @@ static void a_winning_post_stalls_within_3_s_and_the_late_proof_counts(void **st
     assert_true(pool.has_ended && pool.result.fault == FAULT_NONE && pool.result.count == 1);
 }
 
+static void a_worker_that_speaks_of_its_item_keeps_it_however_long_it_proves(void **state) {
+    (void)state;
+    begin("porep-32g");
+    report(0, OUTCOME(TAKEN));
+    pass_seconds(100 * LEASE);
+    assert_int_equal(pool.item.holder, 1);
+    assert_memory_equal(pool.faults, (size_t[FAULT_COUNT]){0}, sizeof pool.faults);
+}
+
 static void a_silence_counts_only_while_the_front_listens(void **state) {
     (void)state;
     begin("porep-32g");
@@ -220,6 +229,8 @@ int main(void) {
     log_configure(LOG_LEVEL_ERROR, LOG_STYLE_PLAIN);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_winning_post_stalls_within_3_s_and_the_late_proof_counts, end),
+        cmocka_unit_test_teardown(a_worker_that_speaks_of_its_item_keeps_it_however_long_it_proves,
+                                  end),
         cmocka_unit_test_teardown(a_silence_counts_only_while_the_front_listens, end),
         cmocka_unit_test(a_silent_worker_counts_after_two_leases_unless_it_comes_back),
         cmocka_unit_test_teardown(a_report_that_arrives_twice_counts_once, end),

@@ -94,7 +94,8 @@ typedef struct job {
     size_t last_place;                          /* PLACE_COUNT until it has had an attempt */
     uint32_t last_batch;
     double in_pool_since;
-    record_t *record; /* the history's alone once the job is finished, and then NULL here */
+    uint64_t pool_firsts; /* the first partitions of its items in the pool so far, as bits */
+    record_t *record;     /* the history's alone once the job is finished, and then NULL here */
     stage_times_t final_times; /* the record's sums at that point */
 } job_t;
 

@@ -68,10 +68,11 @@ void recovery_note_new_key(tries_t *tries) {
         failure_keep(&tries->exclusions, STATUS_OK);
 }
 
-static status_t explain(const tries_t *tries, const setback_t *setback, double memory_wait) {
+static status_t explain(const tries_t *tries, fault_t fault, const setback_t *setback,
+                        double memory_wait) {
     status_t status = failure_raise(setback->failure);
     const char *name = setback->place_name;
-    switch (setback->fault) {
+    switch (fault) {
     case FAULT_NO_MEMORY_NOW:
         return failure_within(status, "%s had no memory for %g s (gpus.memory_wait)", name,
                               memory_wait);
@@ -109,12 +110,11 @@ static void wait_for_memory(tries_t *tries, size_t place, double now) {
         now + fmin(fmax((now - tries->full_since) / 4, shortest_pause), longest_pause);
 }
 
-/* One event, such as a driver's reset or a worker's death, can end several items of a job. */
-static bool is_counted_already(const tries_t *tries, const setback_t *setback) {
-    bool is_known = setback->fault == FAULT_PROCESS_LOST;
+static bool has_cost(const tries_t *tries, uint64_t worker) {
     for (size_t i = 0; i < tries->worker_count; i++)
-        is_known |= tries->workers[i] == setback->worker;
-    return is_known && setback->sent_at < tries->lost_at;
+        if (tries->workers[i] == worker)
+            return true;
+    return false;
 }
 
 /* Gives the workers that it had cost before. */
@@ -133,11 +133,18 @@ recovery_t recovery_decide(tries_t *tries, const setback_t *setback, double memo
                            double now) {
     fault_t fault = setback->fault;
     bool costs_worker = fault == FAULT_WORKER_LOST || fault == FAULT_WORKER_FAILED;
+    bool is_same_worker = costs_worker && has_cost(tries, setback->worker);
     tries->has_setback = true;
-    if (costs_worker || fault == FAULT_PROCESS_LOST) {
-        if (is_counted_already(tries, setback))
-            return RECOVER_RETRY;
+    /* One event, such as a driver's reset or a worker's death, can end several items of a job. */
+    if ((is_same_worker || fault == FAULT_PROCESS_LOST) && setback->sent_at < tries->lost_at)
+        return RECOVER_RETRY;
+    if (costs_worker || fault == FAULT_PROCESS_LOST)
         tries->lost_at = now;
+    /* A worker that came back was not killed, and a faulty one must not fail what another could
+     * prove. */
+    if (is_same_worker && (fault == FAULT_WORKER_LOST || setback->has_other_worker)) {
+        fault = FAULT_UNDELIVERED;
+        costs_worker = false;
     }
     uint8_t before = costs_worker ? count_worker(tries, setback) : tries->counts[fault];
     if (tries->counts[fault] < UINT8_MAX)
@@ -175,7 +182,7 @@ recovery_t recovery_decide(tries_t *tries, const setback_t *setback, double memo
         recovery_exclude(tries,
                          recovery == RECOVER_NEVER_HERE ? place_bit(setback->place)
                                                         : places_alike(setback->place),
-                         explain(tries, setback, memory_wait_seconds));
+                         explain(tries, fault, setback, memory_wait_seconds));
         break;
     default:
         break;

@@ -70,7 +70,7 @@ typedef struct {
     size_t wrong_at[2];          /* the places of its first wrong results with this key */
     places_t wrong_places;       /* and of all */
     failure_t exclusions;        /* why places are excluded */
-    uint64_t workers[MAX_WORKERS_TRIED]; /* runs that it has cost; one may have failed twice */
+    uint64_t workers[MAX_WORKERS_TRIED]; /* runs that it has cost; the only one may repeat */
     uint8_t worker_count;
     char worker_faults[1024];
 } tries_t;
@@ -82,8 +82,9 @@ typedef struct {
     size_t batch; /* jobs that failed together */
     const failure_t *failure;
     double sent_at;
-    uint32_t partitions; /* of the job */
-    uint64_t worker;     /* a run; 0 on this machine */
+    uint32_t partitions;   /* of the job */
+    uint64_t worker;       /* a run; 0 on this machine */
+    bool has_other_worker; /* that takes the circuit, and is not shunned */
 } setback_t;
 
 /* How a prover's failure is classed, for one of `batch` jobs. */

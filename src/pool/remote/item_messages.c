@@ -73,16 +73,23 @@ status_t item_messages_post(item_messages_t *messages, uint64_t *sequence, pool_
     return status;
 }
 
-status_t item_messages_find(const item_messages_t *messages, uint64_t *tag, pool_queue_t queue) {
+status_t item_messages_find(const item_messages_t *messages, uint64_t *tag, uint32_t *partitions,
+                            pool_queue_t queue) {
+    const work_item_t *work = messages->work;
     const stream_t streams[] = {stream_of_items(queue), STREAM_REPORTS};
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         uint64_t *tags = NULL;
         size_t count = 0;
         TRY(store_list(messages->connection, &tags, &count, streams[i], messages->front));
-        for (size_t j = 0; j < count; j++)
-            if (tag_stem(tags[j]) == tag_stem(messages->work->handle) &&
-                tags[j] % MAX_JOB_PARTITIONS == messages->work->handle % MAX_JOB_PARTITIONS)
+        for (size_t j = 0; j < count; j++) {
+            uint32_t first = first_partition_of(tags[j], work->tag);
+            if (tag_stem(tags[j]) != tag_stem(work->tag))
+                continue;
+            if (first == work->first)
                 *tag = tags[j];
+            else if (first > work->first && first - work->first < *partitions)
+                *partitions = first - work->first;
+        }
         free(tags);
     }
     return STATUS_OK;

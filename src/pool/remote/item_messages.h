@@ -19,8 +19,10 @@ typedef struct {
 /* Stores the inputs that are not stored yet, and then the item. A store that is full is left as it
  * was. */
 status_t item_messages_post(item_messages_t *messages, uint64_t *sequence, pool_queue_t queue);
-/* Sets `*tag` if an earlier run has left an item of the same job and first partition. */
-status_t item_messages_find(const item_messages_t *messages, uint64_t *tag, pool_queue_t queue);
+/* Sets `*tag` if an earlier run has left an item of the same job and first partition, and lowers
+ * `*partitions` to where its next one begins. */
+status_t item_messages_find(const item_messages_t *messages, uint64_t *tag, uint32_t *partitions,
+                            pool_queue_t queue);
 /* Sets `*sequence` if the queue has the item, and passes on its stored reports. */
 status_t item_messages_survey(item_messages_t *messages, uint64_t *sequence, pool_queue_t queue,
                               void (*on_report)(void *context, bytes_t message), void *context);

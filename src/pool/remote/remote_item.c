@@ -111,9 +111,16 @@ bool remote_item_hear_report(remote_item_t *item, pool_report_t *report, double 
 
 /* ---- Silent workers ---- */
 
+/* How long the engine counts on a silent worker. A WinningPoSt has 30 s in all, whatever the lease
+ * is. */
+static double silence_limit(const remote_item_t *item) {
+    proof_kind_t kind = item->work->task->circuit.kind;
+    return fmin(item->lease, kind_is_post(kind) ? policy_of(kind)->cpu_after : INFINITY);
+}
+
 static bool is_silent(const remote_item_t *item, const taker_t *taker, double now) {
-    return taker->open > 0 &&
-           now - worker_table_heard_at(item->workers, taker->worker.run) > item->lease / 2;
+    return taker->open > 0 && now - worker_table_heard_at(item->workers, taker->worker.run) >
+                                  fmin(item->lease / 2, silence_limit(item));
 }
 
 static bool was_killed(const remote_item_t *item, const taker_t *taker) {
@@ -139,13 +146,6 @@ void remote_item_add_silent(const remote_item_t *item, silent_workers_t *silent,
 }
 
 /* ---- Results ---- */
-
-/* How long the engine counts on a silent worker. A WinningPoSt has 30 s in all, whatever the lease
- * is. */
-static double silence_limit(const remote_item_t *item) {
-    proof_kind_t kind = item->work->task->circuit.kind;
-    return fmin(item->lease, kind_is_post(kind) ? policy_of(kind)->cpu_after : INFINITY);
-}
 
 /* A consumer may have lost its place. The item has then been passed over, for a later one or by a
  * worker that has room for it. */
