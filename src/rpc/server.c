@@ -73,7 +73,7 @@ static void begin_drain(server_t *server) {
     double seconds = server->options->drain_timeout;
     service_stopping(seconds + LAST_WINNING_POST_SECONDS + LEAVING_SECONDS + CLOSING_SECONDS);
     service_exit_within(HUNG_SECONDS);
-    server->connections.context.stopping = true;
+    intake_begin_drain(server->connections.context.intake);
     engine_drain(server->engine, report_drained, server);
     log_info("draining for at most %g s (daemon.drain_timeout): new seals are held for the next "
              "daemon, and PoSt is still served",
@@ -188,9 +188,9 @@ static status_t serve(server_t *server, size_t max_queue) {
                                                       .timeouts = server->options->timeouts}};
     TAILQ_INIT(&server->connections.list);
     status_t status = STATUS_OK;
-    TRY_OUT(server_context_open(&server->connections.context));
-    TRY_OUT(status_port_open(&server->status_port, &server->connections.context,
-                             &server->options->endpoints.allow));
+    server_context_t *context = &server->connections.context;
+    TRY_OUT(intake_open(&context->intake, server->events, server->engine, &context->timeouts));
+    TRY_OUT(status_port_open(&server->status_port, context, &server->options->endpoints.allow));
     TRY_OUT(endpoints_start(server->endpoints, &server->connections, server->status_port));
     service_ready();
     on_tick(-1, 0, server);
@@ -220,7 +220,7 @@ status_t server_run(const server_options_t *options, const engine_options_t *eng
     (void)event_base_loop(server.events, EVLOOP_NONBLOCK);
 out:
     close_endpoints(&server);
-    server_context_close(&server.connections.context);
+    intake_close(server.connections.context.intake);
     free_events(&server);
     return status;
 }

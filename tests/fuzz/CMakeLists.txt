@@ -11,7 +11,7 @@ set(parsers
   groth16/prepared/format.c groth16/proof.c groth16/verifying_key.c
   lotus/api_info.c lotus/call.c lotus/ids.c lotus/journal.c lotus/miner_reply.c lotus/request_head.c
   math/encoding.c
-  rpc/address.c rpc/grpc/call.c rpc/grpc/frame_filter.c rpc/grpc/grpc.c
+  rpc/address.c rpc/grpc/call.c rpc/grpc/upload.c rpc/grpc/frame_filter.c rpc/grpc/grpc.c
   rpc/grpc/job_message.c rpc/grpc/plain_message.c rpc/grpc/session.c rpc/grpc/wire.c
   rpc/methods/methods.c rpc/methods/reflection.c
 )

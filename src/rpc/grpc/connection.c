@@ -191,7 +191,8 @@ typedef struct {
 } eviction_class_t;
 
 static void join(eviction_class_t *members, connection_t *connection) {
-    if (members->count++ == 0 || connection->calls->moved_at < members->stillest->calls->moved_at)
+    if (members->count++ == 0 ||
+        connection->calls->uploads.moved_at < members->stillest->calls->uploads.moved_at)
         members->stillest = connection;
 }
 
@@ -219,8 +220,9 @@ static status_t make_room(connections_t *connections) {
         return STATUS_OK;
     connection = without_job.count > 0 ? without_job.stillest : newest_with_only_seals;
     if (without_call.count > NEWCOMERS ||
-        (without_call.count > 0 && clock_seconds() - without_call.stillest->calls->moved_at >
-                                       connections->context.timeouts.stall_timeout))
+        (without_call.count > 0 &&
+         clock_seconds() - without_call.stillest->calls->uploads.moved_at >
+             connections->context.timeouts.stall_timeout))
         connection = without_call.stillest;
     if (!connection)
         return failure(STATUS_IO, "descriptors are short, and all %zu connections have a PoSt",

@@ -6,7 +6,7 @@
 /* How long a client may take to confirm a GOAWAY. */
 enum { GOODBYE_SECONDS = 1 };
 
-/* Open the context, and start the list with TAILQ_INIT. */
+/* Fill the context, and start the list with TAILQ_INIT. */
 typedef struct {
     server_context_t context;
     TAILQ_HEAD(connection_list, connection) list; /* oldest first */

@@ -93,7 +93,7 @@ static int on_frame_received(nghttp2_session *http2, const nghttp2_frame *frame,
         return NGHTTP2_ERR_CALLBACK_FAILURE;
     call_t *call = nghttp2_session_get_stream_user_data(http2, frame->hd.stream_id);
     if (call && (frame->hd.type == NGHTTP2_DATA || ends_stream(frame)))
-        call_end_frame(call, ends_stream(frame));
+        upload_end_frame(call_upload(call), ends_stream(frame));
     if (session->said_goodbye && frame->hd.type == NGHTTP2_PING &&
         memcmp(frame->ping.opaque_data, goodbye_ping, sizeof goodbye_ping) == 0)
         session_refuse_new_calls(session);
@@ -105,7 +105,7 @@ static int on_data(nghttp2_session *http2, uint8_t flags, int32_t stream, const 
     (void)flags, (void)context;
     call_t *call = nghttp2_session_get_stream_user_data(http2, stream);
     if (call)
-        call_receive(call, (bytes_t){bytes, length});
+        upload_receive(call_upload(call), (bytes_t){bytes, length});
     return nghttp2_session_consume_connection(http2, length) == 0 ? 0
                                                                   : NGHTTP2_ERR_CALLBACK_FAILURE;
 }
@@ -178,8 +178,8 @@ status_t session_open(session_t **session, server_context_t *context, const peer
     session_t *made = NULL;
     TRY(ALLOCATE(made, 1));
     made->calls = (call_group_t){.context = context, .peer = peer, .has_output = has_output};
-    call_group_init(&made->calls);
     int error = make_http2(made);
+    call_group_init(&made->calls);
     if (error == 0)
         error = announce_limits(made->calls.http2, context->max_queue);
     if (error != 0) {
@@ -217,7 +217,7 @@ status_t session_receive(session_t *session, bytes_t bytes) {
 }
 
 status_t session_produce(session_t *session, struct evbuffer *output, size_t enough) {
-    call_group_steer(&session->calls);
+    upload_group_steer(&session->calls.uploads);
     while (evbuffer_get_length(output) < enough) {
         const uint8_t *bytes = NULL;
         ssize_t length = nghttp2_session_mem_send(session->calls.http2, &bytes);
