@@ -19,11 +19,11 @@ static void send_file(const gateway_t *gateway, int peer, act_t act, size_t from
         send_page(peer, "416 Range Not Satisfiable", "");
         return;
     }
-    size_t length = GATEWAY_BYTES - from;
-    bool is_range = from || act == ACT_AWAIT_ANOTHER;
+    size_t length = act == ACT_SHORT_RANGE ? GATEWAY_PART : GATEWAY_BYTES - from;
+    bool is_range = from || act == ACT_AWAIT_ANOTHER || act == ACT_SHORT_RANGE;
     (void)dprintf(peer, "HTTP/1.1 %s\r\n", is_range ? "206 Partial Content" : "200 OK");
     if (is_range)
-        (void)dprintf(peer, "Content-Range: bytes %zu-%d/%d\r\n", from, GATEWAY_BYTES - 1,
+        (void)dprintf(peer, "Content-Range: bytes %zu-%zu/%d\r\n", from, from + length - 1,
                       GATEWAY_BYTES);
     if (act != ACT_NO_LENGTH)
         (void)dprintf(peer, "Content-Length: %zu\r\n", length);

@@ -16,6 +16,7 @@ typedef enum {
     ACT_REDIRECT_TO_FILE,
     ACT_IGNORE_RANGE,
     ACT_WRONG_RANGE,
+    ACT_SHORT_RANGE, /* of GATEWAY_PART bytes, and says so */
     ACT_FLIP_BIT,
     ACT_NO_LENGTH,
     ACT_WEB_PAGE,     /* with status 200 */

@@ -90,6 +90,14 @@ static void no_fault_of_the_server_loses_what_has_come(void **state) {
         assert_int_equal(gateway.asked_from[i], (i < 5 ? 1 : 2) * GATEWAY_PART);
 }
 
+static void a_server_may_send_a_shorter_range_than_was_asked_for(void **state) {
+    (void)state;
+    begin(ACT_SHORT_RANGE, ACT_SHORT_RANGE, ACT_SHORT_RANGE);
+    succeeds_after(4);
+    for (size_t i = 0; i < 4; i++)
+        assert_int_equal(gateway.asked_from[i], i * GATEWAY_PART);
+}
+
 static void a_stall_ends_the_try(void **state) {
     (void)state;
     begin(ACT_STALL);
@@ -245,6 +253,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_is_fetched_once_and_remembered),
         cmocka_unit_test(no_fault_of_the_server_loses_what_has_come),
+        cmocka_unit_test(a_server_may_send_a_shorter_range_than_was_asked_for),
         cmocka_unit_test(a_stall_ends_the_try),
         cmocka_unit_test(the_next_run_goes_on_and_only_then_replaces_a_file),
         cmocka_unit_test(an_earlier_runs_bytes_may_be_whole_or_wrong),

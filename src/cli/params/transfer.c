@@ -36,6 +36,7 @@ typedef struct {
         CURL *handle; /* NULL between requests */
         uint64_t from;
         uint64_t offset;         /* in the file, of the next byte from the server */
+        uint64_t total;          /* the file's length by this answer; 0 if it does not say */
         bool has_head, hopeless; /* another try would fail in the same way */
         failure_t failure;
         char error[CURL_ERROR_SIZE];
@@ -180,6 +181,7 @@ static status_t take_head(download_connection_t *connection) {
     if (request->offset > request->from)
         return failure(STATUS_IO, "the server sends another part than was asked for");
     uint64_t total = request->offset + (length > 0 ? (uint64_t)length : 0);
+    request->total = total = max_size(total, code == 206 ? request->total : 0);
     TRY(check_room(connection, total));
     if (total > filling->present && !filling->progress.total)
         progress_begin(&filling->progress, wanted->label, total - filling->present);
@@ -215,10 +217,13 @@ static status_t take_body(download_connection_t *connection, const char *bytes, 
 static size_t on_header(const char *line, size_t one, size_t length, void *context) {
     static const char label[] = "content-range: bytes ";
     struct range_request *request = context;
-    char text[64] = "";
+    char text[96] = "";
     memcpy(text, line, min_size(length, sizeof text - 1));
-    if (!request->has_head && strncasecmp(text, label, strlen(label)) == 0)
+    if (!request->has_head && strncasecmp(text, label, strlen(label)) == 0) {
+        const char *slash = strchr(text, '/');
         request->offset = strtoull(text + strlen(label), NULL, 10);
+        request->total = slash ? strtoull(slash + 1, NULL, 10) : 0;
+    }
     return one * length;
 }
 
@@ -270,7 +275,7 @@ static status_t explain_end(download_connection_t *connection, CURLcode code) {
                        *request->error ? request->error : libcurl.easy_strerror(code));
     if (!request->has_head) /* the body was empty */
         TRY(take_head(connection));
-    if (request->offset >= connection->gap.position)
+    if (request->offset >= max_size(connection->gap.position, request->total))
         close_gap(connection);
     return failure(STATUS_IO, "the server sends less than %s has already",
                    connection->filling->transfer->partial);
@@ -287,6 +292,8 @@ static void end_request(download_connection_t *connection, CURLcode code) {
     if (is_full(connection->gap))
         return;
     filling->transfer->resumed |= gained;
+    if (gained && code == CURLE_OK) /* a server may send a shorter range than was asked for */
+        return;
     connection->gave_up = status != STATUS_IO || filling->transfer->disk_failed ||
                           connection->request.hopeless || connection->fruitless >= wanted->tries;
     if (connection->gave_up) {
