@@ -337,7 +337,7 @@ status_t command_run(const command_t *top, flags_t flags, int argc, char **argv)
                            group->name);
         if (strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
             strcmp(argv[1], "-h") == 0) {
-            if (!command_find(group, argv[2])) {
+            if (!argv[2] || argv[2][0] == '-') {
                 command_list(group, stdout);
                 return STATUS_OK;
             }

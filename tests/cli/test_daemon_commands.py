@@ -46,6 +46,7 @@ def test_a_key_is_loaded_shown_and_freed(daemon):
     assert "\n  wpost-2k: " in ask(daemon, "status")
     (key,) = ask_json(daemon, "status")["loaded_srs"]
     assert (key["circuit_id"], key["tier"], key["prepared"]) == ("wpost-2k", "HOT", False)
+    assert (key["preparing"], key["prepared_share"]) == (False, 0)
     assert key["size_bytes"] == key_bytes(daemon.params, "wpost-2k")
     assert ask(daemon, "evict", "wpost-2k").startswith("wpost-2k evicted")
     assert ask_json(daemon, "evict", "wpost-2k") == {"was_loaded": False, "freed_bytes": 0}

@@ -49,6 +49,8 @@ def test_under_cuzks_names_it_is_the_daemon(tmp_path, name):
     ("line", "words"),
     [
         ("proof", 'unknown command "proof"'),
+        ("help proof", 'unknown command "proof"'),
+        ("params help fetsh", 'unknown command "fetsh"'),
         ("circuit", "circuit needs ID; see czk circuit --help"),
         ("circuit porep-1g", "porep-1g"),
         ("circuit porep-2k snap-2k", 'unexpected argument "snap-2k"'),

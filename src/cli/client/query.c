@@ -58,6 +58,8 @@ static void put_field(json_writer_t *json, const ProtobufCFieldDescriptor *field
         json_put_count(json, field->name, *(const uint32_t *)value);
     } else if (field->type == PROTOBUF_C_TYPE_UINT64) {
         json_put_count(json, field->name, *(const uint64_t *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_DOUBLE) {
+        json_put_number(json, field->name, *(const double *)value);
     } else if (field->type == PROTOBUF_C_TYPE_BOOL) {
         json_put_flag(json, field->name, *(const protobuf_c_boolean *)value);
     } else if (field->type == PROTOBUF_C_TYPE_ENUM) {
