@@ -3,6 +3,7 @@ tests/cli/test_prepared_keys.py has the real one, and tests/engine/test_preparer
 
 import os
 import re
+import signal
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +11,8 @@ from pathlib import Path
 import pytest
 from client import status_name
 from harness import BACKENDS, KEYS, Daemon, wait_until
-from jobs import MIB, budget_with, needs_keys_on_disk
+from jobs import MIB, budget_with, gpus, needs_keys_on_disk
+from namespace import serve_with
 from pool import SIMULATED, request_of, write_keys
 from programs import czk, dev
 
@@ -19,14 +21,14 @@ STARTED = rf"preparing the {SEAL} key in .* in process (\d+)"
 
 
 @contextmanager
-def after_a_seal(folder, config=None):
+def after_a_seal(folder, config=None, program=(SIMULATED, "serve")):
     keys = folder / "keys"
     if not keys.exists():
         write_keys(keys, SEAL, WINDOW, WINNING)
     (folder / "simulation").write_text("prove 0")
     variables = {"CACHE_DIRECTORY": f"{folder}/cache", "CZK_SIMULATION": f"{folder}/simulation"}
     before = sorted(keys.iterdir())
-    with Daemon(keys, config, program=(SIMULATED, "serve"), environment=variables) as daemon:
+    with Daemon(keys, config, program=program, environment=variables) as daemon:
         assert status_name(daemon.client.prove(request_of(SEAL))) == "COMPLETED"
         yield daemon
     assert sorted(keys.iterdir()) == before
@@ -92,13 +94,43 @@ def test_it_gives_its_memory_to_a_key_and_starts_again():
             wait_until(lambda: len(re.findall(STARTED, daemon.log)) == 2)
 
 
-@pytest.mark.parametrize("signal", ["terminate", "kill"])
-def test_it_ends_with_the_daemon(tmp_path, signal):
+@needs_keys_on_disk
+def test_a_host_that_is_short_loses_it_before_any_key(tmp_path):
+    limits = dict.fromkeys(["memory.max", "memory/memory.limit_in_bytes"], 1024 * MIB)
+    program = serve_with(tmp_path, "/sys/fs/cgroup", limits, SIMULATED)
+    config = {"memory.safety_margin": "100MiB", "memory.eviction_min_idle": "0s"}
+    with (
+        tempfile.TemporaryDirectory(dir=KEYS) as scratch,
+        after_a_seal(Path(scratch), config, program) as daemon,
+    ):
+        daemon.client.call("PreloadSRS", {"circuitId": WINDOW})
+        daemon.wait_for_log("50%")
+        for usage in ("memory.current", "memory/memory.usage_in_bytes"):
+            (tmp_path / usage).write_text(str(950 * MIB))
+        eviction = daemon.wait_for_log("the host is short of memory")
+        assert "makes way for other work" in daemon.log[: eviction.start()]
+
+
+def test_it_leaves_a_gpu_that_is_out_of_service(tmp_path):
+    """Its memory there would otherwise be judged by another GPU's room."""
+    with after_a_seal(tmp_path, {"gpus.devices": [0, 1], "gpus.retest_after": "1h"}) as daemon:
+        daemon.wait_for_gpus()
+        daemon.wait_for_log("50%")
+        first = int(daemon.wait_for_log(STARTED)[1])
+        for restarts in range(3):
+            os.kill(daemon.wait_for_gpus()["gpu_workers"][0]["pid"], signal.SIGUSR1)
+            wait_until(lambda known=restarts: gpus(daemon)[0]["restarts"] > known)
+        wait_until(lambda: state_of(first) is None, "the child to end")
+        wait_until(lambda: len(re.findall(STARTED, daemon.log)) > 1)
+
+
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_it_ends_with_the_daemon(tmp_path, ending):
     with after_a_seal(tmp_path) as daemon:
         child = int(daemon.wait_for_log(STARTED)[1])
         daemon.wait_for_log("50%")
         daemon.disconnect()
-        getattr(daemon.process, signal)()
+        getattr(daemon.process, ending)()
         daemon.wait()
         wait_until(lambda: state_of(child) in (None, "Z"))
 

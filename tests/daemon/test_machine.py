@@ -3,26 +3,13 @@
 import os
 import shutil
 import signal
-import subprocess
 
 import pytest
 from harness import BACKENDS, CZK, unsound_request, wait_until, was_found_unsound
 from jobs import MIB, WINDOW, gpus, needs_keys_on_disk, open_keys
+from namespace import serve_with
 
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
-
-
-def serve_with(folder, place, files):
-    """`czk serve` in a namespace of its own, where `place` holds just these files."""
-    for name, text in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(f"{text}\n")
-    script = 'mount --no-mtab --bind "$0" "$1" && shift && exec "$@"'
-    wrapper = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, folder, place]
-    trial = subprocess.run([*wrapper, "true"], capture_output=True, text=True, check=False)
-    if trial.returncode != 0:
-        pytest.skip(f"no unprivileged namespace here: {trial.stderr.strip()}")
-    return [*wrapper, CZK, "serve"]
 
 
 def expect_degraded(daemon, words):

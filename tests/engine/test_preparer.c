@@ -15,7 +15,7 @@ static double seconds_in(preparer_action_t action, int seconds) {
     for (int tick = 0; tick < seconds * TICKS_PER_SECOND; tick++) {
         now += 1.0 / TICKS_PER_SECOND;
         load_history_add(&history, &load, now);
-        sum += preparer_decide(&history, CHILD_BYTES, now) == action;
+        sum += preparer_decide(&history, (preparer_claim_t){CHILD_BYTES, 0}, now) == action;
     }
     return sum / TICKS_PER_SECOND;
 }
@@ -58,6 +58,14 @@ static void it_dies_when_the_host_or_the_budget_wants_its_memory(void **state) {
     assert_true(seconds_in(PREPARER_KILL, 1) == 1);
 }
 
+static void it_dies_when_its_gpu_is_out_of_service(void **state) {
+    (void)state;
+    load.gpu.ordinal = 1;
+    assert_true(seconds_in(PREPARER_KILL, 1) == 1);
+    load.gpu = (preparer_gpu_t){0};
+    assert_true(seconds_in(PREPARER_KILL, 1) == 1);
+}
+
 static void a_tight_gpu_is_not_shared(void **state) {
     (void)state;
     load.gpu.is_tight = true;
@@ -75,6 +83,7 @@ int main(void) {
         cmocka_unit_test_setup(it_has_a_tenth_of_the_time_under_seals, start_idle),
         cmocka_unit_test_setup(it_pauses_for_as_long_as_any_post_lasts, start_idle),
         cmocka_unit_test_setup(it_dies_when_the_host_or_the_budget_wants_its_memory, start_idle),
+        cmocka_unit_test_setup(it_dies_when_its_gpu_is_out_of_service, start_idle),
         cmocka_unit_test_setup(a_tight_gpu_is_not_shared, start_idle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

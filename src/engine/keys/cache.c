@@ -208,7 +208,8 @@ void keys_note_host(keys_t *keys, const budget_t *budget) {
         if (key->held && !key->users && !is_resident(key) && !key->retired &&
             clock_seconds() - key->used_at >= least_idle)
             weakest = key;
-    if (weakest && budget->available < budget->margin)
+    /* A preparing child goes first, and that may be enough. The next PoSt would miss its key. */
+    if (weakest && budget->available < budget->margin && !preparer_holds_memory(keys->preparer))
         evict_locked(weakest, "the host is short of memory");
     plan_locked(keys);
     monitor_unlock(&keys->monitor);

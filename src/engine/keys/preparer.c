@@ -23,6 +23,8 @@
 /* A new child spends its first minutes on work that the last one had done. */
 #define BUSY_RESTART_SECONDS 600.0
 #define RETRY_SECONDS 3600.0
+/* The kernel and the driver take seconds to free its memory. */
+#define END_SECONDS 10.0
 #define TICK_SECONDS 0.05
 
 static bool is_at_rest(const load_history_t *history, lane_t from, double now) {
@@ -42,15 +44,18 @@ void load_history_add(load_history_t *history, const daemon_load_t *load, double
 }
 
 /* A step takes minutes of the child's time and a deadline comes every half hour, so a child that
- * died of each WindowPoSt would never finish under load. It dies only for its memory. */
-preparer_action_t preparer_decide(const load_history_t *history, size_t host_bytes, double now) {
+ * died of each WindowPoSt would never finish under load. It dies only for its memory, and
+ * nothing is known of that on any GPU but the load's. */
+preparer_action_t preparer_decide(const load_history_t *history, preparer_claim_t claim,
+                                  double now) {
     const daemon_load_t *load = &history->load;
     double busy = now - history->busy_since;
-    if (load->spare_on_host < 0 || load->spare_in_budget < (int64_t)host_bytes)
+    if (load->spare_on_host < 0 || load->spare_in_budget < (int64_t)claim.host_bytes ||
+        !load->gpu.exists || load->gpu.ordinal != claim.ordinal)
         return PREPARER_KILL;
     if (is_at_rest(history, LANE_SEAL, now))
-        return load->gpu.exists ? PREPARER_RUN : PREPARER_PAUSE;
-    if (load->gpu.is_tight || !load->gpu.exists)
+        return PREPARER_RUN;
+    if (load->gpu.is_tight)
         return load->has_jobs[LANE_WINDOW] || busy > LONGEST_PAUSE_SECONDS ? PREPARER_KILL
                                                                            : PREPARER_PAUSE;
     bool has_turn = fmod(busy, PERIOD_SECONDS) >= PERIOD_SECONDS - TURN_SECONDS;
@@ -73,8 +78,8 @@ struct preparer {
     bool has_thread, closing;
     preparation_t preparations[CIRCUIT_COUNT];
     load_history_t history;
-    pid_t child; /* 0 unless it may be signalled */
-    size_t child_bytes;
+    pid_t child;              /* 0 unless it may be signalled */
+    preparer_claim_t claim;   /* the child's, until it has ended; otherwise zeros */
     preparer_action_t action; /* that the child was last told */
     double next_busy_start;
 };
@@ -85,9 +90,8 @@ static void steer_locked(preparer_t *preparer) {
     if (!preparer->child || preparer->action == PREPARER_KILL)
         return;
     preparer_action_t action =
-        preparer->closing
-            ? PREPARER_KILL
-            : preparer_decide(&preparer->history, preparer->child_bytes, clock_seconds());
+        preparer->closing ? PREPARER_KILL
+                          : preparer_decide(&preparer->history, preparer->claim, clock_seconds());
     if (action != preparer->action)
         (void)kill(preparer->child, signals[action]);
     preparer->action = action;
@@ -141,7 +145,7 @@ static void prepare_locked(preparer_t *preparer, preparation_t *preparation, cir
         log_info("preparing the %s key in %s, between jobs, in process %d", name, preparer->folder,
                  (int)child.id);
         preparer->child = child.id;
-        preparer->child_bytes = preparation->host_bytes;
+        preparer->claim = (preparer_claim_t){preparation->host_bytes, request.ordinal};
         preparer->action = PREPARER_RUN;
         status = follow_locked(preparer, child.socket, circuit);
         preparer->child = 0;
@@ -156,9 +160,11 @@ static void prepare_locked(preparer_t *preparer, preparation_t *preparation, cir
     else
         log_warn("the %s key is not prepared, so its proofs stay slower: %s", name,
                  status_message());
+    double patience = preparer->closing ? 1 : END_SECONDS;
     monitor_unlock(&preparer->monitor);
-    process_end(&child, 1);
+    process_end(&child, patience);
     monitor_lock(&preparer->monitor);
+    preparer->claim = (preparer_claim_t){0};
 }
 
 /* A child that is stuck in the kernel still has its memory and its file. */
@@ -173,8 +179,8 @@ static bool may_start_locked(preparer_t *preparer, preparation_t *preparation,
         log_info("the %s key will be prepared when %s of host memory are spare",
                  circuit_id_name(circuit), size_text(preparation->host_bytes).text);
     preparation->told_of_memory |= !fits;
-    return !process_count_stuck() && fits &&
-           preparer_decide(history, preparation->host_bytes, now) == PREPARER_RUN &&
+    preparer_claim_t claim = {preparation->host_bytes, load->gpu.ordinal};
+    return !process_count_stuck() && fits && preparer_decide(history, claim, now) == PREPARER_RUN &&
            (now >= preparer->next_busy_start || is_at_rest(history, LANE_SEAL, now));
 }
 
@@ -205,6 +211,13 @@ void preparer_want(preparer_t *preparer, circuit_id_t circuit, const params_file
         preparation->host_bytes = prepare_host_bytes(params);
     }
     monitor_unlock(&preparer->monitor);
+}
+
+bool preparer_holds_memory(preparer_t *preparer) {
+    monitor_lock(&preparer->monitor);
+    bool holds = preparer->claim.host_bytes > 0;
+    monitor_unlock(&preparer->monitor);
+    return holds;
 }
 
 bool preparer_progress(preparer_t *preparer, double *share, circuit_id_t circuit) {

@@ -35,6 +35,8 @@ typedef struct {
 /* Stops or kills the child before it returns. */
 void preparer_note_load(preparer_t *preparer, const daemon_load_t *load);
 
+/* Whether there is a child, also one that has been killed and has yet to end. */
+bool preparer_holds_memory(preparer_t *preparer);
 /* Whether that key is being prepared or waits for it. If so, `*share` of the work is done. */
 bool preparer_progress(preparer_t *preparer, double *share, circuit_id_t circuit);
 
@@ -46,8 +48,14 @@ typedef struct {
     double busy_since;             /* when the daemon was last idle */
 } load_history_t;
 
+/* What a child takes. */
+typedef struct {
+    size_t host_bytes;
+    uint32_t ordinal; /* of its GPU */
+} preparer_claim_t;
+
 typedef enum { PREPARER_RUN, PREPARER_PAUSE, PREPARER_KILL } preparer_action_t;
 
 void load_history_add(load_history_t *history, const daemon_load_t *load, double now);
-/* For a child that takes so much host memory. */
-preparer_action_t preparer_decide(const load_history_t *history, size_t host_bytes, double now);
+preparer_action_t preparer_decide(const load_history_t *history, preparer_claim_t claim,
+                                  double now);
