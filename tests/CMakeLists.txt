@@ -74,11 +74,12 @@ target_link_options(filecoin_out_of_memory PRIVATE LINKER:--wrap=calloc,--wrap=r
 
 # czk with a simulated prover, for pools. It needs no cmocka, so that a benchmark can carry it.
 add_executable(czk-simulated EXCLUDE_FROM_ALL ../src/cli/main.c pool/simulated/prover.c
-  support/trapdoor.c)
+  faults/injection/patience.c support/trapdoor.c)
 target_include_directories(czk-simulated PRIVATE .)
 target_link_libraries(czk-simulated PRIVATE czk_cli)
 set_target_properties(czk-simulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 foreach(name command_setup circuit_build groth16_verify prover_describe prover_add_key
-    prover_drop_key prover_warm audit_content key_prepare prover_could_fit prover_prove)
+    prover_drop_key prover_warm audit_content key_prepare prover_could_fit prover_prove
+    engine_default_options)
   target_link_options(czk-simulated PRIVATE LINKER:--wrap=${name})
 endforeach()

@@ -14,6 +14,7 @@ engine_options_t engine_default_options(void) {
                               .gpu_start_seconds = 60,
                               .gpu_report_seconds = 0.25,
                               .gpu_silence_seconds = 1,
+                              .gpu_frozen_after = 2,
                               .gpu_clock = clock_seconds,
                               .cpu_fallback = true,
                               .hold_seconds = 1800,

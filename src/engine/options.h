@@ -30,6 +30,7 @@ typedef struct {
     double gpu_start_seconds;       /* for a driver to wake a GPU, whatever the hang timeout is */
     double gpu_report_seconds;      /* between its process's reports, at most */
     double gpu_silence_seconds;     /* without progress, after which any other GPU is preferred */
+    double gpu_frozen_after;        /* reports' periods without a look: the daemon stood still */
     double (*gpu_clock)(void);      /* for these times; a test can drive it */
     size_t gpu_threads;             /* gpus.gpu_threads: in each GPU's process; 0: every CPU */
     size_t host_threads; /* synthesis.threads: to decode, check and verify; 0: every CPU */

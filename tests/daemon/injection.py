@@ -7,6 +7,10 @@ from harness import CZK
 
 FAULTY = CZK.with_name("czk-faulty")
 PLAN_VARIABLE = "CZK_TEST_FAULTS"
+# With this variable czk-faulty and czk-simulated take no GPU for silent, and so place jobs alike on
+# every machine. The second is such a daemon's options.
+PATIENT = {"CZK_TEST_PATIENT": "1"}
+PATIENT_DAEMON = {"program": (FAULTY, "serve"), "environment": PATIENT}
 NONE, ERROR, NO_MEMORY, HANG, WRONG_RESULT, STICKY_ERROR, STOP = range(7)
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from client import failure_of, status_name
 from harness import Daemon, verifies, wait_until
-from injection import ERROR, HANG, NO_MEMORY, Injector
+from injection import ERROR, HANG, NO_MEMORY, PATIENT, Injector
 from jobs import gpus, miss_deadline, timing_lines
 from pool import SIMULATED, request_of, write_keys
 
@@ -26,14 +26,14 @@ def keys(tmp_path_factory):
 
 
 class Simulated(Daemon):
-    def __init__(self, keys, script, count, config):
+    def __init__(self, keys, script, count, config, patient):
         self._script = script
         super().__init__(
             keys,
             {"gpus.devices": list(range(count)), **config},
             backend="cpu",
             program=(SIMULATED, "serve"),
-            environment={"CZK_SIMULATION": str(script)},
+            environment={"CZK_SIMULATION": str(script)} | (PATIENT if patient else {}),
         )
 
     def pid(self, gpu=0):
@@ -76,8 +76,9 @@ class Simulated(Daemon):
 def simulated(keys, tmp_path):
     with ExitStack() as stack:
 
-        def start(count=1, config=None):
-            daemon = stack.enter_context(Simulated(keys, tmp_path / "act", count, config or {}))
+        def start(count=1, config=None, patient=True):
+            daemon = Simulated(keys, tmp_path / "act", count, config or {}, patient)
+            stack.enter_context(daemon)
             daemon.wait_for_log(f"{WINNING} key is warm")
             stack.callback(daemon.resume_gpus)
             return daemon
@@ -96,7 +97,7 @@ def is_alive(pid):
 
 @pytest.mark.parametrize("circuit", [WINDOW, WINNING])
 def test_a_post_leaves_a_gpu_that_falls_silent_and_the_next_avoids_it(simulated, circuit):
-    daemon = simulated(2, NEVER | {"gpus.cpu_fallback": False})
+    daemon = simulated(2, NEVER | {"gpus.cpu_fallback": False}, patient=False)
     daemon.act("hold 4")
     call = daemon.start(circuit, "first")
     stuck = daemon.wait_for_gpu_of("first")
@@ -110,23 +111,6 @@ def test_a_post_leaves_a_gpu_that_falls_silent_and_the_next_avoids_it(simulated,
     assert gpus(daemon)[stuck]["current_job"] != "second"
     daemon.act("prove")
     daemon.expect_proof(call, circuit, "second")
-
-
-def test_a_frozen_daemon_blames_no_gpu(simulated):
-    daemon = simulated(1, {"gpus.hang_timeout": "4s"})
-    daemon.act("hold 4")
-    call = daemon.start(SEAL, "seal")
-    daemon.wait_for_gpu_of("seal")
-    gpu = daemon.pid()
-    os.killpg(daemon.process.pid, signal.SIGSTOP)
-    time.sleep(5)  # the fault itself: a longer freeze does as well
-    # The daemon wakes first, and looks before its GPU's process can have said anything.
-    os.kill(daemon.process.pid, signal.SIGCONT)
-    assert gpus(daemon)[0]["pid"] == gpu
-    os.kill(gpu, signal.SIGCONT)
-    daemon.act("prove")
-    daemon.expect_proof(call, SEAL, "seal")
-    assert gpus(daemon)[0]["restarts"] == 0
 
 
 # ---- The CPU as the last resort ----

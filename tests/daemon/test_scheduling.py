@@ -4,6 +4,7 @@ import os
 import signal
 
 from harness import Daemon, wait_until
+from injection import PATIENT_DAEMON
 from jobs import (
     SEAL,
     WINDOW,
@@ -75,7 +76,7 @@ def test_waiting_sectors_share_a_batch_and_none_waits_for_one(backend):
 
 
 def test_a_gpu_goes_on_while_another_stands_still(start):
-    daemon = start([WINDOW], {"gpus.devices": [0, 0]})
+    daemon = start([WINDOW], {"gpus.devices": [0, 0]}, **PATIENT_DAEMON)
     with daemon.gpus_paused():
         for job_id in "ab":
             submit(daemon, WINDOW, job_id)
@@ -87,8 +88,8 @@ def test_a_gpu_goes_on_while_another_stands_still(start):
 
 def test_a_gpu_is_kept_for_post(backend):
     real = seals_are_real(backend)
-    config = {"gpus.devices": [0, 0], "gpus.post_device": 0}
-    with own_keys(real) as keys, Daemon(keys, config, backend=backend) as daemon:
+    config = {"gpus.devices": [0, 0], "gpus.post_device": 0, "gpus.cpu_fallback": False}
+    with own_keys(real) as keys, Daemon(keys, config, backend=backend, **PATIENT_DAEMON) as daemon:
         with daemon.gpus_paused():
             submit(daemon, SEAL, "a", "b", "c")
             wait_until(

@@ -1,7 +1,6 @@
 """Clients that are slow or silent hold connections, streams, memory and descriptors. None of that
 keeps a PoSt out."""
 
-import time
 from contextlib import ExitStack
 
 import pytest
@@ -66,8 +65,8 @@ def test_upload_counts_with_what_has_arrived_until_its_client_leaves(daemon):
 def test_stalled_uploads_give_their_memory_to_a_post(daemon, stack, kind):
     silent, prompt = (stack.enter_context(RawConnection(daemon.address)) for _ in range(2))
     hogs = [stall(silent, bulky_request(kind, HOG_BYTES)) for _ in range(4)]
-    time.sleep(STALL_SECONDS)
-    silent.settle()
+    # A seal's upload goes on only once no PoSt's is under way, so its end shows that they stalled.
+    assert silent.wait(silent.start("Prove", bulky_request(SNAP, 3 * MIB))).code == "OK"
     assert not any(hog.ended for hog in hogs)
     assert is_proved(daemon, prompt, start_post(daemon, prompt, 3 * MIB))
     silent.settle()

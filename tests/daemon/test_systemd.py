@@ -29,6 +29,7 @@ from harness import (
 from supervisor import Supervisor
 
 ALL_THREADS = 0x40000000  # __WALL
+ENGINE_PATIENCE = 10  # seconds without a pass of the scheduler, after which it counts as hung
 ON_TCP = {"daemon.listen": "127.0.0.1:0"}
 
 
@@ -69,11 +70,6 @@ def freeze_engine(pid):
 
 
 def test_a_hung_engine_starves_the_watchdog_and_sigterm_still_ends_it(systemd):
-    def is_starved():
-        before = systemd.count("WATCHDOG")
-        time.sleep(2)
-        return systemd.count("WATCHDOG") == before
-
     config = {"daemon.drain_timeout": "100ms"}
     daemon = systemd.start(dev_keys(), config, environment={"WATCHDOG_USEC": "100000"})
     daemon.wait_for_gpus()
@@ -81,7 +77,7 @@ def test_a_hung_engine_starves_the_watchdog_and_sigterm_still_ends_it(systemd):
     if not (frozen := list(freeze_engine(daemon.process.pid))):
         pytest.skip("this system forbids ptrace")
     try:
-        wait_until(is_starved)
+        time.sleep(ENGINE_PATIENCE + 1)  # the fault itself: a longer hang does as well
         daemon.process.terminate()
         daemon.wait_for_log("exiting without waiting any longer")
     except BaseException:
@@ -92,6 +88,10 @@ def test_a_hung_engine_starves_the_watchdog_and_sigterm_still_ends_it(systemd):
             while os.WIFSTOPPED(os.waitpid(thread, ALL_THREADS)[1]):
                 pass
     assert daemon.wait() == 0
+    # The drain ends at a tick, and each tick feeds the watchdog of an engine that runs.
+    wait_until(lambda: systemd.count("STOPPING"))
+    kinds = [kind for message in systemd.messages for kind in message]
+    assert "WATCHDOG" not in kinds[kinds.index("STOPPING") :]
 
 
 def test_a_heartbeat_file_is_kept_fresh(start, tmp_path):

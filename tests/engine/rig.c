@@ -1,6 +1,7 @@
 #include "engine/rig.h"
 
 #include <ftw.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,10 +26,12 @@ static void send_reports_to_folder(void) {
 
 static _Atomic int64_t skipped_seconds;
 static atomic_int doomed_process;
+static atomic_size_t clock_reads;
 
 static double driven_clock(void) {
     enum { LONGER_THAN_ANY_TIMEOUT = 200 };
     int process = doomed_process;
+    clock_reads++;
     if (process && kill(process, 0) == 0)
         skipped_seconds += LONGER_THAN_ANY_TIMEOUT;
     return clock_seconds() + (double)skipped_seconds;
@@ -36,6 +39,11 @@ static double driven_clock(void) {
 
 void let_time_pass(int64_t seconds) {
     skipped_seconds += seconds;
+}
+
+void await_clock_read(void) {
+    size_t before = clock_reads;
+    eventually(clock_reads > before);
 }
 
 void outlast_process(size_t gpu) {
@@ -68,6 +76,7 @@ int rig_set_up(void **state) {
     rig.options.gpu_retest_seconds = 0;
     rig.options.gpu_report_seconds = 0.1;
     rig.options.gpu_clock = driven_clock;
+    rig.options.gpu_frozen_after = INFINITY; /* the clock's leaps count in full */
     /* Tests of these turn them on. Otherwise a slow machine would change where a job goes. */
     rig.options.gpu_silence_seconds = 1e9;
     rig.options.cpu_fallback = false;

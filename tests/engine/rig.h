@@ -34,6 +34,8 @@ void rig_stop(void);
 /* These drive the clock by which the engine judges its GPUs. A short timeout in real time would
  * take a busy machine for a hang. */
 void let_time_pass(int64_t seconds);
+/* Returns once the engine has looked at that clock again. */
+void await_clock_read(void);
 /* Time races until that GPU's present process has been replaced. */
 void outlast_process(size_t gpu);
 

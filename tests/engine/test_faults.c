@@ -63,6 +63,25 @@ static void long_work_is_no_hang(void **state) {
     assert_int_equal(look()->gpus[0].restarts, 0);
 }
 
+/* As in a paused container. The daemon wakes first, and looks before its GPU has said anything. */
+static void a_frozen_daemon_blames_no_gpu(void **state) {
+    (void)state;
+    enum { DAY = 86400 };
+    rig.options.gpu_frozen_after = engine_default_options().gpu_frozen_after;
+    rig.options.gpu_hang_seconds = DAY;
+    client_t *client = start_and_prove(ACT_WAIT);
+    assert_int_equal(kill(call_number(0)->process, SIGSTOP), 0);
+    for (int freeze = 0; freeze < 5; freeze++) {
+        let_time_pass((int64_t)2 * DAY);
+        await_clock_read();
+        assert_true(look()->gpus[0].usable);
+    }
+    assert_int_equal(kill(call_number(0)->process, SIGCONT), 0);
+    call_number(0)->act = ACT_PROVE;
+    expect_proof(client, KIND_WINDOW_POST, 0);
+    assert_int_equal(look()->gpus[0].restarts, 0);
+}
+
 static void a_job_that_keeps_killing_its_gpu_fails(void **state) {
     (void)state;
     expect_end(start_and_prove(ACT_STICKY_ERROR), JOB_FAILED, "an illegal memory access");
@@ -207,6 +226,7 @@ int main(int argc, char **argv) {
         rig_test(jobs_and_keys_outlive_a_sticky_error),
         rig_test(jobs_and_keys_outlive_a_hang),
         rig_test(long_work_is_no_hang),
+        rig_test(a_frozen_daemon_blames_no_gpu),
         rig_test(a_job_that_keeps_killing_its_gpu_fails),
         rig_test(the_jobs_beside_it_do_not),
         rig_test(a_gpu_that_does_not_start_degrades_the_daemon),

@@ -4,7 +4,7 @@ add_library(injection OBJECT EXCLUDE_FROM_ALL ${injection} ../support/shared_fil
 target_include_directories(injection PUBLIC ..)
 target_link_libraries(injection PUBLIC czk_engine)
 foreach(name backend_choose backend_has_cuda host_has_gpu calloc malloc memfd_create mmap
-    pthread_create reallocarray strdup)
+    pthread_create reallocarray strdup engine_default_options)
   target_link_options(injection INTERFACE LINKER:--wrap=${name})
 endforeach()
 

@@ -130,7 +130,8 @@ def test_partitions_spread_over_idle_workers_and_stay_together_under_load(pool):
 
 def test_each_gpu_of_a_worker_takes_an_order_unless_it_is_kept_for_post(pool):
     front = pool.front()
-    worker = pool.worker("hold 4", {"gpus.devices": [0, 1, 2], "gpus.post_device": 2})
+    config = {"gpus.devices": [0, 1, 2], "gpus.post_device": 2}
+    worker = pool.worker("hold 4", config, prefix=("env", "CZK_TEST_PATIENT=1"))
     front.wait_for_workers(worker)
     wait_until(lambda: front.workers()[worker.name]["cards"] == 3)
     calls = [start(front, SECTOR)]

@@ -45,7 +45,7 @@ typedef struct {
     uint32_t failed_starts; /* since it was last usable */
     double full_since;      /* when its starts began to fail for lack of memory; 0: they do not */
     double used_at; /* by a key that is not resident; 0 once that memory has been given back */
-    double looked_at, looked_at_really; /* by the options' clock, and by clock_seconds */
+    double looked_at;
 } gpu_t;
 
 struct gpus {
@@ -402,13 +402,11 @@ static bool waits_for_memory(const gpu_t *gpu) {
 /* A look that comes far later than it was due means that the daemon was frozen, as in a paused
  * container, and its processes most likely with it. Gives the seconds that count. */
 static double count_silence(gpu_t *gpu) {
-    double longest_gap = 2 * report_seconds(gpu->gpus->options);
+    const engine_options_t *options = gpu->gpus->options;
     double moment = now(gpu->gpus);
-    double real_moment = clock_seconds();
-    double frozen = fmax(real_moment - gpu->looked_at_really - longest_gap, 0);
-    double seconds = fmax(moment - gpu->looked_at - frozen, 0);
+    double seconds =
+        fmin(moment - gpu->looked_at, options->gpu_frozen_after * report_seconds(options));
     gpu->looked_at = moment;
-    gpu->looked_at_really = real_moment;
     gpu->state.silent_for += seconds;
     return seconds;
 }
@@ -644,7 +642,6 @@ static void supervise(void *argument) {
     while (gpu->position == CPU_FALLBACK && !gpus->fallback_wanted && !gpus->stopping)
         monitor_wait(gpus->monitor);
     gpu->looked_at = now(gpus);
-    gpu->looked_at_really = clock_seconds();
     while (!gpus->stopping) {
         start_process(gpu);
         gpu->failed_starts += !serve(gpu);
