@@ -183,8 +183,10 @@ static void take_pool_result(work_item_t *item, const item_result_t *result) {
         ended->failure = result->failure;
         ended->worker = result->worker;
     }
-    if (result->fault == FAULT_NONE)
+    if (result->fault == FAULT_NONE && result->count < item->count) {
         item->count = result->count;
+        job->old_firsts |= partition_mask(item->first + item->count, 1);
+    }
     if (result->proofs && result->fault == FAULT_NONE && !job->finished) {
         attempt->partitions_done = item->count;
         memcpy(attempt->proofs, result->proofs, (size_t)item->count * PROOF_BYTES);
@@ -216,13 +218,13 @@ static bool send_to_pool(dispatcher_t *dispatcher, const job_range_t *range) {
                                   .in_pool_since = job->in_pool_since,
                                   .priority = job->work.priority,
                                   .is_checked = job->is_checked,
-                                  .is_restored = job->is_restored && !(job->pool_firsts & first),
+                                  .is_restored = job->old_firsts & first,
                                   .is_repeat = job->tries.has_setback,
                                   .workers_tried = job->tries.worker_count,
                                   .undelivered = job->tries.counts[FAULT_UNDELIVERED],
                                   .on_progress = take_pool_progress,
                                   .on_result = take_pool_result};
-    job->pool_firsts |= first;
+    job->old_firsts &= ~first;
     note_departure(attempt);
     if (dispatcher->pool->submit(dispatcher->pool->context, &attempt->item) == STATUS_OK)
         return true;

@@ -325,16 +325,17 @@ static void place_post(pass_t *pass, job_t *job) {
         job->waiting_since = job->idle_since = pass->view->now; /* behind work that advances */
 }
 
-/* A restored job is not cut, so that the pool can find the items of the earlier run. */
+/* A restored job is cut only where the earlier run cut it, so that the pool can find its items. */
 static void consider_pool(pass_t *pass, job_t *job) {
     const executor_t *pool = pass->options->executor;
     uint64_t open = open_among(job, place_bit(PLACE_POOL));
     if (!open || !pool_may_prove(pass, job) ||
         stalled_for(pass, job) < policy_of(job->kind)->resend_after)
         return;
-    size_t idle = job->is_restored ? 0 : pool->count_idle_gpus(pool->context, job->circuit);
+    size_t idle = job->old_firsts ? 0 : pool->count_idle_gpus(pool->context, job->circuit);
     for (size_t ways = ways_to_spread(pass, open, idle); open; ways -= ways > 1) {
-        job_range_t range = first_share(job, open, ways);
+        uint64_t later_firsts = job->old_firsts & open & (open - 1);
+        job_range_t range = first_share(job, open & ~later_firsts, ways);
         if (!send(pass, PLACE_POOL, &range, 1))
             return;
         open &= ~partition_mask(range.first, range.count);

@@ -715,13 +715,27 @@ static void a_worker_that_is_lost_again_and_again_counts_once_and_ends_the_job_l
     end();
 }
 
+/* The pool has found that the earlier run's first item has four partitions, and that it failed. */
+static void a_restored_job_is_cut_where_its_earlier_run_cut_it(void **state) {
+    (void)state;
+    begin_pool(0, 5);
+    (void)ask(KIND_POREP, 0, MIB);
+    queue_next(jobs_queue(world.jobs), NULL)->old_firsts = partition_mask(4, 1);
+    (void)come_to_rest();
+    require(world.item_count == 2 && world.items[1].attempt->item.first == 4);
+    run_until(INFINITY, false);
+    require(world.partitions_sent == 10);
+    end();
+}
+
 static void no_batch_forms_while_another_gpu_is_idle(void **state) {
     (void)state;
     begin(0, 2);
     world.options.max_batch_size = 2;
-    const simulated_client_t *clients[] = {ask(KIND_POREP, 0, MIB), ask(KIND_POREP, 0, MIB)};
+    (void)ask(KIND_POREP, 0, MIB);
+    (void)ask(KIND_POREP, 0, MIB);
     run_until(world.now + 10 * seconds_of[0] + 0.1, true);
-    require(clients[0]->state == JOB_COMPLETED && clients[1]->state == JOB_COMPLETED);
+    require(world.clients[0].state == JOB_COMPLETED && world.clients[1].state == JOB_COMPLETED);
     end();
 }
 
@@ -838,6 +852,7 @@ int main(void) {
         cmocka_unit_test(a_job_fails_once_it_has_killed_three_workers_however_many_items_each_had),
         cmocka_unit_test(one_faulty_worker_fails_a_job_only_if_there_is_no_other),
         cmocka_unit_test(a_worker_that_is_lost_again_and_again_counts_once_and_ends_the_job_late),
+        cmocka_unit_test(a_restored_job_is_cut_where_its_earlier_run_cut_it),
         cmocka_unit_test(no_batch_forms_while_another_gpu_is_idle),
         cmocka_unit_test(a_post_whose_worker_stalls_is_sent_again_at_once),
         cmocka_unit_test(under_load_sectors_stay_whole),

@@ -46,7 +46,6 @@ typedef struct job {
     priority_t priority; /* in its lane's queue */
     cancel_ctx_t work;   /* its priority in a prover; cancelled once it is finished */
     uint64_t tag;
-    bool is_restored; /* from an earlier run */
     double admitted_at, deadline;
 
     /* ---- Only jobs.c and queue.c write these ---- */
@@ -94,8 +93,10 @@ typedef struct job {
     size_t last_place;                          /* PLACE_COUNT until it has had an attempt */
     uint32_t last_batch;
     double in_pool_since;
-    uint64_t pool_firsts; /* the first partitions of its items in the pool so far, as bits */
-    record_t *record;     /* the history's alone once the job is finished, and then NULL here */
+    /* As bits, the partitions at which an earlier run may have begun an item that the pool has yet
+     * to look for. */
+    uint64_t old_firsts;
+    record_t *record; /* the history's alone once the job is finished, and then NULL here */
     stage_times_t final_times; /* the record's sums at that point */
 } job_t;
 

@@ -421,7 +421,7 @@ admission_t jobs_admit(jobs_t *jobs, const submission_t *submission, const recip
                    .priority = priority,
                    .work.priority = policy_prover_priority(kind, priority),
                    .tag = submission->tag,
-                   .is_restored = submission->job_id != NULL,
+                   .old_firsts = submission->job_id ? partition_mask(0, 1) : 0,
                    .deadline = submission->deadline,
                    .stored = recipient->receipt != NULL,
                    .submission = *submission,
