@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "lotus/role.h"
 
+enum { MAX_OPTIONS = 32 }; /* of one command */
 enum { FIRST_LONG_CODE = 256, MOST_REPEATS = 100000 };
 
 typedef struct {
@@ -150,14 +151,12 @@ static const char **words_of(const flags_t *flags, const option_t *option) {
     return (const char **)((const char *)flags + option->offset);
 }
 
-size_t options_given(given_option_t given[MAX_OPTIONS], const flags_t *flags) {
+void options_put(json_writer_t *json, const flags_t *flags) {
     option_table_t table = {0};
-    size_t count = 0;
     add_options(&table, flags->command->options, flags->command);
     for (const option_t *const *row = table.rows; row < table.rows + table.count; row++)
         if ((*row)->help && (*row)->values && *words_of(flags, *row))
-            given[count++] = (given_option_t){(*row)->name, *words_of(flags, *row)};
-    return count;
+            json_put_string(json, (*row)->name, *words_of(flags, *row));
 }
 
 static void print_help(const command_t *command) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "backend/backend.h"
+#include "base/json_writer.h"
 #include "filecoin/keys.h"
 
 #define DEFAULT_LISTEN "unix:///run/curio/cuzk.sock"
@@ -15,7 +16,6 @@
 #define CIRCUIT_ID_HELP "ID is porep, snap, wpost or winning, then -2k, -8m, -512m, -32g or -64g."
 
 enum { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
-enum { MAX_OPTIONS = 32 }; /* of one command */
 
 typedef struct {
     const char *text; /* first, so that the parser fills it as it does a plain option */
@@ -69,12 +69,8 @@ status_t command_run(const command_t *top, flags_t flags, int argc, char **argv)
 const command_t *command_find(const command_t *group, const char *word);
 void command_list(const command_t *group, FILE *stream);
 
-typedef struct {
-    const char *name, *text;
-} given_option_t;
-
-/* Lists the command's options that have a value, typed or by default, and counts them. */
-size_t options_given(given_option_t given[MAX_OPTIONS], const flags_t *flags);
+/* Writes a member for each of the command's options that has a value, typed or by default. */
+void options_put(json_writer_t *json, const flags_t *flags);
 
 static inline key_source_t key_source_of(const flags_t *flags) {
     return (key_source_t){flags->params, flags->dev_keys != NULL, flags->prepared_cache};

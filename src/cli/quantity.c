@@ -1,6 +1,7 @@
 #include "cli/quantity.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,32 +24,23 @@ static const char *skip_spaces(const char *text) {
     return text + strspn(text, " \t");
 }
 
-/* A long double holds any number of bytes exactly. */
-static const char *take_digits(long double *number, const char *text, long double *scale) {
-    for (; isdigit((unsigned char)*text); text++) {
-        *number = 10 * *number + (*text - '0');
-        *scale *= 10;
-    }
-    return text;
-}
-
 /* Takes a number and its unit off `*text`. Gives the unit, or NULL if they are not there. */
 static const unit_t *take_term(double *value, const char **text, const unit_t *units) {
     const char *at = skip_spaces(*text);
-    long double digits = 0;
-    long double scale = 1;
-    if (!isdigit((unsigned char)*at))
+    char number[64]; /* a copy, since strtold would go on into an exponent or hex digits */
+    size_t length = strspn(at, "0123456789");
+    if (length > 0 && at[length] == '.' && isdigit((unsigned char)at[length + 1]))
+        length += 1 + strspn(at + length + 1, "0123456789");
+    if (length == 0 || length >= sizeof number)
         return NULL;
-    at = take_digits(&digits, at, &(long double){1});
-    if (at[0] == '.' && isdigit((unsigned char)at[1]))
-        at = take_digits(&digits, at + 1, &scale);
-    at = skip_spaces(at);
+    (void)snprintf(number, sizeof number, "%.*s", (int)length, at);
+    at = skip_spaces(at + length);
     size_t letters = 0;
     while (isalpha((unsigned char)at[letters]))
         letters++;
     for (const unit_t *unit = units; unit->name; unit++) {
         if (strlen(unit->name) == letters && strncasecmp(at, unit->name, letters) == 0) {
-            *value = (double)(digits * unit->factor / scale);
+            *value = (double)(strtold(number, NULL) * unit->factor); /* exact for whole bytes */
             *text = skip_spaces(at + letters);
             return unit;
         }

@@ -31,7 +31,6 @@ struct client {
     char name[ADDRESS_TEXT_BYTES];
     int descriptor;
     nghttp2_session *http2;
-    bool broken; /* a call was left halfway */
     bool (*is_interrupted)(void *context);
     void *interrupt_context;
     client_call_t exchange;
@@ -169,11 +168,8 @@ static status_t submit(client_t *client, const char *method, double seconds) {
     char path[128];
     char timeout[32];
     (void)snprintf(path, sizeof path, "/%s/%s", cuzk__v1__proving_engine__descriptor.name, method);
-    /* The header has room for eight digits. */
-    if (seconds < 1e4)
-        (void)snprintf(timeout, sizeof timeout, "%.0fm", ceil(seconds * 1000));
-    else
-        (void)snprintf(timeout, sizeof timeout, "%.0fS", fmin(ceil(seconds), 99999999));
+    /* The header has room for eight digits, which are 27 hours. */
+    (void)snprintf(timeout, sizeof timeout, "%.0fm", fmin(ceil(seconds * 1000), 99999999));
     const nghttp2_nv headers[] = {
         grpc_header(":method", "POST"),      grpc_header(":scheme", "http"),
         grpc_header(":path", path),          grpc_header(":authority", "localhost"),
@@ -223,13 +219,9 @@ static status_t call(client_t *client, ProtobufCMessage **reply, const char *nam
     client_call_t *exchange = &client->exchange;
     if (!method || method->input != request->descriptor)
         return failure(STATUS_INTERNAL, "no such method takes a %s", request->descriptor->name);
-    if (client->broken)
-        return failure(STATUS_IO, "an earlier call broke the connection");
     TRY(message_pack(&exchange->request, request));
     TRY(submit(client, name, seconds));
-    client->broken = true;
     TRY(converse(client, seconds));
-    client->broken = !exchange->closed;
     if (!exchange->has_code)
         return failure(STATUS_IO, "the call ended without a gRPC status");
     if (exchange->code != GRPC_OK)

@@ -1,4 +1,5 @@
-/* A blocking client of the daemon: one connection, one call at a time.
+/* A blocking client of the daemon: one connection, one call at a time, and none after one that
+ * failed.
  *
  * An address that makes no sense is STATUS_USAGE. A daemon that is absent, goes away or refuses
  * the call is STATUS_IO, with the gRPC code and the daemon's words in the message. */

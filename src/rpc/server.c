@@ -42,7 +42,8 @@ typedef struct {
     endpoints_t *endpoints;
     connections_t connections;
     status_port_t *status_port;
-    struct event *signalled, *drained, *tick;
+    struct event *signalled, *tick;
+    _Atomic bool drained;
     server_stage_t stage;
     double stage_began_at;
 } server_t;
@@ -61,7 +62,7 @@ server_options_t server_default_options(void) {
 /* ---- Stopping ---- */
 
 static void report_drained(void *server) {
-    event_active(((server_t *)server)->drained, EV_TIMEOUT, 0);
+    ((server_t *)server)->drained = true;
 }
 
 static void close_endpoints(server_t *server) {
@@ -73,7 +74,7 @@ static void begin_drain(server_t *server) {
     double seconds = server->options->drain_timeout;
     service_stopping(seconds + LAST_WINNING_POST_SECONDS + LEAVING_SECONDS + CLOSING_SECONDS);
     service_exit_within(HUNG_SECONDS);
-    intake_begin_drain(server->connections.context.intake);
+    upload_intake_begin_drain(server->connections.context.intake);
     engine_drain(server->engine, report_drained, server);
     log_info("draining for at most %g s (daemon.drain_timeout): new seals are held for the next "
              "daemon, and PoSt is still served",
@@ -81,6 +82,8 @@ static void begin_drain(server_t *server) {
 }
 
 static void next_stage(server_t *server) {
+    if (server->stage == DRAINING && !server->drained)
+        log_warn("the drain is cut short: unfinished seal jobs are dropped");
     server->stage++;
     server->stage_began_at = clock_seconds();
     if (server->stage == DRAINING)
@@ -92,18 +95,12 @@ static void next_stage(server_t *server) {
     timer_set(server->tick, 0);
 }
 
-static void cut_stage_short(server_t *server) {
-    if (server->stage == DRAINING)
-        log_warn("the drain is cut short: unfinished seal jobs are dropped");
-    next_stage(server);
-}
-
 static bool stage_is_over(const server_t *server) {
     const call_counts_t *open = &server->connections.context.counts;
     double seconds = clock_seconds() - server->stage_began_at;
     switch (server->stage) {
     case DRAINING:
-        return seconds >= server->options->drain_timeout;
+        return server->drained || seconds >= server->options->drain_timeout;
     case LAST_POSTS:
         return open->post_calls == 0 || seconds >= (open->winning_jobs ? LAST_WINNING_POST_SECONDS
                                                                        : LAST_WINDOW_POST_SECONDS);
@@ -118,13 +115,6 @@ static bool stage_is_over(const server_t *server) {
 static void on_signal(evutil_socket_t unused, short what, void *server) {
     (void)unused, (void)what;
     if (service_wait_for_signal(0))
-        cut_stage_short(server);
-}
-
-static void on_drained(evutil_socket_t unused, short what, void *context) {
-    (void)unused, (void)what;
-    server_t *server = context;
-    if (server->stage == DRAINING)
         next_stage(server);
 }
 
@@ -152,7 +142,7 @@ static void on_tick(evutil_socket_t unused, short what, void *context) {
     if (server->stage == LEAVING)
         connections_wind_down(&server->connections);
     if (stage_is_over(server))
-        cut_stage_short(server);
+        next_stage(server);
 }
 
 /* ---- Starting ---- */
@@ -165,9 +155,7 @@ static status_t make_events(server_t *server) {
     server->signalled =
         event_new(events, service_signal_descriptor(), EV_READ | EV_PERSIST, on_signal, server);
     server->tick = evtimer_new(events, on_tick, server);
-    server->drained = evtimer_new(events, on_drained, server);
-    if (!server->signalled || !server->tick || !server->drained ||
-        event_add(server->signalled, NULL) != 0)
+    if (!server->signalled || !server->tick || event_add(server->signalled, NULL) != 0)
         return failure(STATUS_NO_MEMORY, "out of host memory for the event loop");
     return STATUS_OK;
 }
@@ -175,7 +163,6 @@ static status_t make_events(server_t *server) {
 static void free_events(server_t *server) {
     event_discard(server->signalled);
     event_discard(server->tick);
-    event_discard(server->drained);
     if (server->events)
         event_base_free(server->events);
 }
@@ -189,7 +176,8 @@ static status_t serve(server_t *server, size_t max_queue) {
     TAILQ_INIT(&server->connections.list);
     status_t status = STATUS_OK;
     server_context_t *context = &server->connections.context;
-    TRY_OUT(intake_open(&context->intake, server->events, server->engine, &context->timeouts));
+    TRY_OUT(
+        upload_intake_open(&context->intake, server->events, server->engine, &context->timeouts));
     TRY_OUT(status_port_open(&server->status_port, context, &server->options->endpoints.allow));
     TRY_OUT(endpoints_start(server->endpoints, &server->connections, server->status_port));
     service_ready();
@@ -220,7 +208,7 @@ status_t server_run(const server_options_t *options, const engine_options_t *eng
     (void)event_base_loop(server.events, EVLOOP_NONBLOCK);
 out:
     close_endpoints(&server);
-    intake_close(server.connections.context.intake);
+    upload_intake_close(server.connections.context.intake);
     free_events(&server);
     return status;
 }

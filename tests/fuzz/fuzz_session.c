@@ -140,7 +140,8 @@ static void run_session(const uint8_t *bytes, size_t length) {
                                  .timeouts = {.idle_timeout = 3600, .stall_timeout = 3600}},
                      .output = evbuffer_new()};
     struct event *has_output = evtimer_new(events, ignore, NULL);
-    REQUIRE(intake_open(&trial.context.intake, events, NULL, &trial.context.timeouts) == STATUS_OK);
+    REQUIRE(upload_intake_open(&trial.context.intake, events, NULL, &trial.context.timeouts) ==
+            STATUS_OK);
     REQUIRE(session_open(&trial.session, &trial.context, &(const peer_t){.name = "a client"},
                          has_output) == STATUS_OK);
     put_bytes(&trial, (bytes_t){(const uint8_t *)NGHTTP2_CLIENT_MAGIC, NGHTTP2_CLIENT_MAGIC_LEN});
@@ -158,8 +159,8 @@ static void run_session(const uint8_t *bytes, size_t length) {
     session_close(trial.session);
     (void)event_base_loop(events, EVLOOP_NONBLOCK);
     REQUIRE(memcmp(&trial.context.counts, &(call_counts_t){0}, sizeof(call_counts_t)) == 0);
-    REQUIRE(idle_engine_fullest_lane() == 0 && intake_held(trial.context.intake) == 0);
-    intake_close(trial.context.intake);
+    REQUIRE(idle_engine_fullest_lane() == 0 && upload_intake_held(trial.context.intake) == 0);
+    upload_intake_close(trial.context.intake);
     event_free(has_output);
     evbuffer_free(trial.output);
 }

@@ -45,11 +45,7 @@ static size_t member_count(yajl_val object) {
 }
 
 static yajl_val member(yajl_val object, const char *name) {
-    for (size_t i = 0; i < member_count(object); i++) {
-        if (strcmp(object->u.object.keys[i], name) == 0)
-            return object->u.object.values[i];
-    }
-    return NULL;
+    return yajl_tree_get(object, (const char *[]){name, NULL}, yajl_t_any);
 }
 
 static double number_of(yajl_val value) {

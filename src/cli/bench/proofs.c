@@ -2,7 +2,6 @@
  * the labels and their columns, which are cuzk-bench's. */
 #include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 #include "cli/build_info.h"
 #include "cli/client/query.h"
 #include "cli/commands.h"
+#include "engine/threads.h"
 
 typedef struct {
     char id[48];
@@ -31,8 +31,8 @@ typedef struct {
     bool is_batch;
     input_t input;
     bench_job_t *jobs;
-    pthread_mutex_t lock;
-    size_t count, started, ended, completed;
+    size_t count;
+    _Atomic size_t started, ended, completed;
     double seconds;
     sample_set_t samples;                /* of the completed jobs; the wall time comes first */
     Cuzk__V1__GetStatusResponse *daemon; /* after the jobs, if it still answered */
@@ -82,51 +82,38 @@ static status_t warm_up(const bench_load_t *load, size_t number) {
     return status;
 }
 
-static void log_job(const bench_load_t *load, const bench_job_t *job) {
+static void log_job(bench_load_t *load, const bench_job_t *job) {
+    size_t place = ++load->ended;
     if (job->result)
-        log_info("[%zu/%zu] COMPLETED in %.3fs (prove=%" PRIu64 " ms, queue=%" PRIu64 " ms)",
-                 load->ended, load->count, job->seconds, job->result->gpu_compute_ms,
+        log_info("[%zu/%zu] COMPLETED in %.3fs (prove=%" PRIu64 " ms, queue=%" PRIu64 " ms)", place,
+                 load->count, job->seconds, job->result->gpu_compute_ms,
                  job->result->queue_wait_ms);
     else
-        log_warn("[%zu/%zu] %s: %s", load->ended, load->count, job->status, error_of(job));
+        log_warn("[%zu/%zu] %s: %s", place, load->count, job->status, error_of(job));
 }
 
-static void *work(void *context) {
+static void work(void *context) {
     bench_load_t *load = context;
-    (void)pthread_mutex_lock(&load->lock);
-    while (load->started < load->count) {
-        size_t index = load->started++;
-        bench_job_t *job = &load->jobs[index];
-        (void)pthread_mutex_unlock(&load->lock);
-        run_job(job, load, "bench", index + 1);
-        (void)pthread_mutex_lock(&load->lock);
-        load->ended++;
-        load->completed += job->result != NULL;
+    for (size_t index = 0; (index = load->started++) < load->count;) {
+        run_job(&load->jobs[index], load, "bench", index + 1);
+        load->completed += load->jobs[index].result != NULL;
         if (load->is_batch)
-            log_job(load, job);
+            log_job(load, &load->jobs[index]);
     }
-    (void)pthread_mutex_unlock(&load->lock);
-    return NULL;
 }
 
-/* The lock holds the threads back until all exist. */
-static status_t fire_all(bench_load_t *load) {
+static status_t run_jobs(bench_load_t *load) {
     size_t wanted = load->is_batch ? min_size(load->flags->concurrency.value, load->count) : 1;
-    pthread_t *threads = NULL;
-    TRY(ALLOCATE(threads, wanted));
-    size_t made = 0;
-    (void)pthread_mutex_lock(&load->lock);
-    while (made < wanted && pthread_create(&threads[made], NULL, work, load) == 0)
-        made++;
-    load->started = made < wanted ? load->count : 0;
+    thread_group_t threads = THREAD_GROUP_INITIALIZER;
+    status_t status = STATUS_OK;
     double started = clock_seconds();
-    (void)pthread_mutex_unlock(&load->lock);
-    for (size_t i = 0; i < made; i++)
-        (void)pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < wanted && status == STATUS_OK; i++)
+        status = thread_group_start(&threads, work, load);
+    if (status != STATUS_OK)
+        load->started = load->count;
+    thread_group_join(&threads);
     load->seconds = clock_seconds() - started;
-    free(threads);
-    return made == wanted ? STATUS_OK
-                          : failure(STATUS_NO_MEMORY, "cannot start %zu threads", wanted);
+    return status;
 }
 
 /* The stages add up to "wall": "other" is the upload, and whatever the daemon left out. */
@@ -151,10 +138,8 @@ static void add_samples(sample_set_t *samples, const bench_job_t *job) {
 }
 
 static status_t describe_daemon(bench_load_t *load) {
-    Cuzk__V1__GetStatusRequest request = CUZK__V1__GET_STATUS_REQUEST__INIT;
     Cuzk__V1__GetStatusResponse *reply = NULL;
-    request.with_settings = true;
-    TRY(query_daemon(&reply, load->flags->address, "GetStatus", &request.base, QUERY_SECONDS));
+    TRY(query_status(&reply, load->flags->address, true));
     client_free_reply(load->daemon);
     load->daemon = reply;
     return STATUS_OK;
@@ -170,7 +155,7 @@ static status_t run_load(bench_load_t *load) {
     TRY(ALLOCATE(load->jobs, load->count));
     for (size_t i = 0; load->is_batch && i < load->flags->warm_ups.value; i++)
         TRY(warm_up(load, i + 1));
-    TRY(fire_all(load));
+    TRY(run_jobs(load));
     (void)describe_daemon(load); /* by now its GPUs have started, and the key is open */
     for (size_t i = 0; i < load->count; i++)
         if (load->jobs[i].result)
@@ -317,7 +302,7 @@ static status_t measure(const flags_t *flags) {
     bool is_batch = flags->command == &bench_batch;
     bench_load_t load = {.flags = flags,
                          .is_batch = is_batch,
-                         .lock = PTHREAD_MUTEX_INITIALIZER,
+
                          .count = is_batch ? flags->count.value : 1};
     status_t status = STATUS_OK;
     TRY_OUT(run_load(&load));

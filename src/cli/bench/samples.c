@@ -94,7 +94,6 @@ void samples_print(const sample_set_t *samples) {
 void result_begin(json_writer_t *json, const flags_t *flags) {
     char now[32] = "";
     struct tm utc;
-    given_option_t given[MAX_OPTIONS];
     if (gmtime_r(&(time_t){time(NULL)}, &utc))
         (void)strftime(now, sizeof now, "%Y-%m-%dT%H:%M:%SZ", &utc);
     json_open_object(json, NULL);
@@ -102,8 +101,7 @@ void result_begin(json_writer_t *json, const flags_t *flags) {
     json_put_string(json, "command", flags->command->name);
     json_put_string(json, "time", now);
     json_open_object(json, "options");
-    for (size_t i = 0, count = options_given(given, flags); i < count; i++)
-        json_put_string(json, given[i].name, given[i].text);
+    options_put(json, flags);
     json_close(json);
 }
 

@@ -116,10 +116,8 @@ static void print_status(const Cuzk__V1__GetStatusResponse *status) {
 }
 
 static status_t show_status(const flags_t *flags) {
-    Cuzk__V1__GetStatusRequest request = CUZK__V1__GET_STATUS_REQUEST__INIT;
     Cuzk__V1__GetStatusResponse *reply = NULL;
-    request.with_settings = flags->json != NULL;
-    TRY(query_daemon(&reply, flags->address, "GetStatus", &request.base, QUERY_SECONDS));
+    TRY(query_status(&reply, flags->address, flags->json != NULL));
     if (!flags->json)
         print_status(reply);
     return conclude(flags, &reply->base);
@@ -135,10 +133,9 @@ const command_t command_status = {
     .run = show_status};
 
 static status_t check_health(const flags_t *flags) {
-    Cuzk__V1__GetStatusRequest request = CUZK__V1__GET_STATUS_REQUEST__INIT;
     Cuzk__V1__GetStatusResponse *reply = NULL;
     status_t status = STATUS_OK;
-    TRY(query_daemon(&reply, flags->address, "GetStatus", &request.base, QUERY_SECONDS));
+    TRY(query_status(&reply, flags->address, false));
     if (*reply->degraded || reply->draining)
         status = failure(STATUS_IO, "NOT_SERVING: %s",
                          *reply->degraded ? reply->degraded : "it is draining");

@@ -22,49 +22,53 @@ status_t query_daemon(void *reply, const char *address, const char *method,
     return status;
 }
 
+status_t query_status(Cuzk__V1__GetStatusResponse **reply, const char *address,
+                      bool with_settings) {
+    Cuzk__V1__GetStatusRequest request = CUZK__V1__GET_STATUS_REQUEST__INIT;
+    request.with_settings = with_settings;
+    return query_daemon(reply, address, "GetStatus", &request.base, QUERY_SECONDS);
+}
+
 static void put_message(json_writer_t *json, const char *name, const ProtobufCMessage *message);
 
-static void put_enum(json_writer_t *json, const ProtobufCFieldDescriptor *field, int number) {
-    const ProtobufCEnumValue *known =
-        protobuf_c_enum_descriptor_get_value(field->descriptor, number);
-    if (known)
-        json_put_string(json, field->name, known->name);
-    else
-        json_put_number(json, field->name, number);
+/* The types are those that replies have. A message that is absent is left out. */
+static void put_value(json_writer_t *json, const char *name, const ProtobufCFieldDescriptor *field,
+                      const void *value) {
+    if (field->type == PROTOBUF_C_TYPE_STRING) {
+        json_put_string(json, name, *(char *const *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_MESSAGE && *(void *const *)value) {
+        put_message(json, name, *(void *const *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_UINT32) {
+        json_put_count(json, name, *(const uint32_t *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_UINT64) {
+        json_put_count(json, name, *(const uint64_t *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_DOUBLE) {
+        json_put_number(json, name, *(const double *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_BOOL) {
+        json_put_flag(json, name, *(const protobuf_c_boolean *)value);
+    } else if (field->type == PROTOBUF_C_TYPE_ENUM) {
+        const ProtobufCEnumValue *known =
+            protobuf_c_enum_descriptor_get_value(field->descriptor, *(const int *)value);
+        if (known)
+            json_put_string(json, name, known->name);
+        else
+            json_put_number(json, name, *(const int *)value);
+    }
 }
 
-/* Either is stored as a pointer. A message that is absent is left out. */
-static void put_string_or_message(json_writer_t *json, const char *name, ProtobufCType type,
-                                  const void *value) {
-    if (type == PROTOBUF_C_TYPE_STRING)
-        json_put_string(json, name, value);
-    else if (value)
-        put_message(json, name, value);
-}
-
-/* The types are those that replies have; their only lists are of messages and of strings. */
+/* The replies' only lists are of messages and of strings, and so of pointers. */
 static void put_field(json_writer_t *json, const ProtobufCFieldDescriptor *field,
                       const char *message) {
     const void *value = message + field->offset;
-    if (field->label == PROTOBUF_C_LABEL_REPEATED) {
-        const void *count = message + field->quantifier_offset;
-        json_open_array(json, field->name);
-        for (size_t i = 0; i < *(const size_t *)count; i++)
-            put_string_or_message(json, NULL, field->type, (*(void **const *)value)[i]);
-        json_close(json);
-    } else if (field->type == PROTOBUF_C_TYPE_STRING || field->type == PROTOBUF_C_TYPE_MESSAGE) {
-        put_string_or_message(json, field->name, field->type, *(void *const *)value);
-    } else if (field->type == PROTOBUF_C_TYPE_UINT32) {
-        json_put_count(json, field->name, *(const uint32_t *)value);
-    } else if (field->type == PROTOBUF_C_TYPE_UINT64) {
-        json_put_count(json, field->name, *(const uint64_t *)value);
-    } else if (field->type == PROTOBUF_C_TYPE_DOUBLE) {
-        json_put_number(json, field->name, *(const double *)value);
-    } else if (field->type == PROTOBUF_C_TYPE_BOOL) {
-        json_put_flag(json, field->name, *(const protobuf_c_boolean *)value);
-    } else if (field->type == PROTOBUF_C_TYPE_ENUM) {
-        put_enum(json, field, *(const int *)value);
+    const void *count = message + field->quantifier_offset;
+    if (field->label != PROTOBUF_C_LABEL_REPEATED) {
+        put_value(json, field->name, field, value);
+        return;
     }
+    json_open_array(json, field->name);
+    for (size_t i = 0; i < *(const size_t *)count; i++)
+        put_value(json, NULL, field, (const void *)&(*(void **const *)value)[i]);
+    json_close(json);
 }
 
 static void put_message(json_writer_t *json, const char *name, const ProtobufCMessage *message) {

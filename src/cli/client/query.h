@@ -15,6 +15,8 @@ status_t query_connect(client_t **client, const char *address);
 status_t query_daemon(void *reply, const char *address, const char *method,
                       const ProtobufCMessage *request, double seconds);
 
+status_t query_status(Cuzk__V1__GetStatusResponse **reply, const char *address, bool with_settings);
+
 /* Prints every field under its name in the protocol. Integers are numbers, however large. */
 status_t print_message(const ProtobufCMessage *message);
 

@@ -42,7 +42,6 @@ typedef struct {
     double interval, duration;
     bool json;
     process_tree_t tree;
-    nvml_t *nvml;
     double row[COLUMNS]; /* NAN: unknown */
 } memmon_t;
 
@@ -55,8 +54,7 @@ static void fill_row(memmon_t *monitor, double seconds) {
     row[FILES] = (double)tree->file_bytes;
     row[SHARED_PAGES] = (double)tree->shared_bytes;
     row[RESIDENT] = row[ANONYMOUS] + row[FILES] + row[SHARED_PAGES];
-    row[DEVICE] = nvml_tree_bytes(monitor->nvml, tree);
-    row[GPUS] = nvml_used_bytes(monitor->nvml);
+    nvml_sample(&row[DEVICE], &row[GPUS], tree);
     row[PEAK_RESIDENT] = fmax(row[PEAK_RESIDENT], row[RESIDENT]);
     row[PEAK_DEVICE] = fmax(row[PEAK_DEVICE], row[DEVICE]);
     row[PEAK_GPUS] = fmax(row[PEAK_GPUS], row[GPUS]);
@@ -124,7 +122,7 @@ static status_t watch(memmon_t *monitor) {
     TRY(process_tree_look(&monitor->tree));
     if (monitor->tree.members == 0)
         return failure(STATUS_BAD_INPUT, "no running process has the id %d", monitor->tree.head);
-    if (nvml_open(&monitor->nvml) != STATUS_OK)
+    if (nvml_load() != STATUS_OK)
         log_info("device memory is left blank: %s", status_message());
     TRY(record(monitor, &signals));
     log_peak("resident memory", monitor->row[PEAK_RESIDENT]);
@@ -152,7 +150,6 @@ static status_t run(const flags_t *flags) {
         return failure(STATUS_USAGE, "--interval must be at least 1ms");
     monitor.tree.head = (pid_t)id;
     status_t status = watch(&monitor);
-    nvml_close(monitor.nvml);
     free(monitor.tree.processes);
     return status;
 }

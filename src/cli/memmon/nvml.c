@@ -2,10 +2,7 @@
 
 #include <dlfcn.h>
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-
-#include "base/memory.h"
 
 #define LIBRARY "libnvidia-ml.so.1"
 
@@ -23,89 +20,59 @@ typedef struct {
 } gpu_user_t;
 
 /* Each function gives 0 for success. */
-struct nvml {
-    void *library;
-    bool started;
-    unsigned gpus;
+static struct {
+    unsigned gpus; /* 0 until it is loaded */
     int (*start)(void);
-    int (*stop)(void);
     int (*count_gpus)(unsigned *count);
     int (*find_gpu)(unsigned index, void **gpu);
     int (*read_memory)(void *gpu, gpu_memory_t *memory);
     int (*list_users)(void *gpu, unsigned *count, gpu_user_t *users);
-};
+} nvml;
 
-static status_t find(const nvml_t *nvml, void *function, const char *name) {
-    void *symbol = dlsym(nvml->library, name);
+static status_t find(void *library, void *function, const char *name) {
+    void *symbol = dlsym(library, name);
     memcpy(function, (const void *)&symbol, sizeof symbol);
     return symbol ? STATUS_OK : failure(STATUS_BAD_DEVICE, LIBRARY " has no %s", name);
 }
 
-static status_t load(nvml_t *nvml) {
-    nvml->library = dlopen(LIBRARY, RTLD_NOW);
-    if (!nvml->library)
+status_t nvml_load(void) {
+    void *library = dlopen(LIBRARY, RTLD_NOW);
+    if (!library)
         return failure(STATUS_BAD_DEVICE, "%s", dlerror());
-    TRY(find(nvml, (void *)&nvml->start, "nvmlInit_v2"));
-    TRY(find(nvml, (void *)&nvml->stop, "nvmlShutdown"));
-    TRY(find(nvml, (void *)&nvml->count_gpus, "nvmlDeviceGetCount_v2"));
-    TRY(find(nvml, (void *)&nvml->find_gpu, "nvmlDeviceGetHandleByIndex_v2"));
-    TRY(find(nvml, (void *)&nvml->read_memory, "nvmlDeviceGetMemoryInfo"));
-    TRY(find(nvml, (void *)&nvml->list_users, "nvmlDeviceGetComputeRunningProcesses_v2"));
-    int error = nvml->start();
-    nvml->started = error == 0;
-    if (error || (error = nvml->count_gpus(&nvml->gpus)))
+    TRY(find(library, (void *)&nvml.start, "nvmlInit_v2"));
+    TRY(find(library, (void *)&nvml.count_gpus, "nvmlDeviceGetCount_v2"));
+    TRY(find(library, (void *)&nvml.find_gpu, "nvmlDeviceGetHandleByIndex_v2"));
+    TRY(find(library, (void *)&nvml.read_memory, "nvmlDeviceGetMemoryInfo"));
+    TRY(find(library, (void *)&nvml.list_users, "nvmlDeviceGetComputeRunningProcesses_v2"));
+    int error = nvml.start();
+    if (error || (error = nvml.count_gpus(&nvml.gpus)))
         return failure(STATUS_BAD_DEVICE, LIBRARY " gives error %d; try nvidia-smi", error);
-    return nvml->gpus ? STATUS_OK : failure(STATUS_BAD_DEVICE, "the driver has no GPU");
+    return nvml.gpus ? STATUS_OK : failure(STATUS_BAD_DEVICE, "the driver has no GPU");
 }
 
-status_t nvml_open(nvml_t **nvml) {
-    nvml_t *made = NULL;
-    TRY(ALLOCATE(made, 1));
-    status_t status = load(made);
-    if (status == STATUS_OK)
-        *nvml = made;
-    else
-        nvml_close(made);
-    return status;
-}
-
-void nvml_close(nvml_t *nvml) {
-    if (nvml && nvml->started)
-        (void)nvml->stop();
-    if (nvml && nvml->library)
-        (void)dlclose(nvml->library);
-    free(nvml);
-}
-
-/* In a container the driver may name processes by the host's ids. A user that is nobody here could
- * then be a member, so that finding no member proves nothing. */
-double nvml_tree_bytes(const nvml_t *nvml, const process_tree_t *tree) {
-    double bytes = nvml ? 0 : NAN;
+void nvml_sample(double *of_tree, double *of_all, const process_tree_t *tree) {
     bool has_stranger = false;
-    for (unsigned index = 0; nvml && index < nvml->gpus; index++) {
+    *of_tree = *of_all = nvml.gpus ? 0 : NAN;
+    for (unsigned index = 0; index < nvml.gpus; index++) {
         void *gpu = NULL;
+        gpu_memory_t memory;
         gpu_user_t users[MOST_USERS];
         unsigned count = MOST_USERS;
-        if (nvml->find_gpu(index, &gpu) != 0 || nvml->list_users(gpu, &count, users) != 0)
-            return NAN;
+        bool found = nvml.find_gpu(index, &gpu) == 0;
+        *of_all += found && nvml.read_memory(gpu, &memory) == 0 ? (double)memory.used : NAN;
+        if (!found || nvml.list_users(gpu, &count, users) != 0) {
+            *of_tree = NAN;
+            count = 0;
+        }
         for (unsigned i = 0; i < count; i++) {
             size_t place = process_tree_find(tree, (pid_t)users[i].id);
             has_stranger = has_stranger || place == tree->count;
             if (place < tree->members)
-                bytes += users[i].bytes == UINT64_MAX ? NAN : (double)users[i].bytes;
+                *of_tree += users[i].bytes == UINT64_MAX ? NAN : (double)users[i].bytes;
         }
     }
-    return bytes == 0 && has_stranger ? NAN : bytes;
-}
-
-double nvml_used_bytes(const nvml_t *nvml) {
-    double bytes = nvml ? 0 : NAN;
-    for (unsigned index = 0; nvml && index < nvml->gpus; index++) {
-        void *gpu = NULL;
-        gpu_memory_t memory;
-        if (nvml->find_gpu(index, &gpu) != 0 || nvml->read_memory(gpu, &memory) != 0)
-            return NAN;
-        bytes += (double)memory.used;
-    }
-    return bytes;
+    /* In a container the driver may name processes by the host's ids. A user that is nobody here
+     * could then be a member, so that finding no member proves nothing. */
+    if (*of_tree == 0 && has_stranger)
+        *of_tree = NAN;
 }

@@ -4,13 +4,7 @@
 
 #include "cli/memmon/process_tree.h"
 
-typedef struct nvml nvml_t;
-
-/* STATUS_BAD_DEVICE without a driver. */
-status_t nvml_open(nvml_t **nvml);
-/* Takes NULL too. */
-void nvml_close(nvml_t *nvml);
-
-/* Sums over all GPUs, in bytes; NAN if the driver does not say, or `nvml` is NULL. */
-double nvml_tree_bytes(const nvml_t *nvml, const process_tree_t *tree);
-double nvml_used_bytes(const nvml_t *nvml);
+/* For the rest of the process's life. STATUS_BAD_DEVICE without a driver. */
+status_t nvml_load(void);
+/* Sums over all GPUs, in bytes; NAN if the driver does not say, or is not loaded. */
+void nvml_sample(double *of_tree, double *of_all, const process_tree_t *tree);

@@ -349,15 +349,15 @@ call_t *call_open(call_group_t *group, int32_t stream, const method_t *method, c
                      .deadline = evtimer_new(context->events, on_deadline, call),
                      .alarm = evtimer_new(context->events, ring_alarm, call),
                      .resumed = evtimer_new(context->events, on_resumed, call)};
-    const upload_options_t options = {stream,
-                                      method ? method->job_form : JOB_FORM_NONE,
-                                      method && method->streams_requests,
-                                      call->deadline_at,
+    const upload_options_t options = {.stream = stream,
+                                      .job_form = method ? method->job_form : JOB_FORM_NONE,
+                                      .streams = method && method->streams_requests,
+                                      .deadline_at = call->deadline_at,
                                       .owner = call,
-                                      on_change,
-                                      on_kind,
-                                      on_message,
-                                      on_end};
+                                      .on_change = on_change,
+                                      .on_kind = on_kind,
+                                      .on_message = on_message,
+                                      .on_end = on_end};
     if (!call->outbox || !call->deadline || !call->alarm || !call->resumed ||
         !(call->upload = upload_open(&group->uploads, options))) {
         call_free(call);

@@ -34,7 +34,7 @@ typedef struct {
     size_t max_queue; /* the engine's; the limits on streams follow from it */
     identity_t identity;
     timeouts_t timeouts;
-    intake_t *intake;
+    upload_intake_t *intake;
     call_counts_t counts; /* starts as {0} */
 } server_context_t;
 

@@ -1,12 +1,13 @@
 #include "rpc/grpc/grpc.h"
 
-#include <ctype.h>
+#include <event2/http.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/bits.h"
 #include "base/memory.h"
+#include "rpc/grpc/wire.h"
 
 const char *grpc_code_name(unsigned long code) {
     static const char *const names[] = {"OK",
@@ -74,16 +75,9 @@ void grpc_escape(char escaped[GRPC_MAX_STATUS_BYTES], const char *message) {
 }
 
 void grpc_unescape(char message[GRPC_MAX_STATUS_BYTES], const char *escaped) {
-    size_t length = 0;
-    for (const char *at = escaped; *at && length + 1 < GRPC_MAX_STATUS_BYTES; at++) {
-        if (*at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2])) {
-            message[length++] = (char)strtoul((char[]){at[1], at[2], '\0'}, NULL, 16);
-            at += 2;
-        } else {
-            message[length++] = *at;
-        }
-    }
-    message[length] = '\0';
+    char *decoded = evhttp_uridecode(escaped, false, NULL);
+    (void)snprintf(message, GRPC_MAX_STATUS_BYTES, "%s", decoded ? decoded : escaped);
+    free(decoded);
 }
 
 nghttp2_nv grpc_header(const char *name, const char *value) {
@@ -128,11 +122,9 @@ status_t message_unpack(ProtobufCMessage **content, const ProtobufCMessageDescri
 }
 
 static void fill(uint8_t *bytes, size_t *filled, size_t length, bytes_t *rest) {
-    size_t count = min_size(length - *filled, rest->length);
-    memcpy(bytes + *filled, rest->bytes, count);
-    *filled += count;
-    rest->bytes += count;
-    rest->length -= count;
+    bytes_t taken = wire_take(rest, length - *filled);
+    memcpy(bytes + *filled, taken.bytes, taken.length);
+    *filled += taken.length;
 }
 
 /* Only bytes that arrive earn memory. Past the last step the message gets its own pages, so a large

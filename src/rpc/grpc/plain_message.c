@@ -3,24 +3,15 @@
 #include "rpc/grpc/wire.h"
 
 static bool has_its_type(const wire_field_t *field, const ProtobufCFieldDescriptor *known) {
-    if (known->label == PROTOBUF_C_LABEL_REPEATED && field->type == WIRE_BYTES)
-        return true; /* packed, if they are numbers */
-    switch (known->type) {
-    case PROTOBUF_C_TYPE_STRING:
-    case PROTOBUF_C_TYPE_BYTES:
-    case PROTOBUF_C_TYPE_MESSAGE:
-        return field->type == WIRE_BYTES;
-    case PROTOBUF_C_TYPE_FIXED32:
-    case PROTOBUF_C_TYPE_SFIXED32:
-    case PROTOBUF_C_TYPE_FLOAT:
-        return field->type == WIRE_FIXED32;
-    case PROTOBUF_C_TYPE_FIXED64:
-    case PROTOBUF_C_TYPE_SFIXED64:
-    case PROTOBUF_C_TYPE_DOUBLE:
-        return field->type == WIRE_FIXED64;
-    default:
-        return field->type == WIRE_VARINT;
-    }
+    /* The others are varints, and a message is the last type. */
+    static const wire_type_t types[] = {
+        [PROTOBUF_C_TYPE_STRING] = WIRE_BYTES,     [PROTOBUF_C_TYPE_BYTES] = WIRE_BYTES,
+        [PROTOBUF_C_TYPE_MESSAGE] = WIRE_BYTES,    [PROTOBUF_C_TYPE_FIXED32] = WIRE_FIXED32,
+        [PROTOBUF_C_TYPE_SFIXED32] = WIRE_FIXED32, [PROTOBUF_C_TYPE_FLOAT] = WIRE_FIXED32,
+        [PROTOBUF_C_TYPE_FIXED64] = WIRE_FIXED64,  [PROTOBUF_C_TYPE_SFIXED64] = WIRE_FIXED64,
+        [PROTOBUF_C_TYPE_DOUBLE] = WIRE_FIXED64};
+    bool is_packed = known->label == PROTOBUF_C_LABEL_REPEATED && field->type == WIRE_BYTES;
+    return is_packed || field->type == types[known->type];
 }
 
 static void put_varint(text_t *kept, uint64_t value) {

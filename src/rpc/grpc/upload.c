@@ -23,7 +23,7 @@ static const double seconds_between_looks = 0.1;
 /* A hold ends this long before the call's deadline, so that the client learns the cause. */
 static const double seconds_before_deadline = 0.5;
 
-struct intake {
+struct upload_intake {
     struct event_base *events;
     engine_t *engine;
     const timeouts_t *timeouts;
@@ -43,7 +43,7 @@ struct upload {
     TAILQ_ENTRY(upload) in_state, in_held, in_room; /* in_held serves `released` too */
     upload_options_t options;
     upload_group_t *group;
-    intake_t *intake;
+    upload_intake_t *intake;
     struct event *watch_timer;
     inbox_t inbox;
     proof_kind_t kind;
@@ -102,7 +102,7 @@ static upload_t *weakest(const struct upload_room *room) {
     return latest;
 }
 
-static void settle(intake_t *intake, lane_t lane) {
+static void settle(upload_intake_t *intake, lane_t lane) {
     const struct upload_room *room = &intake->rooms[lane];
     while (!engine_count_uploads(intake->engine, lane, room->bytes) && room->bytes > 0) {
         status_set_message("the queue is full: jobs and uploads fill their share of "
@@ -253,7 +253,7 @@ static bool may_wait(const upload_t *upload) {
 }
 
 static admission_t ask_engine(const upload_t *upload) {
-    const intake_t *intake = upload->intake;
+    const upload_intake_t *intake = upload->intake;
     uint32_t priority = fair_priority(upload, upload->priority);
     size_t bytes = upload->inbox.claimed;
     admission_t admission = engine_would_admit(intake->engine, upload->kind, priority, bytes);
@@ -285,7 +285,7 @@ static bool has_waited_enough(const upload_t *upload) {
 }
 
 static void unlist(upload_t *upload) {
-    intake_t *intake = upload->intake;
+    upload_intake_t *intake = upload->intake;
     if (upload->held || upload->released)
         TAILQ_REMOVE(upload->held ? &intake->held : &intake->released, upload, in_held);
     intake->held_count -= upload->held;
@@ -306,7 +306,7 @@ static void release(upload_t *upload) {
 }
 
 /* One call at a time is let go, since the engine's answer changes once that one is a job. */
-static bool may_release(const intake_t *intake) {
+static bool may_release(const upload_intake_t *intake) {
     const upload_t *upload = TAILQ_FIRST(&intake->released);
     while (upload && upload->stalled)
         upload = TAILQ_NEXT(upload, in_held);
@@ -315,7 +315,7 @@ static bool may_release(const intake_t *intake) {
 
 static void look_again(evutil_socket_t unused, short what, void *argument) {
     (void)unused, (void)what;
-    intake_t *intake = argument;
+    upload_intake_t *intake = argument;
     for (upload_t *upload = TAILQ_FIRST(&intake->held), *next = NULL; upload; upload = next) {
         next = TAILQ_NEXT(upload, in_held);
         admission_t admission = ask_engine(upload);
@@ -336,7 +336,7 @@ static void look_again(evutil_socket_t unused, short what, void *argument) {
 
 /* While the call is held it gets no window, and cannot stall. */
 static bool hold(upload_t *upload) {
-    intake_t *intake = upload->intake;
+    upload_intake_t *intake = upload->intake;
     if (intake->held_count >= MAX_HELD_CALLS)
         return false;
     unlist(upload);
@@ -380,10 +380,10 @@ static bool check_admission(upload_t *upload) {
     return !is_behind || !hold(upload);
 }
 
-status_t intake_open(intake_t **intake, struct event_base *events, engine_t *engine,
-                     const timeouts_t *timeouts) {
+status_t upload_intake_open(upload_intake_t **intake, struct event_base *events, engine_t *engine,
+                            const timeouts_t *timeouts) {
     TRY(ALLOCATE(*intake, 1));
-    intake_t *made = *intake;
+    upload_intake_t *made = *intake;
     made->events = events;
     made->engine = engine;
     made->timeouts = timeouts;
@@ -396,17 +396,17 @@ status_t intake_open(intake_t **intake, struct event_base *events, engine_t *eng
                             : failure(STATUS_NO_MEMORY, "out of host memory for the event loop");
 }
 
-void intake_close(intake_t *intake) {
+void upload_intake_close(upload_intake_t *intake) {
     if (intake)
         event_discard(intake->hold_timer);
     free(intake);
 }
 
-size_t intake_held(const intake_t *intake) {
+size_t upload_intake_held(const upload_intake_t *intake) {
     return intake->held_count;
 }
 
-void intake_begin_drain(intake_t *intake) {
+void upload_intake_begin_drain(upload_intake_t *intake) {
     intake->stopping = true;
 }
 

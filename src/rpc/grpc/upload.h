@@ -31,15 +31,15 @@ grpc_code_t grpc_code_of_admission(admission_t admission);
 
 /* ---- A daemon's uploads ---- */
 
-typedef struct intake intake_t;
+typedef struct upload_intake upload_intake_t;
 
-status_t intake_open(intake_t **intake, struct event_base *events, engine_t *engine,
-                     const timeouts_t *timeouts);
-void intake_close(intake_t *intake);
+status_t upload_intake_open(upload_intake_t **intake, struct event_base *events, engine_t *engine,
+                            const timeouts_t *timeouts);
+void upload_intake_close(upload_intake_t *intake);
 /* The seals that wait to be admitted. */
-size_t intake_held(const intake_t *intake);
+size_t upload_intake_held(const upload_intake_t *intake);
 /* From now on they wait until the daemon exits. */
-void intake_begin_drain(intake_t *intake);
+void upload_intake_begin_drain(upload_intake_t *intake);
 
 /* ---- A connection's ---- */
 
@@ -55,7 +55,7 @@ typedef enum {
 
 /* Fill the members up to `max_streams`, and call upload_group_init. */
 typedef struct {
-    intake_t *intake;
+    upload_intake_t *intake;
     nghttp2_session *http2;
     struct event *has_output; /* activated whenever http2 may have frames to send */
     uint32_t client;          /* as in peer_t */

@@ -233,7 +233,7 @@ status_t status_json(const server_context_t *context, text_t *text) {
     json_put_string(json, "degraded", snapshot->degraded[0] ? snapshot->degraded : NULL);
     json_put_flag(json, "draining", snapshot->draining);
     put_seconds(json, "uptime_secs", snapshot->uptime_seconds);
-    json_put_count(json, "held_calls", intake_held(context->intake));
+    json_put_count(json, "held_calls", upload_intake_held(context->intake));
     json_open_array(json, "problems");
     for (size_t i = 0; i < snapshot->problem_count; i++)
         put_problem(json, &snapshot->problems[i]);
@@ -272,6 +272,6 @@ status_t status_metrics(const server_context_t *context, text_t *text) {
     text_printf(text,
                 "# HELP czk_held_calls Seals that wait to be admitted.\n"
                 "# TYPE czk_held_calls gauge\nczk_held_calls %zu\n",
-                intake_held(context->intake));
+                upload_intake_held(context->intake));
     return text_status(text);
 }

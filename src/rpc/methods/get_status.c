@@ -137,7 +137,7 @@ grpc_code_t serve_status(call_t *call, const void *message) {
     reply.commit = (char *)context->identity.commit;
     if (((const Cuzk__V1__GetStatusRequest *)message)->with_settings)
         reply.settings = (char *)context->identity.settings;
-    reply.held_calls = (uint32_t)intake_held(context->intake);
+    reply.held_calls = (uint32_t)upload_intake_held(context->intake);
     reply.log_lines_dropped = log_dropped_lines();
     reply.pool = snapshot->pool ? &pool : NULL;
     void *lists[] = {
