@@ -3,7 +3,7 @@
 
 #include "cli/commands.h"
 #include "engine/engine.h"
-#include "engine/keys/preparer_child.h"
+#include "engine/keys/preparer.h"
 #include "engine/keys/probe.h"
 
 /* The daemon starts its own children with these commands. */

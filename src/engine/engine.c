@@ -279,7 +279,7 @@ static status_t start_threads(engine_t *engine) {
     (void)make_pass(engine);
     TRY(thread_group_start(&engine->threads, schedule, engine));
     bool can_prove = gpus_count(engine->gpus) || engine->options.cpu_fallback;
-    return can_prove ? keys_start(engine->keys, engine->options.preload) : STATUS_OK;
+    return can_prove ? keys_start(engine->keys) : STATUS_OK;
 }
 
 status_t engine_open(engine_t **engine, const engine_options_t *options) {
@@ -489,8 +489,7 @@ static status_t describe(engine_t *engine, engine_snapshot_t *snapshot) {
         snapshot->used_bytes += gpus_state(engine->gpus, i)->info.held_bytes;
     snapshot->key_room_bytes = room_for_keys(engine, &view);
     snapshot->max_preparing = scheduler_max_preparing(&view);
-    status_list_problems(snapshot, &engine->dispatcher, engine->problems);
-    return status_describe(snapshot, &engine->dispatcher);
+    return status_describe(snapshot, &engine->dispatcher, engine->problems);
 }
 
 /* `metrics` may be NULL. */

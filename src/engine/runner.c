@@ -8,7 +8,6 @@
 #include "base/bits.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "engine/gpu/advice.h"
 #include "filecoin/task_verify.h"
 
 /* Functions named *_unlocked let go of the lock. The job may be finished by then, which gives

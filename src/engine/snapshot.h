@@ -89,6 +89,7 @@ typedef struct {
     key_snapshot_t keys[CIRCUIT_COUNT];
     size_t key_count;
     uint64_t key_loads, key_evictions;
+    uint64_t key_steps;   /* changes whenever a key has made a step in loading */
     job_snapshot_t *jobs; /* unfinished ones, most urgent first, then those of the last 30 s */
     size_t job_count;
     pool_snapshot_t *pool; /* NULL without an executor */

@@ -74,8 +74,7 @@ static status_t add_job(engine_snapshot_t *snapshot, const job_t *job, const gpu
 
 static status_t add_jobs(engine_snapshot_t *snapshot, const dispatcher_t *parts) {
     double now = clock_seconds();
-    uint64_t progress =
-        keys_progress(parts->keys) + gpus_state(parts->gpus, CPU_FALLBACK)->info.slices;
+    uint64_t progress = snapshot->key_steps + gpus_state(parts->gpus, CPU_FALLBACK)->info.slices;
     for (size_t i = 0; i < gpus_count(parts->gpus); i++)
         progress += gpus_state(parts->gpus, i)->info.slices;
     size_t count = 0;
@@ -85,16 +84,6 @@ static status_t add_jobs(engine_snapshot_t *snapshot, const dispatcher_t *parts)
     for (const job_t *job = NULL; (job = jobs_next_shown(parts->jobs, job, now));)
         TRY(add_job(snapshot, job, parts->gpus, progress, now));
     return STATUS_OK;
-}
-
-status_t status_describe(engine_snapshot_t *snapshot, const dispatcher_t *parts) {
-    for (size_t kind = 0; kind < KIND_COUNT; kind++)
-        snapshot->kinds[kind] = parts->metrics->kinds[kind].counts;
-    snapshot->draining = jobs_are_draining(parts->jobs);
-    add_gpus(snapshot, parts->gpus);
-    keys_describe(parts->keys, snapshot);
-    TRY(add_jobs(snapshot, parts));
-    return parts->pool ? parts->pool->describe(parts->pool->context, &snapshot->pool) : STATUS_OK;
 }
 
 static void report_fallback(const jobs_t *jobs, problems_t *problems) {
@@ -119,8 +108,9 @@ static void report_pool(const executor_t *pool, problems_t *problems) {
         problem_clear(problems, PROBLEM_POOL, "");
 }
 
-void status_list_problems(engine_snapshot_t *snapshot, const dispatcher_t *parts,
-                          problems_t *problems) {
+/* Brings the entries that follow from the state up to date first. */
+static void add_problems(engine_snapshot_t *snapshot, const dispatcher_t *parts,
+                         problems_t *problems) {
     gpus_report(parts->gpus, problems);
     report_fallback(parts->jobs, problems);
     if (parts->pool)
@@ -133,6 +123,18 @@ void status_list_problems(engine_snapshot_t *snapshot, const dispatcher_t *parts
         if (problem->degrades && length + strlen(joint) + strlen(problem->text) < DEGRADED_BYTES)
             (void)stpcpy(stpcpy(snapshot->degraded + length, joint), problem->text);
     }
+}
+
+status_t status_describe(engine_snapshot_t *snapshot, const dispatcher_t *parts,
+                         problems_t *problems) {
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        snapshot->kinds[kind] = parts->metrics->kinds[kind].counts;
+    snapshot->draining = jobs_are_draining(parts->jobs);
+    add_problems(snapshot, parts, problems);
+    add_gpus(snapshot, parts->gpus);
+    keys_describe(parts->keys, snapshot);
+    TRY(add_jobs(snapshot, parts));
+    return parts->pool ? parts->pool->describe(parts->pool->context, &snapshot->pool) : STATUS_OK;
 }
 
 status_t status_trace(timeline_t *timeline, const dispatcher_t *parts, double since) {

@@ -4,10 +4,8 @@
 #include "engine/dispatch.h"
 #include "engine/timeline/timeline.h"
 
-/* The GPUs, the keys, the jobs, their counts, and the pool. */
-status_t status_describe(engine_snapshot_t *snapshot, const dispatcher_t *parts);
-/* Brings the entries that follow from the state up to date, and copies the list. */
-void status_list_problems(engine_snapshot_t *snapshot, const dispatcher_t *parts,
-                          problems_t *problems);
+/* The problems, the GPUs, the keys, the jobs, their counts, and the pool. */
+status_t status_describe(engine_snapshot_t *snapshot, const dispatcher_t *parts,
+                         problems_t *problems);
 /* Leaves out jobs that ended before `since`, by clock_seconds. */
 status_t status_trace(timeline_t *timeline, const dispatcher_t *parts, double since);

@@ -30,6 +30,7 @@ static void relieve(thread_group_t *group, bool ending) {
 static void *run(void *argument) {
     launch_t launch = *(launch_t *)argument;
     free(argument);
+    cancel_ctx_adopt(launch.group->work);
     launch.body(launch.argument);
     pthread_mutex_lock(&launch.group->lock);
     if (--launch.group->running == 0)

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "base/status.h"
+#include "base/cancel_ctx.h"
 
 /* Threads that come and go, and that can all be waited for. Each joins the one that ended before
  * it. Detached ones could still be running a library's destructors while the process exits. */
@@ -12,6 +12,7 @@ typedef struct {
     size_t running;
     bool has_ended_one, is_abandoned;
     pthread_t ended;
+    cancel_ctx_t *work; /* that each thread adopts; may be NULL */
 } thread_group_t;
 
 #define THREAD_GROUP_INITIALIZER                                                                   \

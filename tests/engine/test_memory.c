@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "engine/gpu/advice.h"
+#include "engine/gpu/channel.h"
 #include "engine/rig.h"
 #include "filecoin/generate.h"
 

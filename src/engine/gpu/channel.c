@@ -3,15 +3,26 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "engine/fuse_files.h"
 #include "engine/process.h"
 
 _Static_assert(MAX_PARTITIONS + 2 <= MAX_PACKET_DESCRIPTORS, "a request fits a packet");
 
 /* ---- Requests ---- */
+
+status_t advice_share(int *descriptor, const task_t *task) {
+    *descriptor = memfd_create("czk-advice", MFD_CLOEXEC);
+    if (*descriptor < 0)
+        return failure_errno(STATUS_NO_MEMORY, "out of host memory or descriptors for a job");
+    if (file_write_at(*descriptor, task->advice, advice_bytes(task), 0) != STATUS_OK)
+        return failure_within(STATUS_NO_MEMORY, "out of host memory: cannot share a job");
+    return STATUS_OK;
+}
 
 static size_t descriptor_count(const gpu_request_t *request) {
     return (size_t)request->key_file_count + request->item_count;

@@ -5,6 +5,7 @@
 #include "backend/identity.h"
 #include "base/cancel_ctx.h"
 #include "engine/options.h"
+#include "filecoin/task.h"
 #include "groth16/prover.h"
 
 typedef enum {
@@ -89,6 +90,14 @@ typedef struct {
         phase_change_t changes[MAX_PHASE_CHANGES];    /* since the call's last GPU_REPLY_NEWS */
     };
 } gpu_reply_t;
+
+static inline size_t advice_bytes(const task_t *task) {
+    return (size_t)task->partitions * task->advice_count * sizeof(scalar_t);
+}
+
+/* Puts a job's advice in memory that processes share, where it outlives any GPU's process. The
+ * caller closes `*descriptor`, also after a failure unless it is negative. */
+status_t advice_share(int *descriptor, const task_t *task);
 
 /* Never waits: it fails if the socket is full. */
 status_t gpu_request_send(int socket, const gpu_request_t *request);

@@ -5,28 +5,41 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/queue.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/file_mapping.h"
 #include "base/log_queue.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "engine/engine.h"
-#include "engine/gpu/advice.h"
-#include "engine/gpu/child_keys.h"
+#include "engine/gpu/channel.h"
 #include "engine/monitor.h"
 #include "engine/process.h"
+#include "groth16/prepared/file.h"
 
 /* A process whose engine has gone ends within this time, even if its device hangs. */
 enum { EXIT_SECONDS = 10 };
 enum { MEMORY_PAUSE_MILLISECONDS = 10 };
+
+typedef struct child_key {
+    struct child_key *next;
+    uint64_t number;
+    atomic_size_t references; /* of calls, and one until it is dropped */
+    pthread_mutex_t opening;
+    circuit_t *circuit;
+    params_file_t *file;
+    proving_key_t *proving_key;
+} child_key_t;
 
 typedef struct child_call {
     LIST_ENTRY(child_call) siblings;
     gpu_request_t request;
     cancel_ctx_t work;
     child_key_t *key;
-    advice_view_t advice[MAX_PARTITIONS];
+    struct iovec advice[MAX_PARTITIONS]; /* each item's, mapped */
     gpu_reply_t news, reply;
     bool has_news;
 } child_call_t;
@@ -38,18 +51,97 @@ static struct {
     thread_group_t threads;
     bool trim_wanted, closing;
     double report_seconds;
-    atomic_uint_least64_t layout_slices;
-    child_keys_t keys;
+    prover_t *prover;
+    child_key_t *keys; /* those that have not been dropped; only the main thread uses the list */
+    atomic_size_t circuit_bytes, circuits_building, layout_slices;
 } child = {.monitor = MONITOR_INITIALIZER,
            .news_lock = PTHREAD_MUTEX_INITIALIZER,
-           .threads = THREAD_GROUP_INITIALIZER,
-           .keys.lock = PTHREAD_MUTEX_INITIALIZER};
+           .threads = THREAD_GROUP_INITIALIZER};
+
+/* ---- Keys ---- */
+
+/* A reference to the request's key, which is not yet opened. After GPU_OP_DROP_KEY no later request
+ * finds it, and the last release frees it. */
+static status_t take_key(child_key_t **key, const gpu_request_t *request) {
+    child_key_t **link = &child.keys;
+    while (*link && (*link)->number != request->key)
+        link = &(*link)->next;
+    if (!*link) {
+        TRY(ALLOCATE(*link, 1));
+        **link = (child_key_t){
+            .number = request->key, .references = 1, .opening = PTHREAD_MUTEX_INITIALIZER};
+    }
+    *key = *link;
+    if (request->op == GPU_OP_DROP_KEY)
+        *link = (*key)->next;
+    else
+        (*key)->references++;
+    return STATUS_OK;
+}
+
+static void release_key(child_key_t *key) {
+    if (--key->references > 0)
+        return;
+    if (key->proving_key)
+        (void)prover_drop_key(child.prover, key->proving_key);
+    if (key->file)
+        file_mapping_remove(key->file->descriptor);
+    if (key->file && key->file->prepared)
+        file_mapping_remove(key->file->prepared->descriptor);
+    params_close(key->file);
+    if (key->circuit) {
+        child.circuit_bytes -= key->circuit->header.bytes;
+        circuit_free(key->circuit);
+    }
+    pthread_mutex_destroy(&key->opening);
+    free(key);
+    /* Building a layout leaves tens of megabytes free in the heap. A sanitizer has its own. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+    (void)malloc_trim(0);
+#endif
+}
+
+/* The files are the daemon's own, so no path is walked, and none can have been replaced. The key
+ * takes them from the request. After a failure the next call goes on from the step that failed. */
+static status_t finish_opening(child_key_t *key, gpu_request_t *request) {
+    if (!key->circuit) {
+        circuit_t *circuit = NULL;
+        child.circuits_building++;
+        status_t status = circuit_build(&circuit, request->circuit);
+        child.circuits_building--;
+        TRY(status);
+        key->circuit = circuit;
+        child.circuit_bytes += circuit->header.bytes;
+    }
+    if (!key->file) {
+        int descriptor = request->key_files[0];
+        request->key_files[0] = -1;
+        TRY(params_adopt(&key->file, descriptor, request->path, &request->opened_as));
+        if (request->is_remote[0])
+            file_mapping_add(descriptor, key->file->bytes);
+    }
+    if (key->proving_key)
+        return STATUS_OK;
+    if (request->key_file_count > 1 && !key->file->prepared) {
+        int descriptor = request->key_files[1];
+        request->key_files[1] = -1;
+        TRY(prepared_adopt(key->file, descriptor, request->prepared_path));
+        if (request->is_remote[1])
+            file_mapping_add(descriptor, key->file->prepared->bytes);
+    }
+    proving_key_t *added = NULL;
+    TRY(prover_add_key(child.prover, &added, key->circuit, key->file, request->resident));
+    key->proving_key = added;
+    return STATUS_OK;
+}
+
+/* ---- Calls ---- */
 
 static status_t describe(gpu_reply_t *reply) {
-    TRY(prover_describe(child.keys.prover, &reply->info));
-    reply->circuit_bytes = child.keys.circuit_bytes;
+    TRY(prover_describe(child.prover, &reply->info));
+    reply->circuit_bytes = child.circuit_bytes;
     /* Building a circuit is progress too, but ends no slice. */
-    child.layout_slices += child.keys.building;
+    child.layout_slices += child.circuits_building;
     reply->info.slices += child.layout_slices;
     return STATUS_OK;
 }
@@ -83,58 +175,75 @@ static void send_news_locked(child_call_t *call) {
         gpu_reply_send(&news);
 }
 
+static status_t map_advice(struct iovec *advice, int descriptor) {
+    struct stat file;
+    void *pages = MAP_FAILED;
+    if (fstat(descriptor, &file) == 0)
+        pages =
+            mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
+    if (pages == MAP_FAILED)
+        return failure_errno(STATUS_NO_MEMORY, "out of host memory: cannot map a job");
+    *advice = (struct iovec){pages, (size_t)file.st_size};
+    return STATUS_OK;
+}
+
 static status_t prove(child_call_t *call, proving_key_t *key) {
-    size_t needed = child_key_advice_count(call->key);
+    size_t needed = call->key->circuit->header.witness.advice;
     batch_t batch = {.on_progress = note_progress, .on_phase = note_phase, .context = call};
     for (uint32_t i = 0; i < call->request.item_count; i++) {
         const gpu_item_t *item = &call->request.items[i];
         if (item->count == 0 || item->first + item->count > item->partitions ||
             item->count > MAX_PARTITIONS - batch.partitions)
             return failure(STATUS_INTERNAL, "a call names partitions that cannot be");
-        advice_view_t *view = &call->advice[i];
-        TRY(advice_map(view, item->advice));
-        size_t stride = view->count / item->partitions;
+        TRY(map_advice(&call->advice[i], item->advice));
+        const scalar_t *values = call->advice[i].iov_base;
+        size_t stride = call->advice[i].iov_len / sizeof *values / item->partitions;
         /* A worker's advice was laid out on another machine. */
         if (stride < needed)
             return failure_of(CULPRIT_REQUEST, STATUS_BAD_INPUT,
                               "a partition has %zu values of advice, and %s needs %zu", stride,
                               circuit_id_name(call->request.circuit), needed);
         for (size_t partition = item->first; partition < item->first + item->count; partition++)
-            batch.advice[batch.partitions++] = view->values + partition * stride;
+            batch.advice[batch.partitions++] = values + partition * stride;
     }
     timings_t timings = {0};
-    status_t status = prover_prove(child.keys.prover, key, call->reply.proofs, &timings, &batch);
+    status_t status = prover_prove(child.prover, key, call->reply.proofs, &timings, &batch);
     monitor_lock(&child.monitor);
     send_news_locked(call);
     monitor_unlock(&child.monitor);
     call->reply.device_seconds = timings.device_seconds;
     call->reply.allocations = timings.allocations;
     call->reply.never_fits =
-        status == STATUS_NO_MEMORY && !prover_could_fit(child.keys.prover, key, batch.partitions);
+        status == STATUS_NO_MEMORY && !prover_could_fit(child.prover, key, batch.partitions);
     TRY(status);
     call->reply.partitions_done = batch.partitions;
     return STATUS_OK;
 }
 
+/* The first call opens the key, and calls for other keys go on meanwhile. */
 static status_t use_key(child_call_t *call) {
-    const gpu_request_t *request = &call->request;
-    proving_key_t *key = NULL;
-    TRY(child_key_open(&child.keys, call->key, &key, request));
+    gpu_request_t *request = &call->request;
+    pthread_mutex_lock(&call->key->opening);
+    status_t status = finish_opening(call->key, request);
+    pthread_mutex_unlock(&call->key->opening);
+    TRY(status);
+    proving_key_t *key = call->key->proving_key;
     if (request->op == GPU_OP_WARM)
-        return prover_warm(child.keys.prover, key, circuit_partitions(request->circuit));
+        return prover_warm(child.prover, key, circuit_partitions(request->circuit));
     return prove(call, key);
 }
 
 static void answer_call(child_call_t *call) {
     if (call->key)
-        child_key_release(&child.keys, call->key);
+        release_key(call->key);
     /* Asking the driver takes time that a proof's reply should not wait for. */
     if (call->request.op != GPU_OP_PROVE)
         (void)describe(&call->reply);
     gpu_reply_send(&call->reply);
 
     for (uint32_t i = 0; i < call->request.item_count; i++)
-        advice_unmap(&call->advice[i]);
+        if (call->advice[i].iov_base)
+            (void)munmap(call->advice[i].iov_base, call->advice[i].iov_len);
     gpu_request_close(&call->request);
 }
 
@@ -142,7 +251,7 @@ static void run_call(void *argument) {
     child_call_t *call = argument;
     cancel_ctx_adopt(&call->work);
     if (call->request.op == GPU_OP_SELF_TEST)
-        failure_keep(&call->reply.failure, prover_self_test(child.keys.prover));
+        failure_keep(&call->reply.failure, prover_self_test(child.prover));
     else if (call->request.op != GPU_OP_DROP_KEY)
         failure_keep(&call->reply.failure, use_key(call));
     cancel_ctx_adopt(NULL);
@@ -154,11 +263,8 @@ static void run_call(void *argument) {
 }
 
 static status_t start_call(child_call_t *call) {
-    if (call->request.op != GPU_OP_SELF_TEST) {
-        call->key = child_key_take(&child.keys, &call->request);
-        if (!call->key)
-            return STATUS_NO_MEMORY;
-    }
+    if (call->request.op != GPU_OP_SELF_TEST)
+        TRY(take_key(&call->key, &call->request));
     monitor_lock(&child.monitor);
     status_t status = thread_group_start(&child.threads, run_call, call);
     if (status == STATUS_OK)
@@ -181,6 +287,8 @@ static void take_call(child_call_t *call) {
     free(call);
 }
 
+/* ---- The process ---- */
+
 static void report(void *unused) {
     (void)unused;
     uint64_t dropped_lines = 0;
@@ -192,7 +300,7 @@ static void report(void *unused) {
         child.trim_wanted = false;
         monitor_unlock(&child.monitor);
         if (trim)
-            prover_trim(child.keys.prover);
+            prover_trim(child.prover);
         gpu_reply_t reply = {.kind = GPU_REPLY_REPORT,
                              .dropped_lines = log_dropped_lines() - dropped_lines};
         dropped_lines += reply.dropped_lines;
@@ -219,7 +327,7 @@ static status_t open_device(const gpu_setup_t *setup) {
     TRY(backend_find_device(&options.ordinal, options.backend, &setup->id));
     prover_t *prover = NULL;
     TRY(prover_open(&prover, &options));
-    child.keys.prover = prover;
+    child.prover = prover;
     child.report_seconds = setup->report_seconds;
     return thread_group_start(&child.threads, report, NULL);
 }
@@ -287,8 +395,12 @@ status_t engine_serve_gpu(void) {
     monitor_changed(&child.monitor);
     monitor_unlock(&child.monitor);
     thread_group_join(&child.threads);
-    child_keys_close(&child.keys);
-    if (child.keys.prover)
-        prover_close(child.keys.prover);
+    while (child.keys) {
+        child_key_t *key = child.keys;
+        child.keys = key->next;
+        release_key(key);
+    }
+    if (child.prover)
+        prover_close(child.prover);
     return status == STATUS_CANCELLED ? STATUS_OK : status;
 }

@@ -54,7 +54,6 @@ struct cached_key {
 };
 
 struct keys {
-    const engine_options_t *options;
     keys_hooks_t hooks;
     key_folders_t folders;
     preparer_t *preparer;
@@ -202,7 +201,7 @@ void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size
 void keys_note_host(keys_t *keys, const budget_t *budget) {
     monitor_lock(&keys->monitor);
     keys->host = *budget;
-    double least_idle = budget_is_starved(budget) ? 0 : keys->options->key_idle_seconds;
+    double least_idle = budget_is_starved(budget) ? 0 : keys->folders.options->key_idle_seconds;
     cached_key_t *weakest = NULL;
     for (cached_key_t *key = keys->first; key; key = key->next)
         if (key->held && !key->users && !is_resident(key) && !key->retired &&
@@ -220,13 +219,6 @@ size_t keys_held(keys_t *keys) {
     size_t held = held_locked(keys);
     monitor_unlock(&keys->monitor);
     return held;
-}
-
-uint64_t keys_progress(keys_t *keys) {
-    monitor_lock(&keys->monitor);
-    uint64_t steps = keys->steps;
-    monitor_unlock(&keys->monitor);
-    return steps;
 }
 
 /* ---- A key's loader ---- */
@@ -291,8 +283,8 @@ static void open_locked(cached_key_t *key) {
                      key->failure.message);
         announce_locked(keys);
         double end = clock_seconds() + RETRY_SECONDS;
-        while (key->users && !keys->closing && clock_seconds() < end)
-            monitor_wait_for(&keys->monitor, end - clock_seconds());
+        while (key->users && !keys->closing && monitor_wait_until(&keys->monitor, end)) {
+        }
         key->arriving = key->users && !keys->closing;
         if (!key->arriving)
             return;
@@ -434,7 +426,6 @@ static void let_go_locked(cached_key_t *key) {
 static void run_loader(void *argument) {
     cached_key_t *key = argument;
     keys_t *keys = key->keys;
-    keys_adopt(keys);
     monitor_lock(&keys->monitor);
     if (!key->files)
         open_locked(key);
@@ -684,6 +675,7 @@ static key_snapshot_t snapshot_of(const cached_key_t *key) {
 void keys_describe(keys_t *keys, engine_snapshot_t *snapshot) {
     monitor_lock(&keys->monitor);
     snapshot->key_loads = keys->loads;
+    snapshot->key_steps = keys->steps;
     snapshot->key_evictions = keys->evictions;
     for (const cached_key_t *key = keys->first; key; key = key->next) {
         snapshot->locked_bytes += key->locked;
@@ -703,13 +695,13 @@ status_t keys_open(keys_t **keys, const engine_options_t *options, problems_t *p
     keys_t *opened = NULL;
     TRY(ALLOCATE(opened, 1));
     /* A mutex of zeros is ready for use. */
-    *opened = (keys_t){.options = options,
-                       .hooks = hooks,
-                       .folders = {.source = &options->keys, .faults.problems = problems},
+    *opened = (keys_t){.hooks = hooks,
+                       .folders = {.options = options, .faults.problems = problems},
                        .threads = THREAD_GROUP_INITIALIZER,
                        .work.priority = PRIORITY_NORMAL,
                        .monitor = MONITOR_INITIALIZER,
                        .warm_round = 1};
+    opened->threads.work = &opened->work;
     *keys = opened;
     key_pages_raise_limit();
     TRY(probe_open(&opened->folders.probe, &options->keys));
@@ -733,10 +725,6 @@ key_folders_t *keys_folders(keys_t *keys) {
     return &keys->folders;
 }
 
-void keys_adopt(keys_t *keys) {
-    cancel_ctx_adopt(&keys->work);
-}
-
 status_t keys_spawn(keys_t *keys, void (*body)(void *argument), void *argument) {
     return thread_group_start(&keys->threads, body, argument);
 }
@@ -745,8 +733,8 @@ bool keys_sleep(keys_t *keys, double seconds) {
     monitor_lock(&keys->monitor);
     uint64_t round = keys->warm_round;
     double end = clock_seconds() + seconds;
-    while (!keys->closing && round == keys->warm_round && clock_seconds() < end)
-        monitor_wait_for(&keys->monitor, end - clock_seconds());
+    while (!keys->closing && round == keys->warm_round && monitor_wait_until(&keys->monitor, end)) {
+    }
     bool goes_on = !keys->closing;
     monitor_unlock(&keys->monitor);
     return goes_on;

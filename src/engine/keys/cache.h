@@ -4,10 +4,8 @@
 #include "engine/keys/keys.h"
 
 key_folders_t *keys_folders(keys_t *keys);
-/* Starts a thread for which keys_close waits. */
+/* Starts a thread whose work keys_close cancels, and for which it waits. */
 status_t keys_spawn(keys_t *keys, void (*body)(void *argument), void *argument);
-/* From then on keys_close cancels this thread's work. */
-void keys_adopt(keys_t *keys);
 /* Waits that long, or until a resident key needs warming. False once the module is closing. */
 bool keys_sleep(keys_t *keys, double seconds);
 /* Runs the hook. Not with the engine's lock. */

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,20 +19,6 @@
 #include "engine/policy.h"
 #include "filecoin/keys/audit.h"
 #include "groth16/prepared/file.h"
-
-typedef struct {
-    key_files_t files; /* first, so that callers' pointers lead here */
-    atomic_int references;
-    packed_source_t
-        source; /* a copy, since a thread that is stuck in the kernel outlives the engine */
-
-    pthread_mutex_t turn; /* to read the whole key; it guards what follows */
-    key_finding_t comparison, audit;
-} shared_files_t;
-
-static shared_files_t *shared_of(key_files_t *files) {
-    return (shared_files_t *)files;
-}
 
 static void close_descriptor(int *descriptor) {
     if (*descriptor >= 0)
@@ -55,7 +39,7 @@ static void close_files(void *argument) {
 }
 
 void key_files_release(key_files_t *files) {
-    if (files && --shared_of(files)->references == 0)
+    if (files && --files->references == 0)
         disk_post(close_files, files);
 }
 
@@ -76,7 +60,7 @@ typedef struct {
 /* This is on the call's own thread, which may as well wait for the disk. */
 static void dispose(void *argument) {
     key_files_t *files = ((file_call_t *)argument)->files;
-    if (--shared_of(files)->references == 0)
+    if (--files->references == 0)
         close_files(files);
 }
 
@@ -86,7 +70,7 @@ static status_t call_on_disk(status_t (*run)(void *argument), file_call_t *call)
     uint64_t file = params->st_ino ^ params->st_dev << 32 ^ circuit_id_index(files->circuit);
     char name[32];
     (void)snprintf(name, sizeof name, "the key of %s", circuit_id_name(files->circuit));
-    shared_of(files)->references++;
+    files->references++;
     return disk_call(&(disk_call_t){files->params ? files->params->path : name, file, run, dispose},
                      call, sizeof *call);
 }
@@ -160,7 +144,7 @@ static status_t open_all(key_files_t *files, const key_source_t *source, const f
 static status_t run_open(void *argument) {
     file_call_t *call = argument;
     key_files_t *files = call->files;
-    key_source_t source = source_unpack(&shared_of(files)->source);
+    key_source_t source = source_unpack(&files->source);
     failure_t failure;
     failure_keep(&failure, open_all(files, &source, call));
     call->is_arriving = failure.status == STATUS_BAD_KEY &&
@@ -171,7 +155,7 @@ static status_t run_open(void *argument) {
 static status_t open_in_reach(key_files_t *files, key_opening_t *opening) {
     key_stats_t *stats = &files->stats;
     circuit_id_t circuit = files->circuit;
-    TRY(key_check_in_reach(&stats->look, files->folders->source, circuit));
+    TRY(key_check_in_reach(&stats->look, &files->folders->options->keys, circuit));
     if (stats->prepared_hangs && !opening->only_heads) {
         log_warn("the folder of prepared keys does not answer, so %s uses its .params alone",
                  circuit_id_name(circuit));
@@ -189,24 +173,24 @@ static status_t open_in_reach(key_files_t *files, key_opening_t *opening) {
 
 status_t key_files_open(key_files_t **files, key_opening_t *opening, key_folders_t *folders) {
     static atomic_uint_least64_t last_number;
-    shared_files_t *shared = NULL;
-    TRY(ALLOCATE(shared, 1));
-    *shared = (shared_files_t){.files = {.circuit = opening->circuit,
-                                         .number = ++last_number,
-                                         .resident = policy_of(opening->circuit.kind)->resident,
-                                         .stats = opening->stats,
-                                         .folders = folders},
-                               .references = 1,
-                               .turn = PTHREAD_MUTEX_INITIALIZER};
-    source_pack(&shared->source, folders->source);
+    key_files_t *opened = NULL;
+    TRY(ALLOCATE(opened, 1));
+    *opened = (key_files_t){.circuit = opening->circuit,
+                            .number = ++last_number,
+                            .resident = policy_of(opening->circuit.kind)->resident,
+                            .stats = opening->stats,
+                            .folders = folders,
+                            .references = 1,
+                            .turn = PTHREAD_MUTEX_INITIALIZER};
+    source_pack(&opened->source, &folders->options->keys);
     failure_t failure;
-    failure_keep(&failure, open_in_reach(&shared->files, opening));
+    failure_keep(&failure, open_in_reach(opened, opening));
     if (failure.status == STATUS_OK) {
-        *files = &shared->files;
+        *files = opened;
         return STATUS_OK;
     }
     opening->may_pass = opening->may_pass || failure.culprit == CULPRIT_DISK;
-    key_files_release(&shared->files);
+    key_files_release(opened);
     return key_faults_note(&folders->faults, opening->circuit, failure_raise(&failure),
                            FAULT_ON_OPENING, &opening->stats.look.files[KEY_PARAMS]);
 }
@@ -298,7 +282,7 @@ static status_t run_audit(void *argument) {
 static key_finding_t read_whole(key_files_t *files, key_finding_t *last,
                                 status_t (*run)(void *argument)) {
     enum { PAUSE_MILLISECONDS = 10 };
-    pthread_mutex_t *turn = &shared_of(files)->turn;
+    pthread_mutex_t *turn = &files->turn;
     file_call_t call = {.files = files};
     double asked_at = clock_seconds();
     while (pthread_mutex_trylock(turn) != 0) {
@@ -319,9 +303,9 @@ static key_finding_t read_whole(key_files_t *files, key_finding_t *last,
 }
 
 key_finding_t key_files_compare(key_files_t *files) {
-    return read_whole(files, &shared_of(files)->comparison, run_compare);
+    return read_whole(files, &files->comparison, run_compare);
 }
 
 key_finding_t key_files_audit(key_files_t *files) {
-    return read_whole(files, &shared_of(files)->audit, run_audit);
+    return read_whole(files, &files->audit, run_audit);
 }

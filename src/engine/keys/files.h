@@ -2,19 +2,30 @@
  * failure of a file or its disk is STATUS_BAD_KEY, and its culprit says which. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "engine/keys/faults.h"
 #include "engine/keys/pages.h"
 #include "engine/keys/probe.h"
+#include "engine/options.h"
 
 /* The way to the key folders, and what is known of them. */
 typedef struct {
-    const key_source_t *source;
+    const engine_options_t *options;
     probe_t *probe;
     key_faults_t faults;
     pthread_mutex_t replacing[CIRCUIT_COUNT]; /* held while a circuit's new files are checked */
 } key_folders_t;
 
-/* Nothing in it changes while it is open. */
+/* What one reading of the whole key found. Callers take turns, and those who waited share it. */
+typedef struct {
+    failure_t failure;
+    bool differs; /* the copy in memory has been dropped, so opening the key reads it anew */
+    const char *evidence; /* as in audit_content */
+    double reached_at;    /* 0: never */
+} key_finding_t;
+
+/* Its users may read it without a lock, as nothing above `references` changes. */
 typedef struct {
     circuit_id_t circuit;
     uint64_t number; /* a file that is opened again gets a new one */
@@ -29,6 +40,11 @@ typedef struct {
     bool was_cached;   /* in memory already, so that jobs need not wait for it */
     key_stats_t stats; /* from just before they were opened */
     key_folders_t *folders;
+
+    atomic_int references;
+    packed_source_t source; /* a copy, since a thread stuck in the kernel outlives the engine */
+    pthread_mutex_t turn;   /* to read the whole key; it guards the findings */
+    key_finding_t comparison, audit;
 } key_files_t;
 
 typedef struct {
@@ -52,15 +68,6 @@ status_t key_files_lock(key_files_t *files, size_t from, size_t to);
 /* Fails if the open .params has been written to. Another file under its name does no harm. */
 status_t key_files_check_unchanged(key_files_t *files);
 
-/* What one reading of the whole key found. Callers take turns, and those who waited share it. */
-typedef struct {
-    failure_t failure;
-    bool differs; /* the copy in memory has been dropped, so opening the key reads it anew */
-    const char *evidence; /* as in audit_content */
-    double reached_at;    /* 0: never */
-} key_finding_t;
-
-/* Compares the copy in memory with the disk. A resident key's is dropped unread, which is as quick.
- */
+/* Compares the copy in memory with the disk. A resident key's is as quickly dropped unread. */
 key_finding_t key_files_compare(key_files_t *files);
 key_finding_t key_files_audit(key_files_t *files);

@@ -27,7 +27,7 @@ typedef struct {
 status_t keys_open(keys_t **keys, const engine_options_t *options, problems_t *problems,
                    keys_hooks_t hooks);
 /* For a daemon with a prover: watches the files, and loads srs.preload and WinningPoSt's keys. */
-status_t keys_start(keys_t *keys, const bool preloaded[CIRCUIT_COUNT]);
+status_t keys_start(keys_t *keys);
 /* WAITS. Once every key has been released, and the hooks no longer wait. */
 void keys_close(keys_t *keys);
 
@@ -96,8 +96,6 @@ void keys_plan(keys_t *keys, const key_claim_t *claims, size_t claim_count, size
 /* Takes note of what the host has available, and evicts one idle key if that is too little. */
 void keys_note_host(keys_t *keys, const budget_t *budget);
 size_t keys_held(keys_t *keys);
-/* Changes whenever a key has made a step in loading. */
-uint64_t keys_progress(keys_t *keys);
 
 /* ---- Requests ---- */
 

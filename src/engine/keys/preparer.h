@@ -8,6 +8,10 @@
 #include "engine/options.h"
 #include "engine/policy.h"
 
+/* The child is this program, run again with this argument. */
+#define PREPARER_COMMAND "key-prepare"
+status_t preparer_serve(void);
+
 typedef struct preparer preparer_t;
 
 /* `options` must outlive it. It does nothing without srs.auto_prepare and a cache folder. */

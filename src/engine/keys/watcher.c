@@ -98,7 +98,6 @@ typedef struct {
 static void serve_preload(void *argument) {
     preload_request_t *request = argument;
     key_result_t result = {0};
-    keys_adopt(request->keys);
     (void)refresh(request->keys, request->circuit);
     result.status = preload(request->keys, &result, request->circuit);
     result.message = result.status == STATUS_OK ? "" : status_message();
@@ -124,8 +123,7 @@ typedef struct {
     key_folders_t *folders;
     circuit_id_t circuit;
     atomic_bool busy;
-    bool listed;       /* in srs.preload */
-    bool owes_preload; /* and it has not been warm yet */
+    bool owes_preload; /* srs.preload names it, and it has not been warm yet */
     bool present;      /* its .params has been seen */
     bool changed;      /* since it was last attended to */
     key_stats_t stats;
@@ -141,7 +139,8 @@ typedef struct {
 } key_watcher_t;
 
 static bool is_expected(const key_watch_t *watch) {
-    return watch->listed || (kind_is_post(watch->circuit.kind) && watch->present);
+    return watch->folders->options->preload[circuit_id_index(watch->circuit)] ||
+           (kind_is_post(watch->circuit.kind) && watch->present);
 }
 
 /* A seal's key that has failed a job is watched until it is mended or removed. */
@@ -190,7 +189,6 @@ static status_t warm(key_watch_t *watch) {
 /* The key that is loaded is warmed first, since a refresh may have to wait for the disk. */
 static void attend(void *argument) {
     key_watch_t *watch = argument;
-    keys_adopt(watch->keys);
     key_summary_t key = keys_summarize(watch->keys, watch->circuit);
     bool must_check = needs_checking(watch);
     status_t status = STATUS_OK;
@@ -226,7 +224,7 @@ static status_t look(key_watch_t *watch, const key_summary_t *key) {
     watch->present = now->files[KEY_PARAMS].st_ino || now->errors[KEY_PARAMS] == ENOLINK ||
                      (watch->present && !(gone && key->dismissed));
     key_faults_expect(&watch->folders->faults, watch->circuit, is_expected(watch));
-    return key_check_in_reach(now, watch->folders->source, watch->circuit);
+    return key_check_in_reach(now, &watch->folders->options->keys, watch->circuit);
 }
 
 /* Each further look takes seconds, so the open keys' faults are noted first. */
@@ -236,7 +234,7 @@ static void note_hang(const key_watch_t *watch) {
         circuit_id_t circuit = circuit_id_at(i);
         if (keys_summarize(watch->keys, circuit).number)
             (void)key_faults_note(&watch->folders->faults, circuit,
-                                  key_check_in_reach(look, watch->folders->source, circuit),
+                                  key_check_in_reach(look, &watch->folders->options->keys, circuit),
                                   FAULT_ON_OPENING, &look->files[KEY_PARAMS]);
     }
 }
@@ -281,28 +279,21 @@ static void look_at_all(key_watcher_t *watcher) {
     watcher->folder_is_away = is_away;
 }
 
-static void watch_all(void *argument) {
-    key_watcher_t *watcher = argument;
-    keys_adopt(watcher->keys);
+static void watch_all(void *keys) {
+    key_watcher_t watcher = {.keys = keys, .threads = THREAD_GROUP_INITIALIZER};
+    watcher.threads.work = cancel_ctx_current();
+    key_folders_t *folders = keys_folders(keys);
+    for (size_t i = 0; i < CIRCUIT_COUNT; i++)
+        watcher.watches[i] = (key_watch_t){.keys = keys,
+                                           .folders = folders,
+                                           .circuit = circuit_id_at(i),
+                                           .owes_preload = folders->options->preload[i]};
     do
-        look_at_all(watcher);
-    while (keys_sleep(watcher->keys, LOOK_SECONDS));
-    thread_group_join(&watcher->threads);
-    free(watcher);
+        look_at_all(&watcher);
+    while (keys_sleep(keys, LOOK_SECONDS));
+    thread_group_join(&watcher.threads);
 }
 
-status_t keys_start(keys_t *keys, const bool preloaded[CIRCUIT_COUNT]) {
-    key_watcher_t *watcher = NULL;
-    TRY(ALLOCATE(watcher, 1));
-    *watcher = (key_watcher_t){.keys = keys, .threads = THREAD_GROUP_INITIALIZER};
-    for (size_t i = 0; i < CIRCUIT_COUNT; i++)
-        watcher->watches[i] = (key_watch_t){.keys = keys,
-                                            .folders = keys_folders(keys),
-                                            .circuit = circuit_id_at(i),
-                                            .listed = preloaded[i],
-                                            .owes_preload = preloaded[i]};
-    status_t status = keys_spawn(keys, watch_all, watcher);
-    if (status != STATUS_OK)
-        free(watcher);
-    return status;
+status_t keys_start(keys_t *keys) {
+    return keys_spawn(keys, watch_all, keys);
 }
