@@ -7,6 +7,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/bits.h"
+
 typedef struct {
     atomic_int descriptor; /* 0: the entry is free */
     char *pages;
@@ -57,8 +59,10 @@ bool file_mapping_read(int descriptor, void *bytes, size_t length, uint64_t offs
         return false;
     struct iovec from = {mapping->pages + offset, length};
     ssize_t copied = process_vm_readv(getpid(), &(struct iovec){bytes, length}, 1, &from, 1, 0);
-    /* Pages that stay mapped cannot be dropped from the cache, and count as this process's. */
-    size_t before = offset % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise(mapping->pages + offset - before, before + length, MADV_DONTNEED);
+    /* Pages that stay mapped cannot be dropped from the cache, and count as this process's. A fault
+     * also maps its neighbours, though none that lie 2 MiB away. */
+    size_t first = offset / MIB * MIB - min_size(2 * MIB, offset / MIB * MIB);
+    size_t end = min_size(offset + length + 2 * MIB, mapping->bytes);
+    (void)madvise(mapping->pages + first, end - first, MADV_DONTNEED);
     return copied == (ssize_t)length;
 }
