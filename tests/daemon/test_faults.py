@@ -120,6 +120,21 @@ def test_a_seal_survives_a_hang_and_a_wrong_result(start, faults):
 
 
 @pytest.mark.usefixtures("gpu")
+def test_two_processes_of_a_gpu_share_a_sector_and_a_kill_costs_one_item(start, faults):
+    daemon = start(["snap-8m"], {"gpus.devices": [0, 0]}, **faults.options)
+    wait_until(lambda: [each["state"] for each in gpus(daemon)] == ["idle", "idle"])
+    faults.inject("ntt", HANG)
+    submit(daemon, "snap-8m", "sector")
+    wait_until(lambda: daemon.unfinished_jobs()[0]["partitions_done"] == 2)
+    wait_until(lambda: sum(bool(each["current_job"]) for each in gpus(daemon)) == 1)
+    faults.inject("find_equal", ERROR, spared=2)  # it is called once for each partition
+    os.kill(next(each["pid"] for each in gpus(daemon) if each["current_job"]), signal.SIGKILL)
+    result = daemon.client.wait("sector")
+    assert (status_name(result), len(result.proof)) == ("COMPLETED", 4 * 192)
+    assert not faults.stop()
+
+
+@pytest.mark.usefixtures("gpu")
 def test_another_program_that_takes_the_gpus_memory_only_slows_proofs(start):
     daemon = start([WINDOW, WINNING], {"gpus.cpu_fallback": False})
     daemon.wait_for_log(f"{WINNING} key is warm")
