@@ -122,7 +122,7 @@ def test_a_seal_survives_a_hang_and_a_wrong_result(start, faults):
 @pytest.mark.usefixtures("gpu")
 def test_two_processes_of_a_gpu_share_a_sector_and_a_kill_costs_one_item(start, faults):
     daemon = start(["snap-8m"], {"gpus.devices": [0, 0]}, **faults.options)
-    wait_until(lambda: [each["state"] for each in gpus(daemon)] == ["idle", "idle"])
+    daemon.wait_for_gpus()
     faults.inject("ntt", HANG)
     submit(daemon, "snap-8m", "sector")
     wait_until(lambda: daemon.unfinished_jobs()[0]["partitions_done"] == 2)
