@@ -66,20 +66,45 @@ static sum_job_t sum_job(const shared_sums_t *sums, const witnesses_t *witnesses
         .bases = cpu_address(bases)};
 }
 
+/* Whether any instance of that sum's class has bases in the job. Also gives where the class's sums
+ * end. */
+static bool class_is_among(uint32_t *end_sum, const sum_job_t *job, uint32_t sum) {
+    const program_t *program = &job->program;
+    query_t query = job->view.query;
+    sum_terms_t first = terms_of_sum(&job->view, sum);
+    uint32_t class_start = sum - first.offset;
+    first.offset = 0;
+    uint32_t members =
+        query_rank(program->variables, query, instance_first_variable(program, *first.next + 1)) -
+        term_rank(program, query, &first, first.next);
+    *end_sum = class_start + members;
+    sum_terms_t last = {first.next, first.end, members - 1};
+    const uint32_t *reaching = first_term_from(program, query, &last, job->first_rank);
+    return reaching < first.end && term_rank(program, query, &first, reaching) < job->end_rank;
+}
+
+static void add_to_sum(batch_affine_t *adder, const sum_job_t *job, uint32_t sum) {
+    size_t bytes = affine_bytes(job->group);
+    sum_terms_t terms = terms_among(&job->program, &job->view, sum, job->first_rank, job->end_rank);
+    for (; terms.next < terms.end; terms.next++) {
+        uint32_t rank = term_rank(&job->program, job->view.query, &terms, terms.next);
+        batch_affine_add(adder, job->sums + sum * bytes,
+                         job->bases + (rank - job->first_rank) * bytes, false);
+    }
+}
+
+/* A seal's classes span the whole key, and each of its thousands of chunks meets only a few. */
 static status_t add_bases(void *context, size_t begin, size_t end) {
     const sum_job_t *job = context;
-    size_t bytes = affine_bytes(job->group);
+    uint32_t end_sum = job->view.first_sum + (uint32_t)end;
     batch_affine_t adder;
     batch_affine_start(&adder, job->group);
-    for (size_t i = begin; i < end; i++) {
-        uint32_t sum = job->view.first_sum + (uint32_t)i;
-        sum_terms_t terms =
-            terms_among(&job->program, &job->view, sum, job->first_rank, job->end_rank);
-        for (; terms.next < terms.end; terms.next++) {
-            uint32_t rank = term_rank(&job->program, job->view.query, &terms, terms.next);
-            batch_affine_add(&adder, job->sums + sum * bytes,
-                             job->bases + (rank - job->first_rank) * bytes, false);
-        }
+    for (uint32_t sum = job->view.first_sum + (uint32_t)begin, next = 0; sum < end_sum;
+         sum = next) {
+        if (!class_is_among(&next, job, sum))
+            continue;
+        for (; sum < min_size(next, end_sum); sum++)
+            add_to_sum(&adder, job, sum);
     }
     batch_affine_finish(&adder);
     return STATUS_OK;
