@@ -88,10 +88,3 @@ bool thread_group_join_within(thread_group_t *group, double seconds) {
     relieve(group, false);
     return is_empty;
 }
-
-void thread_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds) {
-    double end = clock_seconds() + seconds;
-    struct timespec until = {.tv_sec = (time_t)end};
-    until.tv_nsec = (long)((end - (double)until.tv_sec) * 1e9);
-    (void)pthread_cond_clockwait(condition, lock, CLOCK_MONOTONIC, &until);
-}

@@ -27,6 +27,3 @@ bool thread_group_join_within(thread_group_t *group, double seconds);
 
 /* Fails with the reason for which a thread or a process did not start, and the limit to raise. */
 status_t thread_explain(int error, const char *what);
-
-/* pthread_cond_wait, for at most that long. */
-void thread_wait_for(pthread_cond_t *condition, pthread_mutex_t *lock, double seconds);

@@ -6,6 +6,7 @@
 #include <sys/queue.h>
 
 #include "base/cancel_ctx.h"
+#include "base/clock.h"
 #include "base/memory.h"
 
 /* A GPU's driver needs memory for kernels' stacks, in proportion to the size of the GPU. */
@@ -64,16 +65,6 @@ static bool is_gpu(const arbiter_t *arbiter) {
     return !arbiter->device->backend->uses_host_memory;
 }
 
-static void wait_for(arbiter_t *arbiter, pthread_cond_t *condition, double seconds) {
-    enum { NANOSECONDS = 1000 * 1000 * 1000 };
-    struct timespec until;
-    (void)clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_nsec += (long)(seconds * NANOSECONDS);
-    until.tv_sec += until.tv_nsec / NANOSECONDS;
-    until.tv_nsec %= NANOSECONDS;
-    (void)pthread_cond_timedwait(condition, &arbiter->lock, &until);
-}
-
 /* ---- Taking turns ---- */
 
 static bool may_run(const turn_t *turn, bool alone) {
@@ -96,7 +87,7 @@ static status_t await_turn(turn_t *turn, bool alone) {
         if (turn->running)
             pthread_cond_broadcast(&turn->arbiter->changed);
         turn->running = false;
-        wait_for(turn->arbiter, &turn->arbiter->changed, CANCEL_CHECK_SECONDS);
+        thread_wait_for(&turn->arbiter->changed, &turn->arbiter->lock, CANCEL_CHECK_SECONDS);
         status = cancel_ctx_check();
     }
     if (status == STATUS_OK)
@@ -359,7 +350,7 @@ static void *watch_headroom(void *context) {
     arbiter_t *arbiter = context;
     pthread_mutex_lock(&arbiter->lock);
     while (!arbiter->closing) {
-        wait_for(arbiter, &arbiter->closed, HEADROOM_POLL_SECONDS);
+        thread_wait_for(&arbiter->closed, &arbiter->lock, HEADROOM_POLL_SECONDS);
         if (has_cache(arbiter))
             restore_headroom(arbiter);
     }
@@ -384,12 +375,8 @@ status_t arbiter_open(arbiter_t **arbiter, device_t *device, size_t memory_cap,
     TAILQ_INIT(&opened->line);
     TAILQ_INIT(&opened->keys);
     pthread_mutex_init(&opened->lock, NULL);
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&opened->changed, &monotonic);
-    pthread_cond_init(&opened->closed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
+    pthread_cond_init(&opened->changed, NULL);
+    pthread_cond_init(&opened->closed, NULL);
 
     int error = is_gpu(opened) ? pthread_create(&opened->watcher, NULL, watch_headroom, opened) : 0;
     if (error != 0) {
