@@ -58,10 +58,12 @@ class Stage(ThreadingHTTPServer):
     def __init__(self, status):
         super().__init__(("127.0.0.1", 0), partial(Handler, directory=ROOT / "src/rpc/page"))
         self.address, self.status, self.now = f"127.0.0.1:{self.server_port}", status, 160
+        self.first_spans = None  # in place of job 1's
 
     def timeline(self):
         ends = {1: "completed", 2: "completed", 3: "completed", FAILED: "failed"}
         jobs = [job(n, end, "msm_h", 92 + 12 * n, 92.01 + 12 * n) for n, end in ends.items()]
+        jobs[0]["spans"] = self.first_spans or jobs[0]["spans"]
         failure = {"at": 140.01, "worker_id": 0} | jobs[-1]
         del failure["spans"]
         return {
@@ -130,6 +132,22 @@ def test_a_short_job_is_a_target_of_24_pixels(page, stage, side):
     assert bar["width"] < 4
     page.tap(bar["x"] + bar["width"] / 2 + side, bar["bottom"] - 24)
     assert page.text("#details h3") == name_of(2)
+
+
+@pytest.mark.parametrize(
+    ("milliseconds", "colour"),
+    [
+        ([("key_wait", 5), ("rows", 2), ("msm_h", 4), ("ntt", 2), ("msm_h", 4)], "quotient"),
+        ([("ntt", 3), ("key_wait", 5), ("rows", 3), ("msm_h", 4)], "ntt"),
+        ([("ntt", 4), ("msm_h", 4), ("key_wait", 5)], "waiting"),
+    ],
+)
+def test_a_job_within_a_pixel_has_the_colour_that_took_longest(page, stage, milliseconds, colour):
+    stage.first_spans, start = [], 104
+    for name, length in milliseconds:
+        stage.first_spans.append([name, start, start := start + length / 1000, 0])
+    open_at(page, stage)
+    assert page.each(".job[data-job='1'] i", "e.className") == [colour]
 
 
 def test_its_name_its_row_and_its_failure_open_a_job_within_a_phones_screen(page, stage):

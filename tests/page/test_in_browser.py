@@ -39,10 +39,10 @@ def test_it_shows_jobs_keys_and_failures_and_breaks_no_policy(page, daemon):
     assert (counts["Completed"], counts["Failed"]) == ("1", "1")
     assert [name[:5] for name in page.each(".gpu h3")] == ["GPU 0", "GPU 1", "Not o"]
     assert page.each(".job.completed", "e.title.split(' ')[0]") == ["good"]
-    # The job is thinner than a pixel here, so it has the colour of whichever stage took longest.
-    colours = page.each(".job.completed i", "getComputedStyle(e).backgroundColor")
-    assert colours
-    assert "rgba(0, 0, 0, 0)" not in colours
+    # Which stages show depends on the machine's speed. Work has a colour, and a wait an image.
+    backgrounds = page.each(".job.completed i", "getComputedStyle(e).background")
+    assert backgrounds
+    assert not any(each.startswith("rgba(0, 0, 0, 0) none") for each in backgrounds)
     assert page.each("#keys td")[0] == WINDOW
     assert page.each("#pool", "e.hidden") == [True]
     assert "Host budget" in page.text("#memory")
@@ -173,8 +173,8 @@ def test_it_shows_the_workers_of_a_pool(page, tmp_path):
         assert "1 fault; the last: " in page.text(".heading + .worker")
         assert "SIMULATED" in page.text(".worker:last-child")
         page.wait_for("#queue", "Proving")
-        assert "2 workers · 2 GPUs · 1 work item held" in page.text("#pool")
-        assert "worker worker-0, with job" in page.text("#failures")
+        page.wait_for("#pool", "2 workers · 2 GPUs · 1 work item held")
+        page.wait_for("#failures", "worker worker-0, with job")
         assert page.text("#health") == "Healthy"
         assert "In the pool" in page.text("#timeline")
         assert page.driver.get_log("browser") == []

@@ -46,19 +46,21 @@ function clip(spans, view) {
         .map(span => ({...span, start: Math.max(span.start, view.start)}));
 }
 
-/** Joins spans of one colour. One that is thinner than a pixel joins the next, but for a pause. */
+/**
+ * Joins spans of one colour. A stripe that is thinner than a pixel takes in the next span too, but
+ * for a pause, and has the colour whose spans in it took longest.
+ */
 function stripes(spans, pixel) {
     const joined = [];
-    for (const span of spans) {
+    for (const {stage, start, end} of spans) {
+        const {name} = groupOf(stage);
         const last = joined.at(-1);
-        const {name} = groupOf(span.stage);
         const thin = last && last.end - last.start < pixel && ![name, last.name].includes('paused');
-        if (thin || last?.name === name) {
-            if (span.end - span.start > last.end - last.start) last.name = name;
-            last.end = span.end;
-        } else {
-            joined.push({name, start: span.start, end: span.end});
-        }
+        if (!thin && last?.name !== name) joined.push({name, start, seconds: {}});
+        const stripe = joined.at(-1);
+        stripe.end = end;
+        stripe.seconds[name] = (stripe.seconds[name] ?? 0) + end - start;
+        if (stripe.seconds[name] > stripe.seconds[stripe.name]) stripe.name = name;
     }
     return joined;
 }
