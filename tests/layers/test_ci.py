@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[2]
 
 
 def run_ci(tree, **bodies):
-    """The exit status, and how each step ended. `bodies` replace the stand-ins that just pass."""
+    """The exit status, and how each step ended. `bodies` replace the stand-ins that just pass.
+    All that it printed is in tree/output."""
     for folder in (".ci", "scripts", "bin"):
         (tree / folder).mkdir()
     shutil.copy(ROOT / ".ci/run", tree / ".ci")
@@ -25,6 +26,7 @@ def run_ci(tree, **bodies):
     result = subprocess.run(
         ["bash", tree / ".ci/run"], env=environment, capture_output=True, text=True, check=False
     )
+    (tree / "output").write_text(result.stdout)
     summary = result.stdout.partition("======== Results")[2]
     ends = re.findall(r"^(\S+) +(passed|FAILED|DID NOT RUN)", summary, re.MULTILINE)
     return result.returncode, dict(ends)
@@ -42,6 +44,11 @@ def test_one_failed_step_fails_it(tmp_path):
     status, ends = run_ci(tmp_path, make='[ "$1" != fuzz ]')
     assert status == 1
     assert {name: end for name, end in ends.items() if end != "passed"} == {"fuzz": "FAILED"}
+
+
+def test_the_end_of_its_output_says_why_a_step_failed(tmp_path):
+    run_ci(tmp_path, make='seq 1000; [ "$1" != demo ] || { echo the cause; false; }')
+    assert "the cause" in (tmp_path / "output").read_text().splitlines()[-40:]
 
 
 @pytest.mark.parametrize("death", ["false", "kill -KILL $PPID"])
