@@ -221,12 +221,12 @@ static bool mentions(bytes_t text, const char *key) {
  * the parser to judge the whole. */
 static status_t unwrap_plain(uint8_t **text, size_t *length, bytes_t payload) {
     enum { MARGIN = 128 };
-    static const char proof[] = "\"Phase1Out\":\"";
+    static const char prefix[] = "\"Phase1Out\":\"";
     const uint8_t *first =
-        payload.length > MARGIN ? memmem(payload.bytes, MARGIN, proof, strlen(proof)) : NULL;
+        payload.length > MARGIN ? memmem(payload.bytes, MARGIN, prefix, strlen(prefix)) : NULL;
     if (!first)
         return STATUS_BAD_INPUT;
-    first += strlen(proof);
+    first += strlen(prefix);
     bytes_t before = {payload.bytes, (size_t)(first - payload.bytes)};
     const uint8_t *quote = memchr(first, '"', payload.length - before.length);
     if (!quote)
