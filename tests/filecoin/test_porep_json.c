@@ -1,4 +1,5 @@
 /* What the PoRep decoder takes and refuses, by edits to a real request's text. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -179,6 +180,65 @@ static void each_fault_of_the_proof_has_its_message(void **state) {
         assert_fails(try_edit(faults[i][0], faults[i][1]), STATUS_BAD_INPUT, faults[i][2]);
 }
 
+/* A list of the bytes 0, 8, 16 and so on, with one spelt as given, and then enough to read ahead.
+ */
+static text_t digest_with(const char *before, size_t place, const char *item, const char *after) {
+    text_t text = {0};
+    text_printf(&text, "%s[", before);
+    for (size_t i = 0; i < JSON_DIGEST_BYTES; i++) {
+        if (i == place)
+            text_printf(&text, "%s%s", i ? "," : "", item);
+        else
+            text_printf(&text, "%s%zu", i ? "," : "", 8 * i);
+    }
+    text_printf(&text, "]%s%128s", after, "");
+    return text;
+}
+
+/* JSON_NULL if it is not JSON. Frees the text. */
+static json_t last_value_of(text_t text) {
+    json_document_t document = {0};
+    bool is_json = json_parse(&document, bytes_of(text.bytes), 0) == STATUS_OK;
+    json_t value = is_json ? document.values[document.count - 1] : (json_t){0};
+    json_free(&document);
+    text_free(&text);
+    return value;
+}
+
+static void only_a_list_of_32_bytes_is_a_digest(void **state) {
+    (void)state;
+    static const char *const not_json[] = {"", "00", "01", "012", "1:", "1a", "\xb1", "+1", "1]"};
+    static const char *const not_bytes[] = {"256", "999", "1000", "-1", "1.0", "1e1", "1,1"};
+    for (size_t place = 0; place < JSON_DIGEST_BYTES; place++) {
+        for (unsigned byte = 0; byte <= UINT8_MAX; byte++) {
+            char item[4];
+            (void)snprintf(item, sizeof item, "%u", byte);
+            json_t value = last_value_of(digest_with("", place, item, ""));
+            assert_int_equal(value.type, JSON_DIGEST);
+            for (size_t i = 0; i < JSON_DIGEST_BYTES; i++)
+                assert_int_equal(value.digest[i], i == place ? byte : 8 * i);
+        }
+        for (size_t i = 0; i < COUNT_OF(not_json); i++)
+            assert_int_equal(last_value_of(digest_with("", place, not_json[i], "")).type,
+                             JSON_NULL);
+        for (size_t i = 0; i < COUNT_OF(not_bytes); i++)
+            assert_in_range(last_value_of(digest_with("", place, not_bytes[i], "")).type,
+                            JSON_INTEGER, JSON_NUMBER);
+    }
+}
+
+static void a_digest_in_a_string_stays_text(void **state) {
+    (void)state;
+    text_t text = digest_with("[\"", 0, "0", "\"]");
+    json_document_t document = {0};
+    assert_ok(json_parse(&document, bytes_of(text.bytes), 0));
+    *strrchr(text.bytes, '"') = '\0';
+    assert_int_equal(document.values[0].type, JSON_ARRAY);
+    assert_true(json_is_text(&document.values[1], text.bytes + 2));
+    json_free(&document);
+    text_free(&text);
+}
+
 static void a_cut_or_garbled_text_is_refused(void **state) {
     (void)state;
     static const char garbage[] = "[]{}\"\\:"; /* and its zero byte */
@@ -221,6 +281,8 @@ int main(void) {
         cmocka_unit_test(a_saved_file_is_taken_as_the_payload),
         cmocka_unit_test(each_fault_of_the_wrapper_has_its_message),
         cmocka_unit_test(each_fault_of_the_proof_has_its_message),
+        cmocka_unit_test(only_a_list_of_32_bytes_is_a_digest),
+        cmocka_unit_test(a_digest_in_a_string_stays_text),
         cmocka_unit_test(a_cut_or_garbled_text_is_refused),
         cmocka_unit_test(a_document_cannot_take_unbounded_memory),
     };

@@ -13,6 +13,8 @@ typedef struct {
     json_document_t *document;
     bytes_t text, postponed; /* the next null stands for the latter */
     size_t open[MAX_DEPTH], depth;
+    yajl_handle parser;
+    size_t opened_at; /* how much of its last piece yajl had read when it last opened a list */
     status_t status;
 } json_builder_t;
 
@@ -92,7 +94,9 @@ static int on_object(void *builder) {
     return open_container(builder, JSON_OBJECT);
 }
 
-static int on_array(void *builder) {
+static int on_array(void *context) {
+    json_builder_t *builder = context;
+    builder->opened_at = yajl_get_bytes_consumed(builder->parser);
     return open_container(builder, JSON_ARRAY);
 }
 
@@ -118,6 +122,52 @@ static int on_end(void *context) {
     return 1;
 }
 
+/* The ']' after 32 bytes that are written with no space or leading zero, or else NULL. */
+static const uint8_t *scan_digest(uint8_t digest[JSON_DIGEST_BYTES], const uint8_t *at,
+                                  const uint8_t *end) {
+    if (end - at < 4 * JSON_DIGEST_BYTES)
+        return NULL;
+    for (size_t i = 0; i < JSON_DIGEST_BYTES; i++) {
+        /* Lengths are random, so nothing branches on them. */
+        uint32_t word = 0;
+        memcpy(&word, at, sizeof word);
+        word ^= 0x30303030; /* digits become their values, and a comma or bracket has bit 4 or 5 */
+        uint32_t length = (uint32_t)__builtin_ctz((word & 0x30303030) | 1U << 28) / 8;
+        uint32_t digits = (uint32_t)((uint64_t)word << (32 - 8 * length));
+        uint32_t number = (digits >> 8 & 15) * 100 + (digits >> 16 & 15) * 10 + (digits >> 24);
+        static const uint32_t least[] = {UINT32_MAX, 0, 10, 100};
+        if (((digits | (digits + 0x06060606)) & 0xf0f0f0f0) || number < least[length] ||
+            number > UINT8_MAX || at[length] != (i + 1 < JSON_DIGEST_BYTES ? ',' : ']'))
+            return NULL;
+        digest[i] = (uint8_t)number;
+        at += length + 1;
+    }
+    return at - 1;
+}
+
+/* Gives yajl the text from `*fed` to the end of its last plain digest, without their bytes: it
+ * would take five times as long over those. It has the last word on whether a '[' opens a list. */
+static bool feed_digests(json_builder_t *builder, size_t *fed) {
+    const uint8_t *text = builder->text.bytes;
+    const uint8_t *end = text + builder->text.length;
+    for (const uint8_t *at = text + *fed; (at = memchr(at, '[', (size_t)(end - at)));) {
+        json_t value = {.type = JSON_DIGEST, .count = JSON_DIGEST_BYTES};
+        const uint8_t *closing = scan_digest(value.digest, ++at, end);
+        if (!closing)
+            continue;
+        builder->opened_at = 0;
+        if (yajl_parse(builder->parser, text + *fed, (size_t)(at - text) - *fed) != yajl_status_ok)
+            return false;
+        bool is_list = builder->opened_at == (size_t)(at - text) - *fed;
+        *fed = (size_t)((is_list ? closing : at) - text);
+        if (!is_list) /* yajl reads a string from its start again each time that it is cut */
+            break;
+        builder->document->values[builder->document->count - 1] = value;
+        at = closing;
+    }
+    return true;
+}
+
 /* The first bracket from `at` on that is outside a string, or else the end. */
 static size_t next_bracket(bytes_t text, size_t at, bool only_braces) {
     const char *bytes = (const char *)text.bytes;
@@ -135,7 +185,8 @@ static size_t next_bracket(bytes_t text, size_t at, bool only_braces) {
 
 /* Gives yajl the text with a null in place of each postponed object. Brackets that do not match
  * are left for it to find, now or when the object is parsed. */
-static bool feed(yajl_handle parser, json_builder_t *builder, size_t postponed_depth) {
+static bool feed(json_builder_t *builder, size_t postponed_depth) {
+    yajl_handle parser = builder->parser;
     bytes_t text = builder->text;
     size_t fed = 0;
     size_t opened = 0;
@@ -156,7 +207,8 @@ static bool feed(yajl_handle parser, json_builder_t *builder, size_t postponed_d
                 return false;
         }
     }
-    bool begun = yajl_parse(parser, text.bytes + fed, text.length - fed) == yajl_status_ok;
+    bool begun = feed_digests(builder, &fed) &&
+                 yajl_parse(parser, text.bytes + fed, text.length - fed) == yajl_status_ok;
     builder->document->read_bytes = begun ? text.length : fed + yajl_get_bytes_consumed(parser);
     return begun && yajl_complete_parse(parser) == yajl_status_ok;
 }
@@ -168,10 +220,10 @@ status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_
     if (text.length == 0)
         return failure(STATUS_BAD_INPUT, "it is empty");
     json_builder_t builder = {.document = document, .text = text};
-    yajl_handle parser = yajl_alloc(&callbacks, NULL, &builder);
+    yajl_handle parser = builder.parser = yajl_alloc(&callbacks, NULL, &builder);
     if (!parser)
         return failure(STATUS_NO_MEMORY, "out of host memory");
-    if (!feed(parser, &builder, postponed_depth) && builder.status == STATUS_OK) {
+    if (!feed(&builder, postponed_depth) && builder.status == STATUS_OK) {
         char *error = (char *)yajl_get_error(parser, 0, NULL, 0);
         const char *why = error ? error : "";
         builder.status =

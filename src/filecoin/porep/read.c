@@ -228,12 +228,13 @@ static status_t unwrap_plain(uint8_t **text, size_t *length, bytes_t payload) {
         return STATUS_BAD_INPUT;
     first += strlen(prefix);
     bytes_t before = {payload.bytes, (size_t)(first - payload.bytes)};
-    const uint8_t *quote = memchr(first, '"', payload.length - before.length);
+    size_t tail = min_size(MARGIN, payload.length - before.length); /* a quote is no digit */
+    const uint8_t *quote = memchr(payload.bytes + payload.length - tail, '"', tail);
     if (!quote)
         return STATUS_BAD_INPUT;
     bytes_t after = {quote, (size_t)(payload.bytes + payload.length - quote)};
     /* A second Phase1Out that is empty would seem equal to this one. */
-    if (after.length > MARGIN || mentions(before, "\"\"") || mentions(after, "\"\""))
+    if (mentions(before, "\"\"") || mentions(after, "\"\""))
         return STATUS_BAD_INPUT;
 
     uint8_t rest[2 * MARGIN];
