@@ -46,7 +46,8 @@ static void sample_drg_parents(uint32_t *parents, uint32_t registered_proof, uin
 }
 
 /* Three Feistel rounds on twice `half_bits` bits. */
-static status_t permute(uint64_t *value, const scalar_t *keys, uint32_t half_bits) {
+static bool permute(EVP_MD_CTX *blake2b, uint64_t *value, const scalar_t *keys,
+                    uint32_t half_bits) {
     uint64_t mask = ((uint64_t)1 << half_bits) - 1;
     uint64_t left = *value >> half_bits;
     uint64_t right = *value & mask;
@@ -54,15 +55,16 @@ static status_t permute(uint64_t *value, const scalar_t *keys, uint32_t half_bit
         const uint64_t preimage[] = {__builtin_bswap64(right),
                                      __builtin_bswap64(word_pair(keys->word, round))};
         uint64_t digest[8];
-        if (!EVP_Digest(preimage, sizeof preimage, (uint8_t *)digest, NULL, EVP_blake2b512(), NULL))
-            return failure(STATUS_NO_MEMORY, "out of host memory: OpenSSL cannot set up BLAKE2b%s",
-                           memory_limit_hint());
+        if (!EVP_DigestInit_ex2(blake2b, NULL, NULL) ||
+            !EVP_DigestUpdate(blake2b, preimage, sizeof preimage) ||
+            !EVP_DigestFinal_ex(blake2b, (uint8_t *)digest, NULL))
+            return false;
         uint64_t mixed = left ^ (__builtin_bswap64(digest[0]) & mask);
         left = right;
         right = mixed;
     }
     *value = left << half_bits | right;
-    return STATUS_OK;
+    return true;
 }
 
 status_t porep_parents(uint32_t parents[PARENTS], uint32_t registered_proof, uint32_t node) {
@@ -70,15 +72,21 @@ status_t porep_parents(uint32_t parents[PARENTS], uint32_t registered_proof, uin
     scalar_t keys = graph_seed("Filecoin_Feistel", registered_proof);
     uint64_t edges =
         EXPANDER_PARENTS * sector_nodes(sector_parameters(registered_size(registered_proof)));
-    for (uint32_t i = 0; i < EXPANDER_PARENTS; i++) {
+    /* To look the hash up takes a lock that all threads share, so that is done once. */
+    EVP_MD_CTX *blake2b = EVP_MD_CTX_new();
+    bool works = blake2b && EVP_DigestInit_ex2(blake2b, EVP_blake2b512(), NULL);
+    for (uint32_t i = 0; works && i < EXPANDER_PARENTS; i++) {
         uint64_t edge = (uint64_t)node * EXPANDER_PARENTS + i;
         do
-            TRY(permute(&edge, &keys, (log2_up(edges) + 1) / 2));
-        while (edge >= edges);
+            works = permute(blake2b, &edge, &keys, (log2_up(edges) + 1) / 2);
+        while (works && edge >= edges);
         /* V1 cuts the edge's number to 32 bits, which shows from 32 GiB on. */
         if (seal_version(registered_proof) == SEAL_V1)
             edge &= UINT32_MAX;
         parents[DRG_PARENTS + i] = (uint32_t)(edge / EXPANDER_PARENTS);
     }
-    return STATUS_OK;
+    EVP_MD_CTX_free(blake2b);
+    return works ? STATUS_OK
+                 : failure(STATUS_NO_MEMORY, "out of host memory: OpenSSL cannot set up BLAKE2b%s",
+                           memory_limit_hint());
 }
