@@ -66,6 +66,7 @@ target_link_options(engine_fixtures INTERFACE LINKER:--wrap=circuit_build,--wrap
 target_link_options(engine_winning PRIVATE LINKER:--wrap=key_pages_read)
 target_link_options(engine_memory PRIVATE LINKER:--wrap=backend_has_cuda,--wrap=backend_choose)
 target_link_options(engine_simulation PRIVATE LINKER:--wrap=log_line,--wrap=log_write)
+target_link_options(engine_precheck PRIVATE LINKER:--wrap=defers_poseidon_paths,--wrap=task_precheck)
 target_link_options(engine_keys PRIVATE LINKER:--wrap=file_read_at)
 
 target_link_options(filecoin_single_changes PRIVATE LINKER:--wrap=defers_poseidon_paths)

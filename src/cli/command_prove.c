@@ -113,8 +113,7 @@ static status_t prove_here(statement_t *statement, bool uses_prepared) {
     prover_t *prover = NULL;
     proving_key_t *key = NULL;
     status_t status = STATUS_OK;
-    if (!task_defers_check(statement->task))
-        TRY(task_check(statement->task));
+    TRY(task_precheck(statement->task));
     (void)samples_lap(stages, "check");
     TRY_OUT(key_open_params(&params, &statement->keys, id, &statement->key));
     if (uses_prepared)

@@ -45,6 +45,10 @@ static status_t check(job_t *job) {
     return task_check(job->task);
 }
 
+static status_t precheck(job_t *job) {
+    return job->task->vanilla ? task_precheck(job->task) : STATUS_OK;
+}
+
 static status_t share(job_t *job) {
     return advice_share(&job->advice, job->task);
 }
@@ -63,8 +67,10 @@ static status_t prepare_unlocked(dispatcher_t *parts, job_t *job) {
     if (job->is_local && gpus_count(parts->gpus))
         TRY(key_acquire(parts->keys, &job->key, task->circuit));
     job->is_checked = !task_defers_check(task);
-    if (task->vanilla && job->is_checked)
-        TRY(run_stage_unlocked(parts, job, STAGE_CHECK, check));
+    /* A large seal's precheck takes longer than its decoding, so a GPU here starts without it. */
+    job->owes_precheck = !job->is_checked && job->is_local && !kind_is_post(job->kind);
+    if (!job->owes_precheck)
+        TRY(run_stage_unlocked(parts, job, STAGE_CHECK, precheck));
     if (job->is_local)
         TRY(run_stage_unlocked(parts, job, STAGE_SHARE, share));
     job->prepared = true;
@@ -312,6 +318,12 @@ static status_t advance_unlocked(dispatcher_t *parts, job_t *job) {
     TRY(cancel_ctx_check());
     if (!job->prepared)
         return prepare_unlocked(parts, job);
+    /* Before any result or obstacle, so that a bad request always gets its own error. */
+    if (job->owes_precheck) {
+        job->owes_precheck = false;
+        monitor_unlock(parts->monitor);
+        TRY(relock(parts, precheck(job)));
+    }
     for (attempt_t *attempt = NULL; job_undone(job) && (attempt = job_ended_attempt(job));)
         TRY(settle_unlocked(parts, job, attempt));
     return job->obstacle && job_undone(job) ? meet_obstacle_unlocked(parts, job) : STATUS_OK;

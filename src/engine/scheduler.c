@@ -566,6 +566,10 @@ double scheduler_run(scheduler_t *scheduler, scheduler_view_t *view) {
             scheduler->suspend(scheduler->context, job);
         if (is_placeable(job))
             place(&pass, job);
+        if (job->prepared && !job->running && job->owes_precheck) {
+            job->was_offered = true;
+            jobs_wake(scheduler->jobs, job);
+        }
     }
     for (size_t lane = LANE_COUNT; lane-- > 0;)
         for (priority_t priority = PRIORITY_CRITICAL; priority >= PRIORITY_LOW; priority--)

@@ -21,6 +21,8 @@ typedef struct {
     /* Takes a zeroed task. Writes the advice in the order in which lay_out takes it. */
     status_t (*decode)(task_t *task, const request_t *request);
     status_t (*check)(const task_t *task);
+    /* All of that but the Poseidon paths, with any message. NULL if decoding does as much. */
+    status_t (*precheck)(const task_t *task);
     /* The request has its kind, type, sector size, miner and sector number already. */
     status_t (*generate)(generated_t *generated, const generate_options_t *options);
 } kind_t;

@@ -46,7 +46,7 @@ status_t merkle_proof_check(const merkle_proof_t *proof, tree_t tree, uint64_t p
                             scalar_t root, const char *root_name);
 
 /* Hashing a large seal's Poseidon paths is nine tenths of its check, and the backend's witness pass
- * does that anyway. So decoding checks all the rest, and leaves the paths to it if that holds. */
+ * does that anyway. So the host checks all the rest, and leaves the paths to it if that holds. */
 bool defers_poseidon_paths(sector_size_t size);
 
 /* merkle_proof_check, or unless `hashes`, merkle_proof_check_claims. */

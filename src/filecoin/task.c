@@ -8,9 +8,11 @@
 #include "filecoin/snap/snap.h"
 
 const kind_t *kind_of(proof_kind_t kind) {
-    static const kind_t porep = {porep_lay_out, porep_decode, porep_check, porep_generate};
-    static const kind_t snap = {snap_lay_out, snap_decode, snap_check, snap_generate};
-    static const kind_t post = {post_lay_out, post_decode, post_check, post_generate};
+    static const kind_t porep = {porep_lay_out, porep_decode, porep_check, porep_precheck,
+                                 porep_generate};
+    static const kind_t snap = {snap_lay_out, snap_decode, snap_check, snap_precheck,
+                                snap_generate};
+    static const kind_t post = {post_lay_out, post_decode, post_check, NULL, post_generate};
     static const kind_t *const kinds[KIND_COUNT] = {&porep, &snap, &post, &post};
     return kind >= KIND_POREP && kind <= KIND_WINNING_POST ? kinds[kind - KIND_POREP] : NULL;
 }
@@ -96,6 +98,13 @@ status_t task_check(const task_t *task) {
 
 bool task_defers_check(const task_t *task) {
     return task->defers_check;
+}
+
+status_t task_precheck(const task_t *task) {
+    const kind_t *kind = kind_of(task->circuit.kind);
+    if (task->defers_check && (!kind->precheck || kind->precheck(task) == STATUS_OK))
+        return STATUS_OK;
+    return task_check(task);
 }
 
 status_t circuit_build(circuit_t **circuit, circuit_id_t id) {

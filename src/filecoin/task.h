@@ -37,10 +37,14 @@ typedef struct {
  * its next. Without them the rest can be proved, so a fault of the whole request lists none. */
 sector_list_t task_bad_sectors(void);
 
-/* Whether to leave the check to the backend's witness pass, and call task_check only if that
- * gives STATUS_UNSATISFIED. True for a PoSt and for a seal of 32 GiB or more, whose Poseidon
- * paths cost as much to check as to compute, unless decoding has shown a fault already. */
+/* Whether to leave the Poseidon paths to the backend's witness pass, and call task_check only if
+ * that gives STATUS_UNSATISFIED. True for a PoSt and for a seal of 32 GiB or more, whose paths
+ * cost as much to check as to compute, unless decoding has shown a fault already. */
 bool task_defers_check(const task_t *task);
+
+/* All of task_check that is not deferred, with the same failures. No proof may be given out until
+ * it has passed, since the circuit does not see all that a vanilla proof states. */
+status_t task_precheck(const task_t *task);
 
 /* Builds a circuit's templates and layout; free it with circuit_free. */
 status_t circuit_build(circuit_t **circuit, circuit_id_t id);

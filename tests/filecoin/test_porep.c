@@ -146,7 +146,9 @@ static void a_generated_full_size_sector_is_checked_to_its_last_challenge(void *
     assert_ok(circuit_build(&circuit, sealed.task->circuit));
     assert_int_equal(sealed.task->advice_count, circuit->header.witness.advice);
     circuit_free(circuit);
+    assert_ok(task_precheck(sealed.task));
     sealed.porep->challenges[179].encoding.parents[0].word[0] ^= 1;
+    assert_fails(task_precheck(sealed.task), STATUS_BAD_INPUT, "is bad: partition 9, challenge 17");
     assert_fails(task_check(sealed.task), STATUS_BAD_INPUT,
                  "partition 9, challenge 17: encoding_proof: parents[0]");
     sealed_free(&sealed);

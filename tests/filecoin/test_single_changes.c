@@ -37,8 +37,7 @@ bool always_defers(sector_size_t size) {
 
 /* As the daemon finds faults: by the check, or by the gadgets where the check is deferred. */
 static status_t judge(const trial_t *trial, const task_t *task) {
-    if (!task_defers_check(task))
-        TRY(task_check(task));
+    TRY(task_precheck(task));
     assert_int_equal(circuit_id_index(task->circuit), circuit_id_index(trial->task->circuit));
     if (memcmp(task->advice, trial->task->advice, task->advice_count * sizeof *task->advice) == 0) {
         assert_ok(task_check(task)); /* or a fault that the gadgets cannot see was deferred */

@@ -89,8 +89,7 @@ static status_t synthesize(synthesis_t *synthesis) {
     (void)samples_lap(samples, NULL);
     TRY(task_decode(&task, &synthesis->input.job.request));
     double decode = samples_lap(samples, NULL);
-    if (!task_defers_check(task))
-        TRY_OUT(task_check(task));
+    TRY_OUT(task_precheck(task));
     double check = samples_lap(samples, NULL);
     for (size_t i = 0; i < synthesis->partitions; i++)
         TRY_OUT(compute_witness(synthesis->circuit, task, synthesis->flags->partition.value + i));

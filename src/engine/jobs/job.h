@@ -69,7 +69,8 @@ typedef struct job {
     index_link_t by_id, by_request_id, by_stored_id;
 
     /* ---- Its runner's ---- */
-    bool prepared; /* decoded, and checked unless that is deferred */
+    bool prepared; /* decoded, and ready to be placed */
+    bool owes_precheck;
     bool is_checked;
     task_t *task;
     circuit_id_t circuit;
@@ -87,6 +88,7 @@ typedef struct job {
     double waiting_since; /* when it last waited for a good reason, as for its key */
     double idle_since;    /* when it last did that, or had an attempt under way */
     bool wants_cpu;
+    bool was_offered; /* to the GPUs, whether or not one took it */
 
     /* ---- Its way ---- */
     TAILQ_HEAD(attempt_list, attempt) attempts; /* oldest first */

@@ -486,6 +486,11 @@ static bool has_attempt_under_way(const job_t *job) {
     return false;
 }
 
+static bool needs_runner(const job_t *job) {
+    return !job->prepared || (job->owes_precheck && job->was_offered) || job->obstacle ||
+           job_ended_attempt(job);
+}
+
 void jobs_wake(jobs_t *jobs, job_t *job) {
     if (job->parked && !job->finished)
         queue_start(&jobs->queue, job);
@@ -493,7 +498,7 @@ void jobs_wake(jobs_t *jobs, job_t *job) {
         return;
     if (job->finished && !has_attempt_under_way(job)) {
         TAILQ_INSERT_TAIL(&jobs->to_clean[job->lane], job, in_due);
-    } else if (!job->finished && (!job->prepared || job->obstacle || job_ended_attempt(job))) {
+    } else if (!job->finished && needs_runner(job)) {
         TAILQ_INSERT_TAIL(&jobs->due[job->lane], job, in_due);
         jobs->due_count[job->lane]++;
     } else {

@@ -84,4 +84,5 @@ uint32_t porep_inputs(const sector_parameters_t *sector);
 void porep_lay_out(layout_t *layout, circuit_id_t id);
 status_t porep_decode(task_t *task, const request_t *request);
 status_t porep_check(const task_t *task);
+status_t porep_precheck(const task_t *task);
 status_t porep_generate(generated_t *generated, const generate_options_t *options);

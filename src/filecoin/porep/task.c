@@ -171,6 +171,11 @@ status_t porep_check(const task_t *task) {
                    porep->sector_number, porep->miner_id, status_message());
 }
 
+status_t porep_precheck(const task_t *task) {
+    const porep_t *porep = task->vanilla;
+    return parallel_for(porep->count, 1, check_challenges, &(porep_check_job_t){porep, false});
+}
+
 status_t porep_decode(task_t *task, const request_t *request) {
     TRY(porep_read(task, request));
     porep_t *porep = task->vanilla;
@@ -183,9 +188,7 @@ status_t porep_decode(task_t *task, const request_t *request) {
     for (size_t k = 0; k < task->partitions; k++)
         put_advice(task->advice + k * task->advice_count, porep,
                    &porep->challenges[k * porep->sector->porep_challenges]);
-    task->defers_check = defers_poseidon_paths(id.size) &&
-                         same_scalar(porep->stated_replica_id, porep->replica_id) &&
-                         parallel_for(porep->count, 1, check_challenges,
-                                      &(porep_check_job_t){porep, false}) == STATUS_OK;
+    task->defers_check =
+        defers_poseidon_paths(id.size) && same_scalar(porep->stated_replica_id, porep->replica_id);
     return STATUS_OK;
 }

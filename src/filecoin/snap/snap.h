@@ -35,4 +35,5 @@ scalar_t snap_encode(const snap_shape_t *shape, scalar_t phi, uint64_t node, sca
 void snap_lay_out(layout_t *layout, circuit_id_t id);
 status_t snap_decode(task_t *task, const request_t *request);
 status_t snap_check(const task_t *task);
+status_t snap_precheck(const task_t *task);
 status_t snap_generate(generated_t *generated, const generate_options_t *options);

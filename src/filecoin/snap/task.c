@@ -213,6 +213,12 @@ status_t snap_check(const task_t *task) {
                    snap->sector_number, snap->miner_id, status_message());
 }
 
+status_t snap_precheck(const task_t *task) {
+    const snap_t *snap = task->vanilla;
+    return parallel_for((size_t)task->partitions * snap->shape.challenges, 16, check_challenges,
+                        &(snap_check_job_t){snap, false});
+}
+
 status_t snap_decode(task_t *task, const request_t *request) {
     TRY(registered_proof_check(KIND_SNAP, request->registered_proof));
     circuit_id_t id = {KIND_SNAP, registered_size(request->registered_proof)};
@@ -232,9 +238,6 @@ status_t snap_decode(task_t *task, const request_t *request) {
     TRY(task_allocate_advice(task, id, SNAP_INPUTS, private_advice(&snap->shape)));
     TRY(parallel_for(partitions, 1, decode_partitions,
                      &(snap_decode_job_t){task, request->vanilla_proofs}));
-    task->defers_check =
-        defers_poseidon_paths(id.size) &&
-        parallel_for((size_t)partitions * snap->shape.challenges, 16, check_challenges,
-                     &(snap_check_job_t){snap, false}) == STATUS_OK;
+    task->defers_check = defers_poseidon_paths(id.size);
     return STATUS_OK;
 }
