@@ -27,6 +27,13 @@ void *memory_allocate(size_t count, size_t item_bytes) {
     return memory ? memory : refuse(count, item_bytes);
 }
 
+void memory_prefer_huge_pages(void *memory, size_t bytes) {
+    size_t before = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    size_t pages = (bytes - min_size(bytes, before)) / HUGE_PAGE_BYTES;
+    if (pages > 0)
+        (void)madvise((char *)memory + before, pages * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 status_t memory_reserve(void *items_address, size_t *capacity, size_t needed, size_t item_bytes) {
     if (needed <= *capacity)
         return STATUS_OK;

@@ -9,6 +9,11 @@ C_LINKAGE_BEGIN
  * message is set and the result is NULL. */
 void *memory_allocate(size_t count, size_t item_bytes);
 
+enum { HUGE_PAGE_BYTES = 2 << 20 };
+
+/* For a new block that is about to be filled: its whole huge pages then take one fault each. */
+void memory_prefer_huge_pages(void *memory, size_t bytes);
+
 /* Makes the array at `*items_address` hold at least `needed` items, at least doubling it. New
  * items are not zeroed, and a failure leaves the array as it was. */
 status_t memory_reserve(void *items_address, size_t *capacity, size_t needed, size_t item_bytes);

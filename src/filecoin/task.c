@@ -19,8 +19,11 @@ const kind_t *kind_of(proof_kind_t kind) {
 
 status_t task_allocate_vanilla(task_t *task, size_t bytes) {
     task->vanilla = memory_allocate(1, bytes);
+    if (!task->vanilla)
+        return STATUS_NO_MEMORY;
+    memory_prefer_huge_pages(task->vanilla, bytes);
     task->held_bytes += bytes;
-    return task->vanilla ? STATUS_OK : STATUS_NO_MEMORY;
+    return STATUS_OK;
 }
 
 status_t task_allocate_advice(task_t *task, circuit_id_t id, uint32_t inputs,
@@ -31,6 +34,7 @@ status_t task_allocate_advice(task_t *task, circuit_id_t id, uint32_t inputs,
     task->advice_count = inputs + private_advice;
     size_t count = (size_t)task->partitions * task->advice_count;
     TRY(ALLOCATE(task->advice, count));
+    memory_prefer_huge_pages(task->advice, count * sizeof *task->advice);
     task->held_bytes += count * sizeof *task->advice;
     for (size_t i = 0; i < count; i += task->advice_count)
         task->advice[i] = scalar_from_u64(1);

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/shared_memory.h"
 #include "engine/fuse_files.h"
 #include "engine/process.h"
 
@@ -19,9 +19,10 @@ status_t advice_share(int *descriptor, const task_t *task) {
     *descriptor = memfd_create("czk-advice", MFD_CLOEXEC);
     if (*descriptor < 0)
         return failure_errno(STATUS_NO_MEMORY, "out of host memory or descriptors for a job");
-    if (file_write_at(*descriptor, task->advice, advice_bytes(task), 0) != STATUS_OK)
-        return failure_within(STATUS_NO_MEMORY, "out of host memory: cannot share a job");
-    return STATUS_OK;
+    status_t status = shared_memory_fill(*descriptor, task->advice, advice_bytes(task));
+    if (status == STATUS_OK || status == STATUS_CANCELLED)
+        return status;
+    return failure_within(STATUS_NO_MEMORY, "out of host memory: cannot share a job");
 }
 
 static size_t descriptor_count(const gpu_request_t *request) {

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/queue.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -14,6 +13,7 @@
 #include "base/log_queue.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/shared_memory.h"
 #include "engine/engine.h"
 #include "engine/gpu/channel.h"
 #include "engine/monitor.h"
@@ -177,13 +177,11 @@ static void send_news_locked(child_call_t *call) {
 
 static status_t map_advice(struct iovec *advice, int descriptor) {
     struct stat file;
-    void *pages = MAP_FAILED;
-    if (fstat(descriptor, &file) == 0)
-        pages =
-            mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED | MAP_POPULATE, descriptor, 0);
-    if (pages == MAP_FAILED)
+    if (fstat(descriptor, &file) != 0)
         return failure_errno(STATUS_NO_MEMORY, "out of host memory: cannot map a job");
-    *advice = (struct iovec){pages, (size_t)file.st_size};
+    advice->iov_len = (size_t)file.st_size;
+    if (shared_memory_map(&advice->iov_base, descriptor, advice->iov_len) != STATUS_OK)
+        return failure_within(STATUS_NO_MEMORY, "out of host memory: cannot map a job");
     return STATUS_OK;
 }
 
@@ -242,8 +240,7 @@ static void answer_call(child_call_t *call) {
     gpu_reply_send(&call->reply);
 
     for (uint32_t i = 0; i < call->request.item_count; i++)
-        if (call->advice[i].iov_base)
-            (void)munmap(call->advice[i].iov_base, call->advice[i].iov_len);
+        memory_unmap(call->advice[i].iov_base, call->advice[i].iov_len);
     gpu_request_close(&call->request);
 }
 

@@ -31,6 +31,7 @@ status_t base64_decode(uint8_t **bytes, size_t *length, bytes_t digits) {
                        digits.length);
     size_t groups = digits.length / 4;
     TRY(ALLOCATE(*bytes, 3 * groups + 1));
+    memory_prefer_huge_pages(*bytes, 3 * groups);
     base64_job_t job = {.digits = digits, .bytes = *bytes};
     while (groups > 0 && job.padding < 2 && digits.bytes[digits.length - 1 - job.padding] == '=')
         job.padding++;

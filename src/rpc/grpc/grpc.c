@@ -180,8 +180,7 @@ bool inbox_is_whole(const inbox_t *inbox) {
 }
 
 size_t inbox_resident_bytes(const inbox_t *inbox) {
-    const size_t huge_page = 2 * MIB;
-    return min_size(inbox->message.length, (inbox->filled / huge_page + 2) * huge_page);
+    return min_size(inbox->message.length, (inbox->filled / HUGE_PAGE_BYTES + 2) * HUGE_PAGE_BYTES);
 }
 
 grpc_message_t inbox_take(inbox_t *inbox) {
