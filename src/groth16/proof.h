@@ -21,7 +21,8 @@ typedef struct {
 void proof_encode(uint8_t bytes[PROOF_BYTES], const proof_t *proof);
 /* As strict as the network: each point in its subgroup, and none at infinity. Otherwise
  * STATUS_INVALID_PROOF. */
-status_t proof_decode(proof_t *proof, const uint8_t bytes[PROOF_BYTES]);
+status_t proof_decode_a_b(proof_t *proof, const uint8_t bytes[PROOF_BYTES]);
+status_t proof_decode_c(proof_t *proof, const uint8_t bytes[PROOF_BYTES]);
 
 /* From the operating system's random source. */
 status_t blinding_draw(blinding_t *blinding);

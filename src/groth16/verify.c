@@ -10,22 +10,28 @@ typedef struct {
     size_t stride;
 } verification_t;
 
-/* The proof's points and the inputs' MSM take about as long, so each has a thread. */
+/* Each of the three pairings has a thread, which also decodes or sums its points. */
 typedef struct {
     const verifying_key_t *key;
     const uint8_t *bytes;
     const scalar_t *inputs;
-    fp12_t of_proof, of_inputs;
+    fp12_t of_a_b, of_c, of_inputs;
 } miller_loops_t;
 
-static status_t loop_over_proof(miller_loops_t *loops) {
+static status_t loop_over_a_b(miller_loops_t *loops) {
     proof_t proof;
-    TRY(proof_decode(&proof, loops->bytes));
+    TRY(proof_decode_a_b(&proof, loops->bytes));
     g2_lines_t b;
     g2_prepare(&b, &proof.b);
-    const pairing_term_t terms[] = {{proof.a, &b},
-                                    {{proof.c.x, fp_neg(proof.c.y)}, &loops->key->pairings->delta}};
-    loops->of_proof = miller_loop(terms, COUNT_OF(terms));
+    loops->of_a_b = miller_loop(&(pairing_term_t){proof.a, &b}, 1);
+    return STATUS_OK;
+}
+
+static status_t loop_over_c(miller_loops_t *loops) {
+    proof_t proof;
+    TRY(proof_decode_c(&proof, loops->bytes));
+    proof.c.y = fp_neg(proof.c.y);
+    loops->of_c = miller_loop(&(pairing_term_t){proof.c, &loops->key->pairings->delta}, 1);
     return STATUS_OK;
 }
 
@@ -44,16 +50,19 @@ static status_t loop_over_inputs(miller_loops_t *loops) {
 
 static status_t run_loop(void *loops, size_t which, size_t end) {
     (void)end;
-    return which == 0 ? loop_over_proof(loops) : loop_over_inputs(loops);
+    return which == 0   ? loop_over_a_b(loops)
+           : which == 1 ? loop_over_c(loops)
+                        : loop_over_inputs(loops);
 }
 
 /* e(A, B) = e(alpha, beta) e(inputs, gamma) e(C, delta) */
 static status_t verify_one(const verifying_key_t *key, const uint8_t *bytes,
                            const scalar_t *inputs) {
     miller_loops_t loops = {.key = key, .bytes = bytes, .inputs = inputs};
-    TRY(parallel_for(2, 1, run_loop, &loops));
-    fp12_mul(&loops.of_proof, &loops.of_inputs);
-    fp12_t product = final_power(loops.of_proof);
+    TRY(parallel_for(3, 1, run_loop, &loops));
+    fp12_mul(&loops.of_a_b, &loops.of_c);
+    fp12_mul(&loops.of_a_b, &loops.of_inputs);
+    fp12_t product = final_power(loops.of_a_b);
     if (!fp12_equal(&product, &key->pairings->alpha_beta))
         return failure(STATUS_INVALID_PROOF, "it does not hold for these inputs and this key");
     return STATUS_OK;

@@ -185,7 +185,8 @@ static void run_points(const uint8_t *input, size_t length) {
     uint8_t again[PROOF_BYTES];
     memcpy(bytes, input, min_size(length, sizeof bytes));
     proof_t proof;
-    if (fuzz_accepted(proof_decode(&proof, bytes), STATUS_INVALID_PROOF)) {
+    if (fuzz_accepted(proof_decode_a_b(&proof, bytes), STATUS_INVALID_PROOF) &&
+        fuzz_accepted(proof_decode_c(&proof, bytes), STATUS_INVALID_PROOF)) {
         proof_encode(again, &proof);
         REQUIRE(memcmp(again, bytes, PROOF_BYTES) == 0);
     }

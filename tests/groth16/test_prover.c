@@ -113,10 +113,12 @@ static void t_multiplies_a_and_divides_b(void **state) {
     proof_t plain;
     proof_t scaled;
     assert_ok(prove_dense());
-    assert_ok(proof_decode(&plain, proofs.bytes));
+    assert_ok(proof_decode_a_b(&plain, proofs.bytes));
+    assert_ok(proof_decode_c(&plain, proofs.bytes));
     blinding.t = random_fr();
     assert_ok(prove_dense());
-    assert_ok(proof_decode(&scaled, proofs.bytes));
+    assert_ok(proof_decode_a_b(&scaled, proofs.bytes));
+    assert_ok(proof_decode_c(&scaled, proofs.bytes));
     g1_t a = g1_from_affine(&plain.a);
     g2_t b = g2_from_affine(&scaled.b);
     a = g1_mul(&a, fr_to_scalar(blinding.t));

@@ -1,6 +1,8 @@
 /* Fp2 against its definition, and both groups against the chord and tangent rule. */
+#include "math/curve_constants.h"
 #include "math/generators.h"
-#include "support/testing.h"
+#include "math/gls.h"
+#include "support/points.h"
 
 static fp_t random_fp(void) {
     fp_t limbs;
@@ -41,6 +43,27 @@ static void fp2_adjoins_a_root_of_minus_one(void **state) {
 #define random_coordinate random_fp2
 #include "math/curve_checks.inc"
 
+static void check_scaling(fr_t logarithm, fr_t factor) {
+    g2_affine_t start = g2_multiple(logarithm);
+    g2_t point = g2_double(g2_from_affine(&start)); /* so that it has denominators */
+    point = g2_scale(&point, factor);
+    g2_affine_t product = g2_to_affine(&point);
+    g2_affine_t expected = g2_multiple(fr_mul(fr_double(logarithm), factor));
+    assert_memory_equal(&product, &expected, sizeof expected);
+}
+
+static void the_frobenius_map_scales_as_doubling_and_adding_do(void **state) {
+    (void)state;
+    check_scaling(fr_zero(), random_fr());
+    fr_t power = fr_one();
+    for (int i = 0; i < 5; i++, power = fr_mul(power, fr_from_u64(CURVE_PARAMETER))) {
+        check_scaling(random_fr(), power);
+        check_scaling(random_fr(), fr_neg(power));
+        check_scaling(random_fr(), fr_sub(power, fr_one()));
+        check_scaling(random_fr(), random_fr());
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fp2_adjoins_a_root_of_minus_one),
@@ -48,6 +71,7 @@ int main(void) {
         cmocka_unit_test(g2_follows_chords_and_tangents),
         cmocka_unit_test(g1_has_order_r),
         cmocka_unit_test(g2_has_order_r),
+        cmocka_unit_test(the_frobenius_map_scales_as_doubling_and_adding_do),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,6 +6,7 @@
 #include "backend/bucket_sums.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "math/gls.h"
 #include "math/msm_small.h"
 
 /* With the MSMs written by their queries, and the blinding values t and s:
@@ -72,13 +73,13 @@ static status_t assemble_share(const assembly_t *assembly, size_t index, proof_s
     case SHARE_B: {
         g2_t sum = g2_msm_result(assembly, index);
         g2_add_affine(&sum, &key->beta_g2);
-        partition->b = g2_mul(&sum, fr_to_scalar(partition->t_inverse));
+        partition->b = g2_scale(&sum, partition->t_inverse);
         return STATUS_OK;
     }
     case SHARE_DELTA: {
         g2_t delta = g2_from_affine(&key->delta_g2);
         partition->b_from_delta =
-            g2_mul(&delta, fr_to_scalar(fr_mul(partition->blinding.s, partition->t_inverse)));
+            g2_scale(&delta, fr_mul(partition->blinding.s, partition->t_inverse));
         return STATUS_OK;
     }
     case SHARE_A: {
