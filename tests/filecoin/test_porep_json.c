@@ -239,6 +239,38 @@ static void a_digest_in_a_string_stays_text(void **state) {
     text_free(&text);
 }
 
+/* Objects of many pages, whose strings hold braces, quotes and backslashes. */
+static void a_postponed_object_ends_at_its_own_brace(void **state) {
+    (void)state;
+    static const char *const items[] = {
+        "{}", "{\"a\":{\"b\":[{}]}}", "\"{\"", "\"}}}\"", "\"{\\\"}\"", "\"{\\\\\"", "[1,2]"};
+    text_t text = {0};
+    size_t starts[41];
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        text_printf(&text, i ? "," : "[");
+        starts[i] = text.length;
+        size_t levels = 1 + random_u64() % 4;
+        for (size_t level = 0; level < levels; level++)
+            text_printf(&text, "{\"\":[0");
+        for (size_t level = 0; level < levels; level++) {
+            for (size_t left = random_u64() % 3000; left > 0; left--)
+                text_printf(&text, ",%s", items[random_u64() % COUNT_OF(items)]);
+            text_printf(&text, "]}");
+        }
+    }
+    text_printf(&text, "]");
+    json_document_t document = {0};
+    assert_ok(json_parse(&document, bytes_of(text.bytes), 1));
+    assert_int_equal(document.count, 1 + COUNT_OF(starts));
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        size_t next = i + 1 < COUNT_OF(starts) ? starts[i + 1] : text.length;
+        assert_ptr_equal(document.values[1 + i].text.bytes, text.bytes + starts[i]);
+        assert_int_equal(document.values[1 + i].text.length, next - 1 - starts[i]);
+    }
+    json_free(&document);
+    text_free(&text);
+}
+
 static void a_cut_or_garbled_text_is_refused(void **state) {
     (void)state;
     static const char garbage[] = "[]{}\"\\:"; /* and its zero byte */
@@ -283,6 +315,7 @@ int main(void) {
         cmocka_unit_test(each_fault_of_the_proof_has_its_message),
         cmocka_unit_test(only_a_list_of_32_bytes_is_a_digest),
         cmocka_unit_test(a_digest_in_a_string_stays_text),
+        cmocka_unit_test(a_postponed_object_ends_at_its_own_brace),
         cmocka_unit_test(a_cut_or_garbled_text_is_refused),
         cmocka_unit_test(a_document_cannot_take_unbounded_memory),
     };

@@ -5,6 +5,7 @@
 #include <yajl/yajl_parse.h>
 
 #include "base/memory.h"
+#include "filecoin/formats/json_scan.h"
 
 /* Several times what any real request needs; they bound the memory that a bad one can take. */
 enum { MAX_VALUES = 1 << 16, MAX_DEPTH = 64 };
@@ -122,29 +123,6 @@ static int on_end(void *context) {
     return 1;
 }
 
-/* The ']' after 32 bytes that are written with no space or leading zero, or else NULL. */
-static const uint8_t *scan_digest(uint8_t digest[JSON_DIGEST_BYTES], const uint8_t *at,
-                                  const uint8_t *end) {
-    if (end - at < 4 * JSON_DIGEST_BYTES)
-        return NULL;
-    for (size_t i = 0; i < JSON_DIGEST_BYTES; i++) {
-        /* Lengths are random, so nothing branches on them. */
-        uint32_t word = 0;
-        memcpy(&word, at, sizeof word);
-        word ^= 0x30303030; /* digits become their values, and a comma or bracket has bit 4 or 5 */
-        uint32_t length = (uint32_t)__builtin_ctz((word & 0x30303030) | 1U << 28) / 8;
-        uint32_t digits = (uint32_t)((uint64_t)word << (32 - 8 * length));
-        uint32_t number = (digits >> 8 & 15) * 100 + (digits >> 16 & 15) * 10 + (digits >> 24);
-        static const uint32_t least[] = {UINT32_MAX, 0, 10, 100};
-        if (((digits | (digits + 0x06060606)) & 0xf0f0f0f0) || number < least[length] ||
-            number > UINT8_MAX || at[length] != (i + 1 < JSON_DIGEST_BYTES ? ',' : ']'))
-            return NULL;
-        digest[i] = (uint8_t)number;
-        at += length + 1;
-    }
-    return at - 1;
-}
-
 /* Gives yajl the text from `*fed` to the end of its last plain digest, without their bytes: it
  * would take five times as long over those. It has the last word on whether a '[' opens a list. */
 static bool feed_digests(json_builder_t *builder, size_t *fed) {
@@ -152,7 +130,7 @@ static bool feed_digests(json_builder_t *builder, size_t *fed) {
     const uint8_t *end = text + builder->text.length;
     for (const uint8_t *at = text + *fed; (at = memchr(at, '[', (size_t)(end - at)));) {
         json_t value = {.type = JSON_DIGEST, .count = JSON_DIGEST_BYTES};
-        const uint8_t *closing = scan_digest(value.digest, ++at, end);
+        const uint8_t *closing = json_scan_digest(value.digest, ++at, end);
         if (!closing)
             continue;
         builder->opened_at = 0;
@@ -168,24 +146,9 @@ static bool feed_digests(json_builder_t *builder, size_t *fed) {
     return true;
 }
 
-/* The first bracket from `at` on that is outside a string, or else the end. */
-static size_t next_bracket(bytes_t text, size_t at, bool only_braces) {
-    const char *bytes = (const char *)text.bytes;
-    for (; at < text.length; at++) {
-        at += strcspn(bytes + at, only_braces ? "{}\"" : "[]{}\"");
-        if (bytes[at] == '"') {
-            for (at++; at < text.length && bytes[at] != '"'; at++)
-                at += bytes[at] == '\\';
-        } else if (bytes[at] != '\0') {
-            return at;
-        }
-    }
-    return text.length;
-}
-
 /* Gives yajl the text with a null in place of each postponed object. Brackets that do not match
  * are left for it to find, now or when the object is parsed. */
-static bool feed(json_builder_t *builder, size_t postponed_depth) {
+static bool feed(json_builder_t *builder, size_t postponed_depth, const shortcut_t *shortcuts) {
     yajl_handle parser = builder->parser;
     bytes_t text = builder->text;
     size_t fed = 0;
@@ -193,9 +156,15 @@ static bool feed(json_builder_t *builder, size_t postponed_depth) {
     size_t depth = 0;
     for (size_t at = 0; postponed_depth > 0; at++) {
         /* Lists are nine tenths of an object's brackets, and do not matter to where it ends. */
-        at = next_bracket(text, at, depth > postponed_depth && text.bytes[opened] == '{');
+        bool in_object = depth > postponed_depth && text.bytes[opened] == '{';
+        at = json_next_bracket(text, at, in_object);
         if (at >= text.length)
             break;
+        const shortcut_t *way = &shortcuts[at / SHORTCUT_BYTES];
+        if (in_object && at == way->from && depth > postponed_depth + way->closes) {
+            depth += way->opens - way->closes;
+            at = way->to;
+        }
         if (text.bytes[at] == '[' || text.bytes[at] == '{') {
             opened = depth++ == postponed_depth ? at : opened;
         } else if (depth > 0 && --depth == postponed_depth && text.bytes[opened] == '{') {
@@ -213,17 +182,16 @@ static bool feed(json_builder_t *builder, size_t postponed_depth) {
     return begun && yajl_complete_parse(parser) == yajl_status_ok;
 }
 
-status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_depth) {
+static status_t build(json_document_t *document, bytes_t text, uint32_t postponed_depth,
+                      const shortcut_t *shortcuts) {
     static const yajl_callbacks callbacks = {on_null,   on_boolean, NULL,      NULL,
                                              on_number, on_string,  on_object, on_string,
                                              on_end,    on_array,   on_end};
-    if (text.length == 0)
-        return failure(STATUS_BAD_INPUT, "it is empty");
     json_builder_t builder = {.document = document, .text = text};
     yajl_handle parser = builder.parser = yajl_alloc(&callbacks, NULL, &builder);
     if (!parser)
         return failure(STATUS_NO_MEMORY, "out of host memory");
-    if (!feed(&builder, postponed_depth) && builder.status == STATUS_OK) {
+    if (!feed(&builder, postponed_depth, shortcuts) && builder.status == STATUS_OK) {
         char *error = (char *)yajl_get_error(parser, 0, NULL, 0);
         const char *why = error ? error : "";
         builder.status =
@@ -232,6 +200,20 @@ status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_
     }
     yajl_free(parser);
     return builder.status;
+}
+
+status_t json_parse(json_document_t *document, bytes_t text, uint32_t postponed_depth) {
+    document->count = 0;
+    if (text.length == 0)
+        return failure(STATUS_BAD_INPUT, "it is empty");
+    if (postponed_depth == 0)
+        return build(document, text, 0, NULL);
+    shortcut_t *shortcuts = NULL;
+    status_t status = json_find_shortcuts(&shortcuts, text);
+    if (status == STATUS_OK)
+        status = build(document, text, postponed_depth, shortcuts);
+    free(shortcuts);
+    return status;
 }
 
 void json_free(json_document_t *document) {

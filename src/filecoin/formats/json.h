@@ -30,7 +30,7 @@ typedef struct {
     };
 } json_t;
 
-/* Starts as {0}, and refers to the text that it was parsed from. */
+/* Starts as {0}, and refers to the text that it was last parsed from. */
 typedef struct {
     json_t *values; /* the first is the whole */
     size_t count, capacity;

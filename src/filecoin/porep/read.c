@@ -133,15 +133,17 @@ typedef struct {
 static status_t read_challenges(void *context, size_t begin, size_t end) {
     read_job_t *job = context;
     const sector_parameters_t *sector = job->porep->sector;
+    json_document_t document = {0}; /* large enough for pages of its own, so it is reused */
+    status_t status = STATUS_OK;
     for (size_t i = begin; i < end; i++) {
-        json_document_t document = {0};
-        status_t status = json_parse(&document, job->texts[i], 0);
+        status = json_parse(&document, job->texts[i], 0);
         if (status == STATUS_OK)
             status = read_challenge(&job->porep->challenges[i], document.values, sector);
-        json_free(&document);
-        TRY(in_challenge(status, i / sector->porep_challenges, i % sector->porep_challenges));
+        TRY_OUT(in_challenge(status, i / sector->porep_challenges, i % sector->porep_challenges));
     }
-    return STATUS_OK;
+out:
+    json_free(&document);
+    return status;
 }
 
 static status_t find_challenges(read_job_t *job, const json_t *top) {
@@ -198,7 +200,7 @@ static status_t read_top(task_t *task, const json_t *top, const request_t *reque
     TRY(read_digest(&job.porep->seed, top, "seed"));
     TRY(read_digest(&job.porep->ticket, top, "ticket"));
     TRY(find_challenges(&job, top));
-    return parallel_for(job.porep->count, 1, read_challenges, &job);
+    return parallel_for(job.porep->count, 6, read_challenges, &job);
 }
 
 static status_t find_phase1(bytes_t *digits, json_document_t *wrapper, bytes_t text) {

@@ -33,6 +33,15 @@ static void put_advice(scalar_t *inputs, const porep_t *porep, const porep_chall
     }
 }
 
+static status_t put_partitions(void *context, size_t begin, size_t end) {
+    const task_t *task = context;
+    const porep_t *porep = task->vanilla;
+    for (size_t k = begin; k < end; k++)
+        put_advice(task->advice + k * task->advice_count, porep,
+                   &porep->challenges[k * porep->sector->porep_challenges]);
+    return STATUS_OK;
+}
+
 static status_t refuse_zero(scalar_t value, const char *name) {
     if (same_scalar(value, scalar_from_u64(0)))
         return failure(STATUS_BAD_INPUT, "%s is all zero", name);
@@ -185,9 +194,7 @@ status_t porep_decode(task_t *task, const request_t *request) {
     TRY(porep_derive(porep));
     circuit_id_t id = {KIND_POREP, registered_size(porep->registered_proof)};
     TRY(task_allocate_advice(task, id, porep_inputs(porep->sector), private_advice(porep->sector)));
-    for (size_t k = 0; k < task->partitions; k++)
-        put_advice(task->advice + k * task->advice_count, porep,
-                   &porep->challenges[k * porep->sector->porep_challenges]);
+    TRY(parallel_for(task->partitions, 1, put_partitions, task));
     task->defers_check =
         defers_poseidon_paths(id.size) && same_scalar(porep->stated_replica_id, porep->replica_id);
     return STATUS_OK;
