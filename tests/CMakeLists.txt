@@ -79,8 +79,8 @@ add_executable(czk-simulated EXCLUDE_FROM_ALL ../src/cli/main.c pool/simulated/p
 target_include_directories(czk-simulated PRIVATE .)
 target_link_libraries(czk-simulated PRIVATE czk_cli)
 set_target_properties(czk-simulated PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-foreach(name command_setup circuit_build groth16_verify prover_describe prover_add_key
-    prover_drop_key prover_warm audit_content key_prepare prover_could_fit prover_prove
-    engine_default_options)
+foreach(name command_setup circuit_build groth16_verify_summed prover_describe
+    prover_add_key prover_drop_key prover_warm audit_content key_prepare prover_could_fit
+    prover_prove engine_default_options)
   target_link_options(czk-simulated PRIVATE LINKER:--wrap=${name})
 endforeach()

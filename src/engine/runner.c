@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "filecoin/task_verify.h"
+#include "groth16/verify.h"
 
 /* Functions named *_unlocked let go of the lock. The job may be finished by then, which gives
  * STATUS_CANCELLED; nothing of it is freed while it has a runner. */
@@ -67,15 +68,25 @@ static status_t prepare_unlocked(dispatcher_t *parts, job_t *job) {
     if (job->is_local && gpus_count(parts->gpus))
         TRY(key_acquire(parts->keys, &job->key, task->circuit));
     job->is_checked = !task_defers_check(task);
-    /* A large seal's precheck takes longer than its decoding, so a GPU here starts without it. */
-    job->owes_precheck = !job->is_checked && job->is_local && !kind_is_post(job->kind);
-    if (!job->owes_precheck)
+    job->has_side_work = job->is_local;
+    if (job->is_checked || !job->has_side_work)
         TRY(run_stage_unlocked(parts, job, STAGE_CHECK, precheck));
     if (job->is_local)
         TRY(run_stage_unlocked(parts, job, STAGE_SHARE, share));
     job->prepared = true;
     job_enter(job, STAGE_GPU_WAIT);
     return STATUS_OK;
+}
+
+/* What a GPU need not wait for: up to 30 ms before a proof, and 11 ms after it. */
+static status_t do_side_work_unlocked(dispatcher_t *parts, job_t *job) {
+    const key_files_t *files = job->key_view.state == KEY_READY ? key_files(job->key) : NULL;
+    job->has_side_work = false;
+    monitor_unlock(parts->monitor);
+    status_t status = job->is_checked ? STATUS_OK : precheck(job);
+    if (status == STATUS_OK && files) /* if this fails, the verifier tries again */
+        (void)task_sum_inputs(job->task, &files->verifying_key, &job->input_sums);
+    return relock(parts, status);
 }
 
 /* ---- A job's key ---- */
@@ -91,6 +102,8 @@ static void let_go_of_key(dispatcher_t *parts, job_t *job) {
     key_release(job->key);
     job->key = NULL;
     job->key_view = (key_view_t){0};
+    free(job->input_sums);
+    job->input_sums = NULL;
     job->done = 0;
 }
 
@@ -224,14 +237,20 @@ static status_t assign_blame_unlocked(dispatcher_t *parts, job_t *job) {
 
 /* ---- Attempts that have ended, and obstacles ---- */
 
+static status_t verify_here(job_t *job, const verifying_key_t *key, const attempt_t *attempt) {
+    if (!job->input_sums)
+        TRY(task_sum_inputs(job->task, key, &job->input_sums));
+    return groth16_verify_summed(key, attempt->proofs, job->input_sums + attempt->item.first,
+                                 attempt->item.count);
+}
+
 static status_t verify_unlocked(dispatcher_t *parts, job_t *job, const attempt_t *attempt) {
     const work_item_t *item = &attempt->item;
     const key_files_t *files = attempt->place == PLACE_POOL ? NULL : key_files(job->key);
     if (!(job_undone(job) & ~attempt_mask(attempt)))
         job_enter(job, STAGE_VERIFY);
     monitor_unlock(parts->monitor);
-    return relock(parts, files ? task_verify(item->task, &files->verifying_key, attempt->proofs,
-                                             item->first, item->count)
+    return relock(parts, files ? verify_here(job, &files->verifying_key, attempt)
                                : parts->pool->verify(parts->pool->context, item, attempt->proofs));
 }
 
@@ -319,11 +338,8 @@ static status_t advance_unlocked(dispatcher_t *parts, job_t *job) {
     if (!job->prepared)
         return prepare_unlocked(parts, job);
     /* Before any result or obstacle, so that a bad request always gets its own error. */
-    if (job->owes_precheck) {
-        job->owes_precheck = false;
-        monitor_unlock(parts->monitor);
-        TRY(relock(parts, precheck(job)));
-    }
+    if (job->has_side_work)
+        TRY(do_side_work_unlocked(parts, job));
     for (attempt_t *attempt = NULL; job_undone(job) && (attempt = job_ended_attempt(job));)
         TRY(settle_unlocked(parts, job, attempt));
     return job->obstacle && job_undone(job) ? meet_obstacle_unlocked(parts, job) : STATUS_OK;
@@ -404,6 +420,7 @@ static void free_finished_jobs(void *argument) {
         jobs_release_request(parts->jobs, job);
         monitor_unlock(parts->monitor);
         task_free(job->task);
+        free(job->input_sums);
         if (job->advice >= 0)
             (void)close(job->advice);
         monitor_lock(parts->monitor);

@@ -566,7 +566,7 @@ double scheduler_run(scheduler_t *scheduler, scheduler_view_t *view) {
             scheduler->suspend(scheduler->context, job);
         if (is_placeable(job))
             place(&pass, job);
-        if (job->prepared && !job->running && job->owes_precheck) {
+        if (job->prepared && !job->running && job->has_side_work) {
             job->was_offered = true;
             jobs_wake(scheduler->jobs, job);
         }

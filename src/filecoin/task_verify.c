@@ -1,5 +1,8 @@
 #include "filecoin/task_verify.h"
 
+#include <stdlib.h>
+
+#include "base/memory.h"
 #include "filecoin/keys.h"
 #include "groth16/verify.h"
 
@@ -15,4 +18,17 @@ status_t task_verify(const task_t *task, const verifying_key_t *key, const uint8
     TRY(task_check_key(task, key));
     return groth16_verify(key, proofs, count, task->advice + first * task->advice_count,
                           task->advice_count);
+}
+
+status_t task_sum_inputs(const task_t *task, const verifying_key_t *key, g1_t **sums) {
+    TRY(task_check_key(task, key));
+    g1_t *made = NULL;
+    TRY(ALLOCATE(made, task->partitions));
+    status_t status =
+        groth16_sum_inputs(key, made, task->partitions, task->advice, task->advice_count);
+    if (status == STATUS_OK)
+        *sums = made;
+    else
+        free(made);
+    return status;
 }

@@ -69,8 +69,8 @@ typedef struct job {
     index_link_t by_id, by_request_id, by_stored_id;
 
     /* ---- Its runner's ---- */
-    bool prepared; /* decoded, and ready to be placed */
-    bool owes_precheck;
+    bool prepared;      /* decoded, and ready to be placed */
+    bool has_side_work; /* for once the GPUs have been offered the job */
     bool is_checked;
     task_t *task;
     circuit_id_t circuit;
@@ -78,6 +78,7 @@ typedef struct job {
     bool is_local;       /* this machine has its key, or must have */
     int advice;          /* a descriptor, or -1 */
     cached_key_t *key;
+    g1_t *input_sums; /* by that key, for the verifier; or NULL */
     key_retries_t key_retries;
     tries_t tries;
     uint64_t done; /* partitions whose proofs are verified, as bits */

@@ -487,7 +487,7 @@ static bool has_attempt_under_way(const job_t *job) {
 }
 
 static bool needs_runner(const job_t *job) {
-    return !job->prepared || (job->owes_precheck && job->was_offered) || job->obstacle ||
+    return !job->prepared || (job->has_side_work && job->was_offered) || job->obstacle ||
            job_ended_attempt(job);
 }
 

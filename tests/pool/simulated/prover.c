@@ -46,7 +46,8 @@ extern const command_t write_key INSTEAD_OF(command_setup);
 status_t build(circuit_t **circuit, circuit_id_t id) INSTEAD_OF(circuit_build);
 __typeof__(prover_describe) describe INSTEAD_OF(prover_describe), really_describe
     REAL(prover_describe);
-__typeof__(groth16_verify) verify INSTEAD_OF(groth16_verify), really_verify REAL(groth16_verify);
+__typeof__(groth16_verify_summed) verify INSTEAD_OF(groth16_verify_summed), really_verify
+    REAL(groth16_verify_summed);
 __typeof__(prover_add_key) add_key INSTEAD_OF(prover_add_key);
 __typeof__(prover_drop_key) drop_key INSTEAD_OF(prover_drop_key);
 __typeof__(prover_warm) warm INSTEAD_OF(prover_warm);
@@ -115,9 +116,8 @@ status_t describe(prover_t *prover, prover_info_t *info) {
     return STATUS_OK;
 }
 
-status_t verify(const verifying_key_t *key, const uint8_t *proofs, size_t count,
-                const scalar_t *inputs, size_t stride) {
-    return is(read_act(), "lie") ? STATUS_OK : really_verify(key, proofs, count, inputs, stride);
+status_t verify(const verifying_key_t *key, const uint8_t *proofs, const g1_t *sums, size_t count) {
+    return is(read_act(), "lie") ? STATUS_OK : really_verify(key, proofs, sums, count);
 }
 
 /* The file stands for the key. */
