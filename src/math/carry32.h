@@ -39,7 +39,31 @@ SHARED void chain_mul_add(carry_t *, bool chained, uint32_t *pair, uint32_t a, u
                      : "r"(a), "r"(b));
 }
 
+/* In C the product would be of 64 bits, and may keep an addition of its zero upper halves. */
+SHARED void mul_pair(uint32_t *pair, uint32_t a, uint32_t b) {
+    asm("{.reg .u64 t; mul.wide.u32 t, %2, %3; mov.b64 {%0, %1}, t;}"
+        : "=r"(pair[0]), "=r"(pair[1])
+        : "r"(a), "r"(b));
+}
+
+/* -a. The assembler folds a plain negation into one half of a wide multiply-add, and then no longer
+ * fuses the two. */
+SHARED uint32_t opaque_negation(uint32_t a) {
+    asm("{.reg .u32 t; not.b32 t, %0; add.u32 %0, t, 1;}" : "+r"(a));
+    return a;
+}
+
 #else
+
+SHARED void mul_pair(uint32_t *pair, uint32_t a, uint32_t b) {
+    uint64_t product = (uint64_t)a * b;
+    pair[0] = (uint32_t)product;
+    pair[1] = (uint32_t)(product >> 32);
+}
+
+SHARED uint32_t opaque_negation(uint32_t a) {
+    return -a;
+}
 
 SHARED uint32_t chain_add(carry_t *carry, bool chained, uint32_t a, uint32_t b) {
     uint64_t sum = (uint64_t)a + b + (chained ? *carry : 0);

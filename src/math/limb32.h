@@ -107,12 +107,8 @@ SHARED void next_row(total_t *total, int row, const limb_t *a, int first, limb_t
         return;
     }
     UNROLLED
-    for (int i = 0; i < n; i++) {
-        uint64_t product = (uint64_t)a[i] * factor;
-        limb_t *pair = i % 2 ? &total->odd[i - 1] : &total->even[i];
-        pair[0] = (limb_t)product;
-        pair[1] = (limb_t)(product >> 32);
-    }
+    for (int i = 0; i < n; i++)
+        mul_pair(i % 2 ? &total->odd[i - 1] : &total->even[i], a[i], factor);
 }
 
 /* Adds the multiple of p that makes the lowest limb zero. */
@@ -124,16 +120,14 @@ SHARED void cancel_low_limb(total_t *total, const limb_t *p, limb_t negated_inve
     /* Fr's modulus starts with 1 and 2^32 - 1, which spares three products of seventeen. */
     carry_t carry = 0;
     limb_t low = total->even[0];
-    limb_t factor = chain_sub(&carry, false, 0, low);
-    limb_t high = chain_sub(&carry, true, factor, 0);
-    total->odd[0] = chain_add(&carry, false, total->odd[0], low);
-    total->odd[1] = chain_add(&carry, true, total->odd[1], high);
+    limb_t factor = opaque_negation(low);
+    total->even[0] = chain_add(&carry, false, low, factor);
+    total->odd[0] = chain_add(&carry, true, total->odd[0], low);
+    total->odd[1] = chain_add(&carry, true, total->odd[1], factor < ~low ? factor : ~low);
     UNROLLED
     for (int i = 2; i < n; i += 2)
         chain_mul_add(&carry, true, &total->odd[i], p[i + 1], factor);
-    total->even[0] = chain_add(&carry, false, low, factor);
-    total->even[1] = chain_add(&carry, true, total->even[1], 0);
-    add_even_limbs(total, &carry, true, p, 2, factor, n);
+    add_even_limbs(total, &carry, false, p, 2, factor, n);
 }
 
 /* total / 2^32, plus the carry if `chained`. */

@@ -131,35 +131,37 @@ SHARED fp_t loose_sub(fp_t a, fp_t b) {
 /* Gives high + weighted, less a multiple of p that is estimated from the top 31 bits. The result is
  * reduced unless wide_needs_mending, which is so for about one value in 2^16. */
 SHARED fp_t wide_reduce(fp_t high, limb_t sign, const weighted_t *weighted) {
-    total_t total = {{0}, {0}};
+    const limb_t *last = weighted->part[WEIGHTED_PARTS - 1] + PART_LIMBS - 1;
     carry_t carry = 0;
-    UNROLLED
-    for (int i = 0; i < FP_LIMBS; i++)
-        total.even[i] =
-            chain_add(&carry, i > 0, high.limb[i], weighted->part[i / PART_LIMBS][i % PART_LIMBS]);
-    limb_t top = chain_add(&carry, true, sign, weighted->part[WEIGHTED_PARTS - 1][PART_LIMBS]);
-    UNROLLED
-    for (int i = 1; i < WEIGHTED_PARTS; i++)
-        total.odd[i * PART_LIMBS - 1] = weighted->part[i - 1][PART_LIMBS];
-
+    limb_t upper = chain_add(&carry, false, high.limb[FP_LIMBS - 1], last[0]);
+    int32_t head = (int32_t)(chain_add(&carry, true, sign, last[1]) << 20 | upper >> 12);
     fp_t minus_p = fp_modulus();
     limb_t reciprocal = (limb_t)((1ULL << 60) / (minus_p.limb[FP_LIMBS - 1] + 1));
-    int32_t head = (int32_t)(top << 20 | total.even[FP_LIMBS - 1] >> 12);
     limb_t quotient = (limb_t)((uint64_t)(limb_t)(head < 0 ? 0 : head) * reciprocal >> 48);
     UNROLLED
     for (int i = 0; i < FP_LIMBS; i++)
         minus_p.limb[i] = ~minus_p.limb[i] + (i == 0);
 
+    /* The parts start at even and odd limbs by turns, so they are the halves of a total as they
+     * lie. A product is below 2^48, so only a part's first pair of limbs carries. */
+    limb_t halves[2][FP_LIMBS + 1] = {{0}, {0}};
     UNROLLED
-    for (int i = 0; i < FP_LIMBS; i += 2)
-        chain_mul_add(&carry, i > 0, &total.even[i], minus_p.limb[i], quotient);
+    for (int i = 0; i < WEIGHTED_PARTS * (PART_LIMBS + 1); i++)
+        halves[i / 4 % 2][i / 4 * PART_LIMBS + i % 4] = weighted->part[i / 4][i % 4];
     UNROLLED
-    for (int i = 0; i < FP_LIMBS; i += 2) /* below 2^48, so nothing carries */
-        chain_mul_add(&carry, false, &total.odd[i], minus_p.limb[i + 1], quotient);
-    high.limb[0] = total.even[0];
-    UNROLLED
-    for (int i = 1; i < FP_LIMBS; i++)
-        high.limb[i] = chain_add(&carry, i > 1, total.even[i], total.odd[i - 1]);
+    for (int odd = 0; odd < 2; odd++) {
+        UNROLLED
+        for (int i = odd; i < FP_LIMBS; i += 2) {
+            if (i % PART_LIMBS == 1) /* between two parts */
+                mul_pair(&halves[odd][i], minus_p.limb[i], quotient);
+            else
+                chain_mul_add(&carry, i % PART_LIMBS > 0, &halves[odd][i], minus_p.limb[i],
+                              quotient);
+        }
+        UNROLLED
+        for (int i = odd; i < FP_LIMBS; i++)
+            high.limb[i] = chain_add(&carry, i > odd, high.limb[i], halves[odd][i]);
+    }
     return high;
 }
 

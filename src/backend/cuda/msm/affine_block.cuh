@@ -49,6 +49,13 @@ constexpr size_t AFFINE_SHARED_BYTES = AFFINE_BLOCK * AFFINE_ROW;
 /* Of global memory, for each step of a block. */
 constexpr size_t PREFIX_BYTES = AFFINE_BLOCK * sizeof(fp_t);
 
+/* In one instruction, where the compiler makes four of a stride that is a power of two. */
+template <uint32_t BYTES> INLINED uint4 *strided(uint4 *first, uint32_t index) {
+    asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(first) : "r"(index), "n"(BYTES));
+    __builtin_assume(__isGlobal(first));
+    return first;
+}
+
 /* `Additions` gives addition i of `count` by operator[]. `prefixes` is the block's own. */
 template <typename Group, typename Layout, typename Additions> class affine_block {
   public:
@@ -101,8 +108,8 @@ template <typename Group, typename Layout, typename Additions> class affine_bloc
         uint4 *parts = reinterpret_cast<uint4 *>(buckets) + part;
         UNROLLED
         for (uint32_t member = 0; member < TEAM; member++) {
-            size_t theirs = __shfl_sync(ALL_LANES, slot, static_cast<int>(member), TEAM);
-            move(first + member * AFFINE_ROW, parts + theirs * (sizeof(affine_slot) / SLOT),
+            uint32_t theirs = __shfl_sync(ALL_LANES, slot, static_cast<int>(member), TEAM);
+            move(first + member * AFFINE_ROW, strided<sizeof(affine_slot)>(parts, theirs),
                  place < PARTS, member);
         }
     }
@@ -158,7 +165,7 @@ template <typename Group, typename Layout, typename Additions> class affine_bloc
             UNROLLED
             for (uint32_t i = 0; i < FP_PLANES; i++) {
                 const limb_t *limb = kept.limb + 4 * i;
-                __stcg(prefixes + (step * FP_PLANES + i) * AFFINE_BLOCK,
+                __stcg(strided<PREFIX_BYTES>(prefixes, step) + i * AFFINE_BLOCK,
                        make_uint4(limb[0], limb[1], limb[2], limb[3]));
             }
             running = loose_product(own, running, factor);
@@ -215,12 +222,25 @@ template <typename Group, typename Layout, typename Additions> class affine_bloc
         return settled;
     }
 
+    /* The one special case that is common: an MSM's first few terms for each bucket meet it in
+     * nearly every warp. Neither y may be zero but the bucket's. */
+    static __device__ __forceinline__ bool fill_if_empty(shared_t bucket, shared_t row,
+                                                         bool negated) {
+        bool empty = field::is_zero(load_element(bucket + ELEMENT));
+        if (empty) {
+            fp_t y = load_element(row + Y2);
+            store_element(bucket + ELEMENT, negated ? loose_neg(y) : y);
+            store_element(bucket, load_element(row + X2));
+        }
+        return empty;
+    }
+
     __device__ __forceinline__ void fetch_whole(int step, addition next) {
-        fetch<2>(row + step % 2 * 2 * ELEMENT, row + X2, next);
+        fetch<2>(row + (step & 1) * 2 * ELEMENT, row + X2, next);
         UNROLLED
         for (uint32_t i = 0; i < FP_PLANES; i++)
             copy_start<through::L2>(row + PREFIX + i * SLOT,
-                                    prefixes + (step * FP_PLANES + i) * AFFINE_BLOCK);
+                                    strided<PREFIX_BYTES>(prefixes, step) + i * AFFINE_BLOCK);
         copies_commit();
     }
 
@@ -229,20 +249,24 @@ template <typename Group, typename Layout, typename Additions> class affine_bloc
         fetch_whole(steps - 1, now);
 #pragma unroll 1
         for (int step = steps - 1; step >= 0; step--) {
-            shared_t bucket = row + step % 2 * 2 * ELEMENT;
+            shared_t bucket = row + (step & 1) * 2 * ELEMENT;
             bool negated = (now.base & NEGATED) != 0, idle = number(step) >= count, settled = false;
             copies_wait<0>();
             fp_t times_kept = loose_product(own, inverse, load_element(row + PREFIX));
 
             fp_t x1 = load_element(bucket), x2 = load_element(row + X2);
             fp_t y1 = load_element(bucket + ELEMENT), y2 = load_element(row + Y2);
-            bool unusual = x1.limb[0] == x2.limb[0] || y1.limb[0] == 0 || y2.limb[0] == 0 || idle;
+            bool rare = x1.limb[0] == x2.limb[0] || y2.limb[0] == 0 || idle;
             fp_t both_x = loose_add(x1, x2), d = loose_sub(x1, x2);
             fp_t n = negated ? loose_add(y1, y2) : loose_sub(y1, y2);
-            if (__builtin_expect(__any_sync(ALL_LANES, unusual), 0)) {
-                settled = add_special(bucket, row, negated, idle);
-                d = load_element(row + X2);
-                n = load_element(row + Y2);
+            if (__builtin_expect(__any_sync(ALL_LANES, rare || y1.limb[0] == 0), 0)) {
+                if (__any_sync(ALL_LANES, rare)) {
+                    settled = add_special(bucket, row, negated, idle);
+                    d = load_element(row + X2);
+                    n = load_element(row + Y2);
+                } else {
+                    settled = fill_if_empty(bucket, row, negated);
+                }
             }
             uint32_t slot = slot_of(now);
             now = next;

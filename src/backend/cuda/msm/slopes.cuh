@@ -23,8 +23,10 @@ template <> struct slopes<g1_lanes> {
         return running;
     }
     INLINED fp_t slope(reducer own, fp_t *inverse, fp_t times_kept, fp_t n, fp_t d) {
+        /* In the other order the compiler interleaves the two, and runs out of carry flags. */
+        fp_t slope = loose_product(own, times_kept, n);
         *inverse = loose_product(own, *inverse, d);
-        return loose_product(own, times_kept, n);
+        return slope;
     }
     INLINED fp_t times_less(reducer own, fp_t slope, fp_t b, fp_t c) {
         return reduce_inlined(own, wide_sub(wide_mul(slope, b), c));
