@@ -28,7 +28,11 @@ enable_language(CUDA)
 
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/backend/cuda/*.cu)
 add_library(czk_cuda OBJECT ${kernels})
-set_target_properties(czk_cuda PROPERTIES CUDA_STANDARD 17)
+# Only sm_90a has the matrix instructions of the fastest NTT, and it runs wherever sm_90 does.
+set(targets ${CMAKE_CUDA_ARCHITECTURES})
+list(TRANSFORM targets REPLACE "^90$" "90-virtual;90a-real")
+list(TRANSFORM targets REPLACE "^90-real$" "90a-real")
+set_target_properties(czk_cuda PROPERTIES CUDA_STANDARD 17 CUDA_ARCHITECTURES "${targets}")
 target_include_directories(czk_cuda PRIVATE src)
 target_compile_options(czk_cuda PRIVATE -Xcompiler=-Wall,-Wextra -Xfatbin=-compress-all
   $<$<BOOL:${CZK_WERROR}>:--Werror=all-warnings>)

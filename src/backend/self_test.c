@@ -12,6 +12,8 @@
 #include "math/generators.h"
 
 enum { HOST_LOG_SIZE = 10, GPU_LOG_SIZE = 18, PERIOD = 256, MAX_TEST_BUCKETS = 1 << 19 };
+/* The smallest NTT for which a GPU takes the same method as for a sector's. */
+enum { SECTOR_LIKE_LOG_SIZE = 13 };
 
 #define POINT(name) g1_##name
 #include "backend/self_test.inc"
@@ -94,6 +96,16 @@ static status_t test_interpolation(trial_t *trial, fr_t *log) {
     return STATUS_OK;
 }
 
+static status_t test_ntts(trial_t *trial, uint32_t log_size, fr_t *log) {
+    trial_t sized = *trial;
+    sized.log_size = log_size;
+    sized.size = (size_t)1 << log_size;
+    TRY(test_evaluation(&sized));
+    TRY(test_interpolation(&sized, log));
+    trial->busy_seconds = sized.busy_seconds;
+    return STATUS_OK;
+}
+
 static status_t test_sum(trial_t *trial, group_t group, fr_t log) {
     const backend_t *backend = trial->backend;
     queue_t *queue = trial->queue;
@@ -138,8 +150,8 @@ static status_t run(trial_t *trial, device_t *device) {
         TRY(backend->allocate(device, &trial->places[id], bytes[id]));
     TRY(backend->open_queue(device, &trial->queue, false));
     fr_t log;
-    TRY(test_evaluation(trial));
-    TRY(test_interpolation(trial, &log));
+    TRY(test_ntts(trial, (uint32_t)min_size(trial->log_size, SECTOR_LIKE_LOG_SIZE), &log));
+    TRY(test_ntts(trial, trial->log_size, &log));
     TRY(test_sum(trial, GROUP_G1, log));
     return test_sum(trial, GROUP_G2, log);
 }

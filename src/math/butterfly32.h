@@ -64,12 +64,8 @@ SHARED void fr_total_add(fr_total_t *total, int row, fr_t a, limb_t factor) {
     carry_t carry = 0;
     if (row == 0) {
         UNROLLED
-        for (int i = 0; i < FR_LIMBS; i++) {
-            uint64_t product = (uint64_t)a.limb[i] * factor;
-            limb_t *pair = i % 2 ? &total->odd[i - 1] : &total->even[i];
-            pair[0] = (limb_t)product;
-            pair[1] = (limb_t)(product >> 32);
-        }
+        for (int i = 0; i < FR_LIMBS; i++)
+            mul_pair(i % 2 ? &total->odd[i - 1] : &total->even[i], a.limb[i], factor);
         total->even[FR_LIMBS] = total->even[FR_LIMBS + 1] = total->odd[FR_LIMBS] = 0;
         return;
     }
@@ -153,11 +149,41 @@ SHARED fr_t fr_mul_loose(fr_t w, fr_t a) {
     return a;
 }
 
-/* Rows 6 and 7 of a twiddle's expansion are w and w 2^32 in Montgomery form. This gives row i - 2
- * from row i. */
-SHARED fr_t twiddle_lower_row(fr_t row) {
-    fr_t lower = fr_times_limb(row, 1);
-    return fr_top(lower) >> 31 ? plain_add(lower, fr_modulus()) : lower;
+/* (a + b) / 2^32 modulo r, and less than r more than the plain quotient. `b` has nine limbs, and
+ * limbs 1 and 7 of `a` are below 2^31. */
+SHARED fr_t fr_divide_sum(limb_t *a, limb_t *b) {
+    VERIFY((a[1] | a[FR_LIMBS - 1]) >> 31 == 0);
+    fr_t r = fr_modulus();
+    carry_t carry = 0;
+    limb_t low = chain_add(&carry, false, a[0], b[0]);
+    a[1] = chain_add(&carry, true, a[1], 0);
+    limb_t factor = opaque_negation(low);
+    chain_add(&carry, false, low, factor);
+    UNROLLED
+    for (int i = 1; i < FR_LIMBS; i += 2)
+        chain_mul_add(&carry, true, &b[i], r.limb[i], factor);
+    UNROLLED
+    for (int i = 2; i < FR_LIMBS; i += 2)
+        chain_mul_add(&carry, i > 2, &a[i], r.limb[i], factor);
+    fr_t result;
+    UNROLLED
+    for (int i = 1; i <= FR_LIMBS; i++)
+        result.limb[i - 1] = chain_add(&carry, i > 1, i < FR_LIMBS ? a[i] : 0, b[i]);
+    return result;
+}
+
+/* That for a 2^shift, with a shift below 32. Without one it takes a row of a twiddle's expansion to
+ * the row before, and keeps it below r. */
+SHARED fr_t fr_divide_shifted(fr_t a, uint32_t shift) {
+    limb_t zero[FR_LIMBS] = {0};
+    limb_t shifted[FR_LIMBS + 1];
+    uint64_t carried = 0;
+    UNROLLED
+    for (int i = 0; i <= FR_LIMBS; i++, carried >>= 32) {
+        carried |= i < FR_LIMBS ? (uint64_t)a.limb[i] << shift : 0;
+        shifted[i] = (limb_t)carried;
+    }
+    return fr_divide_sum(zero, shifted);
 }
 
 /* u + t and u - t, where t is a product. */

@@ -1,11 +1,12 @@
-/* A GPU's butterflies in their loose ranges, against the plain field operations. */
+/* A GPU's butterflies and byte matrices in their loose ranges, against the plain field operations.
+ */
 #include "base/portable.h"
 
 #undef UNROLLED
 #define UNROLLED
 
 #define NARROW_LIMBS
-#include "math/butterfly32.h"
+#include "math/byte_matrix.h"
 #include "support/testing.h"
 
 enum { ROUNDS = 3000, FORWARD_LEVELS = 27, LEVELS_BACK = 21 };
@@ -23,12 +24,15 @@ static fr_t sample(void) {
     return value;
 }
 
+static void expand(fr_t *rows, fr_t w) {
+    rows[FR_LIMBS - 1] = fr_mul(w, fr_from_u64(1ULL << 32));
+    for (int row = FR_LIMBS - 2; row >= 0; row--)
+        rows[row] = fr_divide_shifted(rows[row + 1], 0);
+}
+
 static fr_t times_expanded(fr_t loose, fr_t w) {
     fr_t rows[FR_LIMBS];
-    rows[FR_LIMBS - 2] = w;
-    rows[FR_LIMBS - 1] = fr_mul(w, fr_from_u64(1ULL << 32));
-    for (int row = FR_LIMBS - 3; row >= 0; row--)
-        rows[row] = twiddle_lower_row(rows[row + 2]);
+    expand(rows, w);
     fr_total_t total;
     for (int row = 0; row < FR_LIMBS; row++)
         fr_total_add(&total, row, rows[row], loose.limb[row]);
@@ -101,11 +105,79 @@ static void butterflies_back_bear_their_drift(void **state) {
     }
 }
 
+static uint32_t byte_of(fr_t limbs, int byte) {
+    return limbs.limb[byte / 4] >> (byte % 4 * 8) & 0xff;
+}
+
+/* What the tensor cores do for one of a matrix's constants. */
+static void add_byte_products(uint32_t *sums, fr_t x, fr_t w) {
+    fr_t rows[FR_LIMBS];
+    expand(rows, w);
+    for (int i = 0; i < FR_BYTES; i++) {
+        fr_t row = fr_divide_shifted(rows[i / 4], (uint32_t)(i % 4 * 8));
+        for (int j = 0; j < FR_BYTES; j++)
+            sums[j] += byte_of(x, i) * byte_of(row, j);
+    }
+}
+
+static void byte_matrices_sum_four_products(void **state) {
+    (void)state;
+    for (int round = 0; round < ROUNDS / 3; round++) {
+        uint32_t sums[FR_BYTES] = {0};
+        fr_t expected = fr_zero();
+        for (int term = 0; term < 4; term++) {
+            fr_t w = sample();
+            fr_t x = round % 2 ? sample() : plain_sub(fr_zero(), sample());
+            add_byte_products(sums, x, w);
+            expected = fr_add(expected, fr_mul(residue_of(x), w));
+        }
+        fr_t sum = fr_from_byte_sums(sums);
+        assert_true(fr_is_nearly_reduced(sum));
+        assert_true(fr_equal(fr_tighten(sum), expected));
+    }
+}
+
+/* Each sum is zero or at its bound, which no sample of constants reaches. */
+static void byte_sums_bear_their_bounds(void **state) {
+    (void)state;
+    for (int round = 0; round < ROUNDS; round++) {
+        uint32_t sums[FR_BYTES];
+        fr_t total = fr_zero();
+        for (int j = FR_BYTES - 1; j >= 0; j--) {
+            uint32_t byte = j == FR_BYTES - 1 ? byte_of(fr_modulus(), j) + 1 : 0xff;
+            sums[j] = round == 0 || random_u64() % 4 ? 128 * 0xff * byte : 0;
+            total = fr_add(fr_mul(total, fr_from_u64(256)), (fr_t){{sums[j]}});
+        }
+        fr_t sum = fr_from_byte_sums(sums);
+        assert_true(fr_is_nearly_reduced(sum));
+        assert_true(fr_equal(fr_mul(fr_tighten(sum), fr_from_u64(1ULL << 32)), total));
+    }
+}
+
+static void nearly_reduced_values_add_and_subtract(void **state) {
+    (void)state;
+    fr_t most = fr_modulus();
+    most.limb[FR_LIMBS - 1] += fr_top(most) >> 16;
+    const fr_t ends[] = {fr_zero(), most, fr_modulus()};
+    for (int round = 0; round < ROUNDS; round++) {
+        fr_t u = round < 9 ? ends[round / 3] : sample();
+        fr_t v = round < 9 ? ends[round % 3] : sample();
+        fr_t sum = fr_add(residue_of(u), residue_of(v));
+        fr_t difference = fr_sub(residue_of(u), residue_of(v));
+        add_and_subtract(&u, &v);
+        assert_true(fr_equal(residue_of(u), sum));
+        assert_true(fr_equal(residue_of(v), difference));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(multiplies_any_limbs),
         cmocka_unit_test(forward_butterflies_keep_their_range),
         cmocka_unit_test(butterflies_back_bear_their_drift),
+        cmocka_unit_test(byte_matrices_sum_four_products),
+        cmocka_unit_test(byte_sums_bear_their_bounds),
+        cmocka_unit_test(nearly_reduced_values_add_and_subtract),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

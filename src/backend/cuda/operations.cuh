@@ -49,9 +49,11 @@ status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnes
 status_t combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses, uint32_t partition,
                       const combination_t *factors);
 
-/* ntt.cu */
+/* ntt/tree.cu */
 status_t make_twiddles(gpu *device);
 status_t ntt(queue_t *queue, place_t vector, uint32_t log_size, ntt_kind_t ntt);
+
+/* vectors.cu */
 status_t multiply(queue_t *queue, place_t x, place_t y, size_t count);
 status_t combine(queue_t *queue, place_t x, const fr_t *x_factor, place_t y, const fr_t *y_factor,
                  size_t count);

@@ -28,7 +28,7 @@ struct gpu : device_t {
     device_identity_t identity;
     char name[sizeof(device_info_t::name)];
     uint64_t allocations; /* atomic */
-    fr_t *twiddles;       /* see ntt.cu */
+    fr_t *twiddles;       /* see ntt/tree.cuh */
 };
 
 /* Pinned memory through which files and long copies pass: one is filled while the other is sent. */

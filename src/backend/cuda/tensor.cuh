@@ -20,6 +20,10 @@ INLINED void shared_store(shared_t at, const uint32_t *four) {
                  : "memory");
 }
 
+INLINED void shared_store_word(shared_t at, uint32_t word) {
+    asm volatile("st.shared.u32 [%0], %1;" ::"r"(at), "r"(word) : "memory");
+}
+
 INLINED void shared_load(uint32_t *four, shared_t at) {
     asm volatile("ld.shared.v4.u32 {%0,%1,%2,%3}, [%4];"
                  : "=r"(four[0]), "=r"(four[1]), "=r"(four[2]), "=r"(four[3])

@@ -16,7 +16,8 @@ enum { PRODUCT_PAIRS = 1 << 20, GPU_REPEATS = 1024, HOST_REPEATS = 16 };
 /* The products are in the order of product_t. */
 typedef enum { KERNEL_NTT, KERNEL_MSM_G1, KERNEL_MSM_G2, KERNEL_MUL_FR } kernel_t;
 
-/* With the fewest wide multiply-adds in which a GPU does one operation. */
+/* With the fewest wide multiply-adds in which a GPU does one operation. The NTTs that Hopper's
+ * tensor cores take need fewer than butterflies would. */
 static const struct {
     const char *name;
     double multiply_adds;

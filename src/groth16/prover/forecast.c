@@ -11,6 +11,8 @@
 /* ---- Measuring ---- */
 
 enum { GPU_LOG_SIZE = 21, CPU_LOG_SIZE = 13, SEED_VALUES = 16, TIMED_RUNS = 2 };
+/* For an NTT of this size a GPU takes the same method as for a sector's. */
+enum { SECTOR_LIKE_LOG_SIZE = 20 };
 /* A proof queues long work, and adds a few terms at a time to each of many buckets that are no
  * longer empty. The probe imitates that, since a short MSM on its own has half the rate. */
 enum { REPEATS = 4, MSM_STEPS = 8 };
@@ -105,7 +107,9 @@ status_t rates_measure(device_rates_t *rates, device_t *device) {
     TRY_OUT(backend->zero(probe.queue, probe.buckets.memory, bucket_bytes));
     TRY_OUT(backend->allocate(device, &probe.buckets.scratch,
                               backend->scratch_bytes(device, probe.buckets.max_terms)));
-    TRY_OUT(measure_rate(&rates->butterflies, &probe, run_ntt, size / 2 * log_size));
+    probe.log_size = (uint32_t)min_size(log_size, SECTOR_LIKE_LOG_SIZE);
+    TRY_OUT(measure_rate(&rates->butterflies, &probe, run_ntt,
+                         (size_t)probe.log_size << (probe.log_size - 1)));
     TRY_OUT(measure_rate(&rates->additions, &probe, run_msm, probe.buckets.max_terms));
     status = measure_rate(&rates->copied_bytes, &probe, run_copy, size * sizeof(fr_t));
 out:
