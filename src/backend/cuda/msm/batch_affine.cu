@@ -167,6 +167,8 @@ __device__ void start_batch(const batches &all, batch_state *state, uint32_t bat
     uint32_t listed = all.counts->listed, fresh = first < listed ? min(wanted, listed - first) : 0;
     /* Where most of a large batch lost, trying again would only fill the next with them. */
     bool crowded = waiting >= all.least / 2 && waiting / 3 > state->won;
+    /* Nor is it worth a batch for the last few, once the sorted method has to run anyway. */
+    crowded |= fresh == 0 && waiting > state->won && __ldcg(&all.counts->crowded) > 0;
     if (waiting > 0 && state->won == 0 && !crowded)
         __nanosleep(30000); /* as long as the shortest batch holds a lock */
     *state = {waiting, first, waiting + fresh, crowded ? 0 : MOST_TRIES, 0, 0};
