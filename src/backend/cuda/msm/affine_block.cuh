@@ -49,7 +49,7 @@ constexpr size_t AFFINE_SHARED_BYTES = AFFINE_BLOCK * AFFINE_ROW;
 /* Of global memory, for each step of a block. */
 constexpr size_t PREFIX_BYTES = AFFINE_BLOCK * sizeof(fp_t);
 
-/* In one instruction, where the compiler makes four of a stride that is a power of two. */
+/* In two instructions, where the compiler would shift, mask and shift again in four. */
 template <uint32_t BYTES> INLINED uint4 *strided(uint4 *first, uint32_t index) {
     asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(first) : "r"(index), "n"(BYTES));
     __builtin_assume(__isGlobal(first));
