@@ -67,13 +67,6 @@ static inline segment_t witnesses_segment(const witnesses_t *witnesses) {
     return witnesses->segment ? *witnesses->segment : whole;
 }
 
-/* For multiply_rows to add this vector's elements, times the values of the other of A and B, and to
- * leave the sums times `factor` as scalar_t. That ends a prepared key's quotient in one pass. */
-typedef struct {
-    place_t vector;
-    fr_t factor;
-} cross_term_t;
-
 typedef struct {
     fr_t x, y;
 } combination_t;
@@ -228,9 +221,10 @@ struct backend {
      * adds the row `input * 0 = 0` after the circuit's own, and the rest are zero. */
     status_t (*evaluate_rows)(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                               uint32_t partition, matrix_id_t side);
-    /* Multiplies each element of such a vector by that value, for A or B. `cross` may be NULL. */
+    /* Multiplies each element of such a vector by that value, for A or B. If `crossed` has a
+     * handle, adds its elements times the values of the other of the two. */
     status_t (*multiply_rows)(queue_t *queue, place_t vector, const witnesses_t *witnesses,
-                              uint32_t partition, matrix_id_t side, const cross_term_t *cross);
+                              uint32_t partition, matrix_id_t side, place_t crossed);
     /* As `combine`, with the values of C's rows for y. */
     status_t (*combine_rows)(queue_t *queue, place_t x, const witnesses_t *witnesses,
                              uint32_t partition, const combination_t *factors);

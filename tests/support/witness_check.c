@@ -66,17 +66,17 @@ static void check_products(const witnesses_t *witnesses, uint32_t partition, wit
     const backend_t *backend = tested.backend;
     program_t program = circuit_program(witnesses->circuit);
     uint32_t log_size = circuit_log_domain(witnesses->circuit);
-    cross_term_t cross = {crossed, random_fr()};
     assert_ok(backend->evaluate_rows(tested.queue, crossed, witnesses, partition, MATRIX_A));
     assert_ok(backend->evaluate_rows(tested.queue, vector, witnesses, partition, MATRIX_A));
-    assert_ok(backend->multiply_rows(tested.queue, vector, witnesses, partition, MATRIX_B, NULL));
-    assert_ok(backend->multiply_rows(tested.queue, vector, witnesses, partition, MATRIX_A, &cross));
+    assert_ok(
+        backend->multiply_rows(tested.queue, vector, witnesses, partition, MATRIX_B, (place_t){0}));
+    assert_ok(
+        backend->multiply_rows(tested.queue, vector, witnesses, partition, MATRIX_A, crossed));
     fr_t *got = guarded_download(vector, sizeof(fr_t) << log_size);
     for (uint32_t row = 0; row >> log_size == 0; row += 1 + (row >> 16)) {
         fr_t a = program_row_value(&program, witness, MATRIX_A, row);
         fr_t ab = fr_mul(a, program_row_value(&program, witness, MATRIX_B, row));
-        fr_t expected = fr_from_montgomery(fr_mul(cross.factor, fr_add(fr_mul(ab, a), ab)));
-        if (!fr_equal(got[reverse_bits(row, log_size)], expected))
+        if (!fr_equal(got[reverse_bits(row, log_size)], fr_add(fr_mul(ab, a), ab)))
             fail_msg("multiply_rows, partition %u: row %u is wrong", partition, row);
     }
     free(got);

@@ -51,7 +51,7 @@ status_t cpu_run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t sta
 status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                            uint32_t partition, matrix_id_t side);
 status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
-                           uint32_t partition, matrix_id_t side, const cross_term_t *cross);
+                           uint32_t partition, matrix_id_t side, place_t crossed);
 status_t cpu_combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses,
                           uint32_t partition, const combination_t *factors);
 

@@ -52,7 +52,6 @@ static status_t evaluate_range(void *context, size_t begin, size_t end) {
                                           other_matrix(job->side), row);
             if (!fr_is_zero(other))
                 value = fr_add(value, times_row_value(job->crossed[at], other));
-            value = fr_is_zero(value) ? value : fr_mul(value, job->plain.x);
         }
         if (job->combining)
             value =
@@ -80,12 +79,10 @@ status_t cpu_evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *wi
 }
 
 status_t cpu_multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
-                           uint32_t partition, matrix_id_t side, const cross_term_t *cross) {
+                           uint32_t partition, matrix_id_t side, place_t crossed) {
     evaluating_t job = {.side = side, .vector = cpu_address(vector), .multiplying = true};
-    if (cross) {
-        job.crossed = cpu_address(cross->vector);
-        job.plain.x = fr_from_montgomery(cross->factor);
-    }
+    if (crossed.handle)
+        job.crossed = cpu_address(crossed);
     return run_rows(queue, job, witnesses, partition);
 }
 

@@ -45,7 +45,7 @@ status_t run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
 status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                        uint32_t partition, matrix_id_t side);
 status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
-                       uint32_t partition, matrix_id_t side, const cross_term_t *cross);
+                       uint32_t partition, matrix_id_t side, place_t crossed);
 status_t combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses, uint32_t partition,
                       const combination_t *factors);
 

@@ -106,7 +106,7 @@ __global__ void write_rows(fr_t *vector, const fr_t *crossed, combination_t plai
         else if (USE != EVALUATE)
             value = times_row_value(own, value);
         if (USE == CROSS)
-            value = fr_mul(fr_add(value, times_row_value(other, other_value)), plain.x);
+            value = fr_add(value, times_row_value(other, other_value));
         vector[at] = value;
     }
 }
@@ -143,10 +143,9 @@ status_t cuda_ops::evaluate_rows(queue_t *queue, place_t vector, const witnesses
 }
 
 status_t cuda_ops::multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
-                                 uint32_t partition, matrix_id_t side, const cross_term_t *cross) {
-    return cross ? run_rows<CROSS>(queue, vector, witnesses, partition, side, cross->vector,
-                                   {cross->factor, {}})
-                 : run_rows<MULTIPLY>(queue, vector, witnesses, partition, side);
+                                 uint32_t partition, matrix_id_t side, place_t crossed) {
+    return crossed.handle ? run_rows<CROSS>(queue, vector, witnesses, partition, side, crossed)
+                          : run_rows<MULTIPLY>(queue, vector, witnesses, partition, side);
 }
 
 status_t cuda_ops::combine_rows(queue_t *queue, place_t x, const witnesses_t *witnesses,

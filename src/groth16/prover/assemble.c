@@ -92,9 +92,11 @@ static status_t assemble_share(const assembly_t *assembly, size_t index, proof_s
     case SHARE_L:
         partition->l = g1_msm_result(assembly, index, SECTION_L);
         return add_inputs(assembly, index);
-    default:
-        partition->h = g1_msm_result(assembly, index, SECTION_H);
+    default: {
+        g1_t sum = g1_msm_result(assembly, index, SECTION_H);
+        partition->h = g1_mul(&sum, fr_to_scalar(assembly->sums->h_factor));
         return STATUS_OK;
+    }
     }
 }
 

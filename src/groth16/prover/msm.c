@@ -368,6 +368,7 @@ static status_t msm_sections(prove_op_t *op, msm_job_t *job, branch_queues_t *qu
 status_t msm_advance(msm_results_t *results, prove_op_t *op, const batch_t *batch,
                      branch_queues_t *queues) {
     msm_job_t job = {.results = results, .batch = batch};
+    results->h_factor = quotient_factor(op);
     TRY(witnesses_make(&job.witnesses, op, batch));
     status_t status = share_scalars(&job.classes, op, &job.witnesses);
     if (status == STATUS_OK)

@@ -14,6 +14,7 @@ typedef struct {
 /* Starts as {0}. What is done stays done when an operation is displaced. */
 typedef struct {
     bucket_sums_t sections[SECTION_COUNT];
+    fr_t h_factor; /* by which H's sums are still to be multiplied */
 } msm_results_t;
 
 /* Does what is left. A partition without advice gets zeros, and its checks are ignored. */

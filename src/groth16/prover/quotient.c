@@ -138,25 +138,32 @@ static status_t derive(const quotient_t *q, matrix_id_t side) {
     return ntt(q, NTT_DERIVATIVE);
 }
 
-static status_t multiply_by(const quotient_t *q, matrix_id_t side, const cross_term_t *cross) {
-    return apply_rows(q, (rows_t){.matrix = side, .multiplying = true, .cross = cross});
+static status_t multiply_by(const quotient_t *q, matrix_id_t side, place_t crossed) {
+    return apply_rows(q, (rows_t){.matrix = side, .multiplying = true, .crossed = crossed});
 }
 
 /* The scalars for a prepared key's G, in four NTTs: D(a b) on the domain, where a and b are the
- * rows' values less their offsets. */
+ * rows' values less their offsets. They stay in Montgomery form. */
 static status_t differentiate(quotient_t *q) {
-    /* The interpolation leaves a factor of n, and G has two. */
-    fr_t factor = fr_inverse(fr_mul(fr_pow_u64(fr_from_u64(q->size), 3), derivative_weight(1)));
     bool in_one_pass = spilled_count(q) == 0;
     TRY(derive(q, MATRIX_A));
     if (!in_one_pass)
-        TRY(multiply_by(q, MATRIX_B, NULL));
+        TRY(multiply_by(q, MATRIX_B, (place_t){0}));
     TRY(set_aside(q));
     TRY(derive(q, MATRIX_B));
     if (in_one_pass)
-        return multiply_by(q, MATRIX_A, &(cross_term_t){q->waiting, factor});
-    TRY(multiply_by(q, MATRIX_A, NULL));
-    return merge(q, &factor, &factor);
+        return multiply_by(q, MATRIX_A, q->waiting);
+    TRY(multiply_by(q, MATRIX_A, (place_t){0}));
+    fr_t radix = fr_to_montgomery(fr_one());
+    return merge(q, &radix, &radix);
+}
+
+fr_t quotient_factor(const prove_op_t *op) {
+    if (!op->file->prepared)
+        return fr_one();
+    /* The interpolation leaves a factor of n, and G has two. */
+    fr_t size = fr_from_u64((uint64_t)1 << circuit_log_domain(op->circuit));
+    return fr_inverse(fr_to_montgomery(fr_mul(fr_pow_u64(size, 3), derivative_weight(1))));
 }
 
 status_t quotient_scalars(prove_op_t *op, const witnesses_t *witnesses, uint32_t partition,

@@ -65,7 +65,7 @@ static status_t queue_rows(prove_op_t *op, const witnesses_t *witnesses, rows_t 
                                      rows.factors);
     if (rows.multiplying)
         return backend->multiply_rows(op->queue, rows.vector, witnesses, rows.partition,
-                                      rows.matrix, rows.cross);
+                                      rows.matrix, rows.crossed);
     return backend->evaluate_rows(op->queue, rows.vector, witnesses, rows.partition, rows.matrix);
 }
 

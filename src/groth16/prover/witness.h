@@ -10,11 +10,10 @@ status_t witnesses_make(witnesses_t *witnesses, prove_op_t *op, const batch_t *b
 /* The arguments of the backend's multiply_rows if `multiplying`, of its combine_rows if there are
  * `factors`, and else of evaluate_rows. */
 typedef struct {
-    place_t vector;
+    place_t vector, crossed;
     uint32_t partition;
     matrix_id_t matrix;
     bool multiplying;
-    const cross_term_t *cross;
     const combination_t *factors;
 } rows_t;
 

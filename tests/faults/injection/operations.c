@@ -67,8 +67,8 @@ static status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t 
 }
 
 static status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
-                              uint32_t partition, matrix_id_t side, const cross_term_t *cross) {
-    FLIPPING(multiply_rows, vector, vector, witnesses, partition, side, cross);
+                              uint32_t partition, matrix_id_t side, place_t crossed) {
+    FLIPPING(multiply_rows, vector, vector, witnesses, partition, side, crossed);
 }
 
 static status_t ntt(queue_t *queue, place_t vector, uint32_t log_size, ntt_kind_t kind) {
