@@ -2,7 +2,7 @@
  * every step and end together, however the terms crowd into buckets.
  *
  * A bucket belongs to the worker that has its first term. A worker whose stretch starts inside a
- * MSMs that part on its own, as a spill. The spills of a bucket are then summed as a tree
+ * bucket sums that part on its own, as a spill. The spills of a bucket are then summed as a tree
  * and added to it. */
 #define NARROW_LIMBS
 #include "backend/cuda/msm/terms.cuh"
@@ -13,6 +13,7 @@ namespace {
 constexpr unsigned BLOCK = REDUCER_BLOCK;
 constexpr unsigned WORKERS_PER_MULTIPROCESSOR = 1536;
 constexpr unsigned LEAST_STRETCH = 16; /* below this, spills cost more than they balance */
+constexpr unsigned LONG_STRETCH = 256; /* above this, they cost next to nothing */
 constexpr uint32_t NO_SPILL = UINT32_MAX;
 
 struct spill_tag {
@@ -24,9 +25,13 @@ struct spills {
     void *points;
     spill_tag *tags;
     uint32_t count;
+
+    __device__ uint32_t rank_at(uint32_t worker) const {
+        return worker < count ? tags[worker].rank : NO_SPILL;
+    }
 };
 
-size_t count_workers(const gpu *device, size_t terms) {
+size_t most_workers(const gpu *device, size_t terms) {
     return min_size(size_t{device->multiprocessors} * WORKERS_PER_MULTIPROCESSOR,
                     divide_up(terms, LEAST_STRETCH));
 }
@@ -102,43 +107,56 @@ __global__ __launch_bounds__(BLOCK, BLOCKS<Group>) void add_stretches(void *buck
     }
 }
 
-/* One level of the trees. A `distance` of zero adds each root to its bucket. */
+/* One level of the trees: a spill whose rank is an even multiple of `distance` takes in the one
+ * that far on. Such pairs start more than `distance` apart, so one worker serves that many spills.
+ */
 template <typename Group>
-__global__ __launch_bounds__(BLOCK) void merge_spills(void *buckets, spills spilled,
-                                                      uint32_t distance) {
-    uint32_t worker = Group::worker();
-    if (worker + distance >= spilled.count)
-        return;
-    spill_tag tag = spilled.tags[worker];
-    if (tag.rank == NO_SPILL || (tag.rank & (2 * distance - 1)) != 0 ||
-        spilled.tags[worker + distance].rank != tag.rank + distance)
-        return;
-    add_stored<Group>(distance ? Group::point_at(spilled.points, worker)
-                               : Group::point_at(buckets, tag.bucket),
-                      Group::point_at(spilled.points, worker + distance));
+__global__ __launch_bounds__(WARP) void merge_spills(spills spilled, uint32_t distance) {
+    uint32_t last = (Group::worker() + 1) * distance - 1;
+    uint32_t rank = spilled.rank_at(last), first = last - rank % distance;
+    if (rank != NO_SPILL && (rank & distance) == 0 &&
+        spilled.rank_at(first + distance) == rank - rank % distance + distance)
+        add_stored<Group>(Group::point_at(spilled.points, first),
+                          Group::point_at(spilled.points, first + distance));
 }
 
 template <typename Group>
+__global__ __launch_bounds__(BLOCK) void add_roots(void *buckets, spills spilled) {
+    uint32_t worker = Group::worker();
+    if (spilled.rank_at(worker) == 0)
+        add_stored<Group>(Group::point_at(buckets, spilled.tags[worker].bucket),
+                          Group::point_at(spilled.points, worker));
+}
+
+/* Each worker leaves a spill, so there are no more than fill the GPU the fewest times. */
+template <typename Group>
 status_t accumulate_in(queue_t *queue, void *buckets, terms sorted, const void *bases,
-                       spills spilled) {
-    grid shape = {size_t{spilled.count} * Group::LANES, BLOCK};
+                       void *scratch) {
+    int blocks = 0;
+    CUDA_TRY(
+        cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, add_stretches<Group>, BLOCK, 0));
+    size_t resident = size_t{gpu_of(queue)->multiprocessors} * blocks * BLOCK / Group::LANES;
+    auto workers =
+        static_cast<uint32_t>(min_size(most_workers(gpu_of(queue), sorted.count),
+                                       round_up(divide_up(sorted.count, LONG_STRETCH), resident)));
+    spills spilled = {
+        scratch, reinterpret_cast<spill_tag *>(static_cast<g2_t *>(scratch) + workers), workers};
+    grid shape = {size_t{workers} * Group::LANES, BLOCK};
     TRY(launch(queue, shape, add_stretches<Group>, buckets, sorted, bases, spilled));
-    for (uint32_t distance = 1; distance < spilled.count; distance *= 2)
-        TRY(launch(queue, shape, merge_spills<Group>, buckets, spilled, distance));
-    return launch(queue, shape, merge_spills<Group>, buckets, spilled, 0U);
+    for (uint32_t distance = 1; distance < workers; distance *= 2)
+        TRY(launch(queue, {size_t{workers} / distance * Group::LANES, WARP}, merge_spills<Group>,
+                   spilled, distance));
+    return launch(queue, shape, add_roots<Group>, buckets, spilled);
 }
 
 } // namespace
 
 size_t accumulate_scratch_bytes(const gpu *device, size_t max_terms) {
-    return count_workers(device, max_terms) * (sizeof(g2_t) + sizeof(spill_tag));
+    return most_workers(device, max_terms) * (sizeof(g2_t) + sizeof(spill_tag));
 }
 
 status_t accumulate(queue_t *queue, group_t group, void *buckets, terms sorted, place_t bases,
                     void *scratch) {
-    auto workers = static_cast<uint32_t>(count_workers(gpu_of(queue), sorted.count));
-    spills spilled = {
-        scratch, reinterpret_cast<spill_tag *>(static_cast<g2_t *>(scratch) + workers), workers};
     auto run = group == GROUP_G1 ? accumulate_in<g1_lanes> : accumulate_in<g2_lanes>;
-    return run(queue, buckets, sorted, address<char>(bases), spilled);
+    return run(queue, buckets, sorted, address<char>(bases), scratch);
 }
