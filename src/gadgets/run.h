@@ -55,7 +55,7 @@ SHARED void solve_run(const program_t *program, witness_t witness, uint32_t inst
     for (; step->action != STEP_END; step++) {
         fr_t sides[MATRIX_COUNT];
         for (int side = 0; side < MATRIX_COUNT; side++)
-            sides[side] = lincomb_value(program, witness, wires, step->sums[side], 0);
+            sides[side] = lincomb_value(program, witness, wires, step->sums[side]);
         fr_t value = fr_add(fr_mul(sides[MATRIX_A], sides[MATRIX_B]), sides[MATRIX_C]);
         if (step->action == STEP_SET_FIELD)
             *program_field(program, witness, first + step->target) = value;

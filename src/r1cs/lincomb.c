@@ -67,22 +67,26 @@ static bool is_one(entries_t entries) {
            entries.begin->coefficient == CONSTANT_ONE;
 }
 
+static entries_t shortest_form(const matrices_t *matrices, uint32_t row, matrix_id_t side) {
+    entries_t a = matrices_entries(matrices, row, MATRIX_A);
+    entries_t b = matrices_entries(matrices, row, MATRIX_B);
+    entries_t c = matrices_entries(matrices, row, MATRIX_C);
+    if (side == MATRIX_B)
+        return b;
+    if (is_one(b))
+        return entry_count(a) < entry_count(c) ? a : c;
+    if (side == MATRIX_A)
+        return a;
+    return entry_count(a) > 0 && entry_count(b) > 0 ? c : (entries_t){0};
+}
+
+/* A pass over the rows reads one side, so each side's sums lie together, and so do its terms. */
 void lincomb_compile_rows(const recorder_t *recorder) {
-    for (uint32_t row = 0; row < recorder->matrices.rows; row++) {
-        entries_t a = matrices_entries(&recorder->matrices, row, MATRIX_A);
-        entries_t b = matrices_entries(&recorder->matrices, row, MATRIX_B);
-        entries_t c = matrices_entries(&recorder->matrices, row, MATRIX_C);
-        lincomb_t sums[MATRIX_COUNT] = {[MATRIX_B] = lincomb_compile(recorder, b, false)};
-        if (is_one(b)) {
-            sums[MATRIX_A] =
-                lincomb_compile(recorder, entry_count(a) < entry_count(c) ? a : c, false);
-            sums[MATRIX_C] = sums[MATRIX_A];
-        } else {
-            sums[MATRIX_A] = lincomb_compile(recorder, a, false);
-            if (entry_count(a) > 0 && entry_count(b) > 0)
-                sums[MATRIX_C] = lincomb_compile(recorder, c, false);
+    for (matrix_id_t side = MATRIX_A; side < MATRIX_COUNT; side++) {
+        for (uint32_t row = 0; row < recorder->matrices.rows; row++) {
+            entries_t entries = shortest_form(&recorder->matrices, row, side);
+            lincomb_t sum = lincomb_compile(recorder, entries, false);
+            BUILDER_APPEND(recorder->builder, recorder->builder->sums, sum);
         }
-        for (int side = 0; side < MATRIX_COUNT; side++)
-            BUILDER_APPEND(recorder->builder, recorder->builder->sums, sums[side]);
     }
 }

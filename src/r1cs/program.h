@@ -35,7 +35,7 @@ typedef struct {
 typedef struct ALIGNED(16) {
     uint32_t gadget;
     uint32_t variables; /* its own: all bits, or all field elements */
-    uint32_t first_sum; /* MATRIX_COUNT sums for each row */
+    uint32_t first_sum; /* a sum for each row in A, then in B, then in C */
     uint32_t detail_at; /* where the gadget's own data starts in program_t.details */
 } template_t;
 

@@ -30,8 +30,8 @@ SHARED fr_t term_value(const program_t *program, witness_t witness, term_t term,
 }
 
 SHARED fr_t lincomb_value(const program_t *program, witness_t witness, const uint32_t *wires,
-                          lincomb_t sum, int addend) {
-    int64_t integer = sum.constant + addend;
+                          lincomb_t sum) {
+    int64_t integer = sum.constant;
     fr_t rest = fr_zero();
     bool has_rest = false;
     for (uint32_t i = 0; i < sum.terms; i++) {
@@ -71,20 +71,34 @@ SHARED row_cursor_t row_cursor_at(const program_t *program, uint32_t instance) {
     return cursor;
 }
 
-/* Any row of the domain, not below the cursor's last: after the circuit's come `input * 0 = 0` for
- * each input, then zeros. A cursor starts zeroed. */
-SHARED fr_t cursor_row_value(row_cursor_t *cursor, const program_t *program, witness_t witness,
-                             matrix_id_t side, uint32_t row) {
-    if (row >= program->rows) {
-        uint32_t input = row - program->rows;
-        return side == MATRIX_A && input < program->variables.inputs ? witness.fields[input]
-                                                                     : fr_zero();
-    }
+/* A row's sum less its offset, over the wires that the cursor then has; empty after the circuit's
+ * rows. A cursor starts zeroed, and its rows must ascend. */
+SHARED lincomb_t cursor_lincomb(row_cursor_t *cursor, const program_t *program, matrix_id_t side,
+                                uint32_t row) {
+    lincomb_t sum = {0, 0, 0};
+    if (row >= program->rows)
+        return sum;
     int offset = program->row_offsets ? row_offset_in(program->row_offsets[row], side) : 0;
     if (row >= cursor->end_row)
         *cursor = row_cursor_at(program, program_row_instance(program, row));
-    lincomb_t lincomb = cursor->lincombs[(row - cursor->first_row) * MATRIX_COUNT + side];
-    return lincomb_value(program, witness, cursor->wires, lincomb, -offset);
+    uint32_t rows = cursor->end_row - cursor->first_row;
+    sum = cursor->lincombs[side * rows + (row - cursor->first_row)];
+    sum.constant = (int16_t)(sum.constant - offset);
+    return sum;
+}
+
+/* After the circuit's rows come `input * 0 = 0` for each input, then zeros. */
+SHARED bool row_is_input(const program_t *program, matrix_id_t side, uint32_t row) {
+    return side == MATRIX_A && row - program->rows < program->variables.inputs;
+}
+
+/* Any row of the domain. */
+SHARED fr_t cursor_row_value(row_cursor_t *cursor, const program_t *program, witness_t witness,
+                             matrix_id_t side, uint32_t row) {
+    if (row >= program->rows)
+        return row_is_input(program, side, row) ? witness.fields[row - program->rows] : fr_zero();
+    lincomb_t sum = cursor_lincomb(cursor, program, side, row);
+    return lincomb_value(program, witness, cursor->wires, sum);
 }
 
 SHARED fr_t program_row_value(const program_t *program, witness_t witness, matrix_id_t side,

@@ -36,15 +36,17 @@ static bool small_value(int *value, const program_t *program, witness_t witness,
 }
 
 /* Of equally common values, the one that got there first. */
-static row_offset_t likeliest(const choosing_t *job, const uint32_t *wires, const lincomb_t *sums) {
+static row_offset_t likeliest(const choosing_t *job, row_cursor_t *cursor, uint32_t row) {
+    lincomb_t in_a = cursor_lincomb(cursor, &job->program, MATRIX_A, row);
+    lincomb_t in_b = cursor_lincomb(cursor, &job->program, MATRIX_B, row);
     row_offset_t seen[MAX_SAMPLES];
     row_offset_t best = 0;
     uint32_t most = 0;
     for (uint32_t i = 0; i < job->samples; i++) {
         int a = 0;
         int b = 0;
-        if (!small_value(&a, &job->program, job->witnesses[i], wires, sums[MATRIX_A]) ||
-            !small_value(&b, &job->program, job->witnesses[i], wires, sums[MATRIX_B]) ||
+        if (!small_value(&a, &job->program, job->witnesses[i], cursor->wires, in_a) ||
+            !small_value(&b, &job->program, job->witnesses[i], cursor->wires, in_b) ||
             (a == 0 && b == 0))
             return 0;
         seen[i] = row_offset_of(a, b);
@@ -61,14 +63,10 @@ static row_offset_t likeliest(const choosing_t *job, const uint32_t *wires, cons
 
 static status_t choose_in_instances(void *context, size_t begin, size_t end) {
     const choosing_t *job = context;
-    const program_t *program = &job->program;
-    for (uint32_t instance = (uint32_t)begin; instance < end; instance++) {
-        const uint32_t *wires = instance_wires(program, instance);
-        const lincomb_t *sums = &program->sums[instance_template(program, instance)->first_sum];
-        for (uint32_t row = program->instances[instance].first_row;
-             row < program->instances[instance + 1].first_row; row++, sums += MATRIX_COUNT)
-            job->offsets[row] = likeliest(job, wires, sums);
-    }
+    const instance_t *instances = job->program.instances;
+    row_cursor_t cursor = {0};
+    for (uint32_t row = instances[begin].first_row; row < instances[end].first_row; row++)
+        job->offsets[row] = likeliest(job, &cursor, row);
     return STATUS_OK;
 }
 
