@@ -42,6 +42,8 @@ status_t list_shared_terms(queue_t *queue, place_t bases, place_t scalars,
 
 /* witness.cu */
 status_t run_stage(queue_t *queue, const witnesses_t *witnesses, stage_t stage);
+
+/* rows.cu */
 status_t evaluate_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
                        uint32_t partition, matrix_id_t side);
 status_t multiply_rows(queue_t *queue, place_t vector, const witnesses_t *witnesses,
