@@ -23,7 +23,7 @@ SHARED constexpr uint32_t tile_offset(uint32_t i) {
 /* Shared memory, 227 KiB. Results leave through a buffer for each warp. */
 constexpr uint32_t TILE_BYTES = tile_offset((1U << TILE_BITS) - 1) + sizeof(fr_t);
 constexpr uint32_t BUFFER_BYTES = tile_offset(2 * WARP - 1) + sizeof(fr_t);
-constexpr uint32_t TOP_STEP_AT = 0, BOTTOM_STEPS_AT = STEP_BYTES, TWIDDLES_AT = 3 * STEP_BYTES;
+enum : uint32_t { TOP_STEP_AT = 0, BOTTOM_STEPS_AT = STEP_BYTES, TWIDDLES_AT = 3 * STEP_BYTES };
 constexpr uint32_t TILES_AT = TWIDDLES_AT + TWIDDLE_BYTES;
 constexpr uint32_t BUFFERS_AT = TILES_AT + TEAMS * TILE_BYTES;
 constexpr uint32_t SHARED_BYTES = BUFFERS_AT + BLOCK / WARP * BUFFER_BYTES;
