@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -78,12 +79,18 @@ void thread_group_join(thread_group_t *group) {
     relieve(group, false);
 }
 
+/* An abandoned thread may end just before the process does. This list keeps what holds its group
+ * from then looking like a leak. */
+static _Atomic(thread_group_t *) last_abandoned;
+
 bool thread_group_join_within(thread_group_t *group, double seconds) {
     double end = clock_seconds() + seconds;
     pthread_mutex_lock(&group->lock);
     while (group->running && clock_seconds() < end)
         thread_wait_for(&group->emptied, &group->lock, end - clock_seconds());
     bool is_empty = !group->running;
+    if (!is_empty && !group->is_abandoned)
+        group->abandoned_before = atomic_exchange(&last_abandoned, group);
     group->is_abandoned = !is_empty;
     relieve(group, false);
     return is_empty;
