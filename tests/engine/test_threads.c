@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "engine/threads.h"
 #include "support/testing.h"
 
@@ -21,7 +22,8 @@ typedef struct {
  * exit unless the group is still known. */
 static void an_abandoned_group_is_no_leak(void **state) {
     (void)state;
-    owner_t *owner = must_allocate(1, sizeof *owner);
+    owner_t *owner = NULL;
+    assert_ok(ALLOCATE(owner, 1));
     owner->group = (thread_group_t)THREAD_GROUP_INITIALIZER;
     assert_int_equal(sem_init(&may_end, 0, 0), 0);
     assert_ok(thread_group_start(&owner->group, wait_to_end, &owner->thread_id));
